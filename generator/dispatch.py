@@ -1,0 +1,132 @@
+"""Checks a dispatch table: every size is served, and every row is reachable and can be launched."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from . import grammar
+from .document import Document, Location
+from .errors import suggest
+from .model import Kernel, Row
+from .schema import ROW_ENTRIES, RowEntry, SpecEntry, parse, parse_value
+
+NARROWEST_WAVE = 32
+MAX_INSTANCES_PER_ROW = 1024
+MAX_SIZES_TRIED = 100_000
+
+
+def load_table(
+    document: Document,
+    target: str,
+    table: Sequence[object],
+    spec: SpecEntry,
+    dims: Sequence[str],
+    kernels: Mapping[str, Kernel],
+) -> tuple[Row, ...]:
+    """The rows of `table`, from `document`, as they apply to `spec`, which may only borrow them."""
+    rows: dict[Location, Row] = {}
+    for number, data in enumerate(table):
+        location = ("dispatch", target, number)
+        entry = parse(ROW_ENTRIES[target], document, data, location)
+        rows[location] = row = _row(document, location, entry, spec, dims, kernels)
+        _check_dims(document, location, row, spec.name)
+        if target == "gpu":
+            _check_launch(document, location, row, spec.name)
+    _check_coverage(document, rows, spec)
+    return tuple(rows.values())
+
+
+def _row(
+    document: Document,
+    location: Location,
+    entry: RowEntry,
+    spec: SpecEntry,
+    dims: Sequence[str],
+    kernels: Mapping[str, Kernel],
+) -> Row:
+    keys = list(type(entry).model_fields)
+    if entry.kernel not in kernels:
+        cause = f"{spec.name} has no kernel '{entry.kernel}'"
+        document.fail((*location, "kernel"), cause, suggest(entry.kernel, kernels))
+    for dtype in entry.dtype or ():
+        if dtype not in spec.dtypes:
+            cause = f"{spec.name} is not built for {dtype}"
+            document.fail((*location, "dtype"), cause, "add it to dtypes, or remove it here")
+    sizes = {}
+    for key, value in (entry.model_extra or {}).items():
+        if key not in dims:
+            cause = f"{key!r} is neither a dim of {spec.name} nor a knob of this target"
+            document.fail((*location, key), cause, suggest(key, [*dims, *keys]))
+        sizes[key] = parse_value(grammar.span, document, value, (*location, key))
+    knobs = {key: int(getattr(entry, key)) for key in keys if key not in RowEntry.model_fields}
+    return Row(kernels[entry.kernel], entry.dtype or spec.dtypes, sizes, knobs)
+
+
+def _check_dims(document: Document, location: Location, row: Row, routine: str) -> None:
+    kernel = row.kernel
+    for dim, compiled in kernel.dims.items():
+        chosen = row.sizes.get(dim)
+        if not chosen or chosen.first not in compiled or chosen.last not in compiled:
+            cause = f"{routine}'s kernel '{kernel.name}' exists only for {dim} in {compiled}"
+            document.fail(location, cause, f"give this row a range of {dim} within {compiled}")
+    for dim in sorted(kernel.ties.keys() & row.sizes.keys()):
+        cause = f"kernel '{kernel.name}' already ties {dim} to {kernel.ties[dim]}"
+        document.fail(location, cause, f"remove the condition on {dim}")
+    if math.prod(len(row.sizes[dim].values) for dim in kernel.dims) > MAX_INSTANCES_PER_ROW:
+        cause = f"this row makes over {MAX_INSTANCES_PER_ROW} instances"
+        document.fail(location, cause, "narrow its ranges")
+
+
+def _check_launch(document: Document, location: Location, row: Row, routine: str) -> None:
+    lanes, block = row.knobs["lanes"], row.knobs["block"]
+    team, bounds = lanes * row.knobs["groups"], row.kernel.launch_bounds
+    if block > bounds:
+        cause = f"block {block} exceeds the launch_bounds of {routine}'s '{row.kernel.name}'"
+        document.fail(location, cause, f"use a block of at most {bounds}, or raise the bounds")
+    if block % NARROWEST_WAVE:
+        cause = f"block {block} is not a whole number of waves"
+        document.fail(location, cause, f"use a multiple of {NARROWEST_WAVE}")
+    if NARROWEST_WAVE % lanes:
+        cause = f"{lanes} lanes do not divide a wave"
+        document.fail(location, cause, "use 1, 2, 4, 8, 16 or 32")
+    if NARROWEST_WAVE % team and team != block:
+        cause = f"a team of {team} threads is neither a part of a wave nor the whole block"
+        document.fail(location, cause, "make lanes x groups divide 32, or equal the block")
+
+
+def _check_coverage(document: Document, rows: Mapping[Location, Row], spec: SpecEntry) -> None:
+    last_location, last = list(rows.items())[-1]
+    if last.sizes or last.dtypes != spec.dtypes:
+        cause = "the last row has a condition, so some sizes or dtypes have no kernel"
+        document.fail(last_location, cause, "end with a row that has none")
+    points = list(itertools.islice(_telling_sizes(list(rows.values())), MAX_SIZES_TRIED + 1))
+    if len(points) > MAX_SIZES_TRIED:
+        document.fail(last_location[:-1], "the table has too many edges", "merge some rows")
+    unserved = dict.fromkeys(spec.dtypes, frozenset(range(len(points))))
+    for location, row in rows.items():
+        matched = {number for number, sizes in enumerate(points) if _matches(row, sizes)}
+        for dtype in row.dtypes:
+            if not unserved[dtype] & matched:
+                cause = f"this row is never chosen for {dtype}: earlier rows take all it matches"
+                document.fail(location, cause, "move it up, narrow it or remove it")
+            unserved[dtype] -= matched
+
+
+def _telling_sizes(rows: Sequence[Row]) -> Iterator[dict[str, int]]:
+    """Sizes from every region in which the same rows match."""
+    edges: dict[str, set[int]] = {}
+    for row in rows:
+        for dim, span in row.sizes.items():
+            edges.setdefault(dim, {0}).update((span.first, span.last + 1))
+    for dim, other in sorted({tie for row in rows for tie in row.kernel.ties.items()}):
+        edges[dim] = edges[other] = edges.get(dim, set()) | edges[other]
+    for values in itertools.product(*edges.values()):
+        yield dict(zip(edges, values, strict=True))
+
+
+def _matches(row: Row, sizes: Mapping[str, int]) -> bool:
+    return all(sizes[dim] in span for dim, span in row.sizes.items()) and all(
+        sizes[dim] == sizes[other] for dim, other in row.kernel.ties.items()
+    )

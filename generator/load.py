@@ -1,0 +1,155 @@
+"""Loads a folder of specs as routines, checking that each one's parts agree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from .dispatch import load_table
+from .document import Document, Location
+from .errors import GeneratorError, suggest
+from .model import TARGETS, ArrayType, Kernel, Operand, Option, Routine, Row, Span
+from .schema import ROW_ENTRIES, KernelEntry, SpecEntry, parse_spec
+
+MAX_DIM = 256
+_ROW_KEYS = {key for entry in ROW_ENTRIES.values() for key in entry.model_fields}
+
+
+def load_routines(specs: Path, include: Path) -> list[Routine]:
+    """The routines of a spec file or a folder of them. `include` holds the device library."""
+    paths = sorted([*specs.glob("*.yaml"), *specs.glob("*.yml")]) if specs.is_dir() else [specs]
+    if not paths:
+        raise GeneratorError(f"{specs}: there is no .yaml file in this folder")
+    loaded: dict[str, _Spec] = {}
+    for path in paths:
+        spec = _Spec(Document(path))
+        if (twin := loaded.setdefault(spec.entry.name, spec)) is not spec:
+            cause = f"{twin.document.path.name} defines '{spec.entry.name}' too"
+            spec.document.fail(("name",), cause, "rename one of them")
+    return [loaded[name].routine(loaded, include) for name in sorted(loaded)]
+
+
+class _Spec:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.entry: SpecEntry = parse_spec(document)
+        self.dims = self._dims()
+        self._workspace: dict[str, ArrayType] = {}
+
+    def routine(self, specs: Mapping[str, _Spec], include: Path) -> Routine:
+        entry = self.entry
+        for name in entry.options:
+            self._require_new(name, [*self.dims, *entry.operands], ("options", name))
+        operands = tuple(map(self._operand, entry.operands))
+        kernels = {name: self._kernel(name, kernel) for name, kernel in entry.kernels.items()}
+        dispatch = {target: self._table(target, kernels, specs) for target in TARGETS}
+        used = {row.kernel.name for rows in dispatch.values() for row in rows}
+        for name in sorted(kernels.keys() - used):
+            cause = f"no dispatch row chooses kernel '{name}'"
+            self.document.fail(("kernels", name), cause, "add a row for it, or remove it")
+        return Routine(
+            name=entry.name,
+            spec=self.document.path,
+            doc=entry.doc,
+            public=entry.public,
+            header=entry.header,
+            local_header=self._local_header(include),
+            dtypes=entry.dtypes,
+            dims=self.dims,
+            options=tuple(Option(n, tuple(o.letters), o.doc) for n, o in entry.options.items()),
+            operands=operands,
+            kernels=tuple(kernels.values()),
+            dispatch=dispatch,
+        )
+
+    def _dims(self) -> tuple[str, ...]:
+        """The sizes that a call reads from its inputs' shapes."""
+        inputs = {n: o.type for n, o in self.entry.operands.items() if o.type.intent != "out"}
+        if not any(array.element == "T" for array in inputs.values()):
+            cause = "no input has elements of type T, so a call could not tell its dtype"
+            self.document.fail(("operands",), cause, 'add one, such as "in T[n, n]"')
+        dims = {}
+        for name, array in inputs.items():
+            for dim in (dim for axis in array.shape if len(axis.terms) == 1 for dim in axis.dims):
+                self._require_new(dim, [*self.entry.operands, *_ROW_KEYS], ("operands", name))
+                dims[dim] = None
+        return tuple(dims)
+
+    def _require_new(self, name: str, taken: Iterable[str], location: Location) -> None:
+        if name in taken:
+            self.document.fail(location, f"'{name}' already means something else", "rename it")
+
+    def _require_dim(self, dim: str, location: Location) -> None:
+        if dim not in self.dims:
+            self.document.fail(location, f"no input has an axis '{dim}'", suggest(dim, self.dims))
+
+    def _check_shape(self, array: ArrayType, location: Location) -> None:
+        for dim in (dim for axis in array.shape for dim in axis.dims):
+            self._require_dim(dim, location)
+
+    def _operand(self, name: str) -> Operand:
+        entries = self.entry.operands
+        entry, location = entries[name], ("operands", name)
+        self._check_shape(entry.type, location)
+        if entry.may_be:
+            taken = {other.may_be for other in entries.values() if other is not entry}
+            alike = [
+                other_name
+                for other_name, other in entries.items()
+                if (other.type.intent, entry.type.intent) == ("in", "out")
+                and (other.type.element, other.type.shape) == (entry.type.element, entry.type.shape)
+                and other_name not in taken
+            ]
+            if entry.may_be not in alike:
+                cause = f"'{entry.may_be}' is not a free input of the same type as output '{name}'"
+                self.document.fail((*location, "may_be"), cause, suggest(entry.may_be, alike))
+        return Operand(name, entry.type, entry.doc, entry.may_be)
+
+    def _kernel(self, name: str, entry: KernelEntry) -> Kernel:
+        location = ("kernels", name)
+        dims = {dim: value for dim, value in entry.dim.items() if isinstance(value, Span)}
+        ties = {dim: value for dim, value in entry.dim.items() if isinstance(value, str)}
+        for dim in entry.dim:
+            self._require_dim(dim, (*location, "dim", dim))
+        for dim in entry.special:
+            self._require_dim(dim, (*location, "special", dim))
+            self._require_new(dim, entry.dim, (*location, "special", dim))
+        for dim, span in dims.items():
+            if span.first < 1 or span.last > MAX_DIM:
+                cause = f"{dim}: {span} cannot be compiled in"
+                self.document.fail((*location, "dim", dim), cause, f"stay within 1..{MAX_DIM}")
+        for dim, other in ties.items():
+            if other not in dims:
+                cause = f"'{dim}' is tied to '{other}', which has no range here"
+                self.document.fail((*location, "dim", dim), cause, suggest(other, dims))
+        for work, array in entry.workspace.items():
+            inner = (*location, "workspace", work)
+            self._require_new(work, [*self.dims, *self.entry.operands, *self.entry.options], inner)
+            self._check_shape(array, inner)
+            if self._workspace.setdefault(work, array) != array:
+                self.document.fail(inner, f"another kernel's '{work}' differs", "rename one")
+        workspace = tuple(Operand(work, array) for work, array in entry.workspace.items())
+        return Kernel(name, entry.launch_bounds, dims, ties, entry.special, workspace)
+
+    def _table(
+        self, target: str, kernels: Mapping[str, Kernel], specs: Mapping[str, _Spec]
+    ) -> tuple[Row, ...]:
+        tables = {name: getattr(spec.entry.dispatch, target) for name, spec in specs.items()}
+        owners = [name for name, table in tables.items() if isinstance(table, list)]
+        owner = self.entry.name if self.entry.name in owners else tables[self.entry.name]
+        if owner not in owners:
+            cause = f"no spec '{owner}' has {target} rows of its own"
+            self.document.fail(("dispatch", target), cause, suggest(owner, owners))
+        document = specs[owner].document
+        return load_table(document, target, tables[owner], self.entry, self.dims, kernels)
+
+    def _local_header(self, include: Path) -> str | None:
+        header = self.entry.header
+        beside = self.document.path.parent / header
+        if beside.is_file():
+            return beside.read_text(encoding="utf-8-sig", errors="replace")
+        if not (include / header).is_file():
+            known = sorted(p.relative_to(include).as_posix() for p in include.glob("*/*.hpp"))
+            cause = f"there is no {header} beside the spec or in the device library"
+            self.document.fail(("header",), cause, suggest(header, known))
+        return None

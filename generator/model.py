@@ -1,0 +1,115 @@
+"""A routine, once its spec has been checked. It carries meaning; spelling is in the templates."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+DTYPES = ("float32", "float64", "complex64", "complex128")
+TARGETS = ("gpu", "cpu")
+
+
+@dataclass(frozen=True)
+class Span:
+    """The integers from first to last."""
+
+    first: int
+    last: int
+
+    def __contains__(self, value: int) -> bool:
+        return self.first <= value <= self.last
+
+    def __str__(self) -> str:
+        return f"{self.first}..{self.last}"
+
+    @property
+    def values(self) -> range:
+        return range(self.first, self.last + 1)
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The length of an axis: one term, or the least of several. A term is a dim or a number."""
+
+    terms: tuple[str | int, ...]
+
+    @property
+    def dims(self) -> tuple[str, ...]:
+        return tuple(term for term in self.terms if isinstance(term, str))
+
+    def __str__(self) -> str:
+        listed = ", ".join(map(str, self.terms))
+        return f"min({listed})" if len(self.terms) > 1 else listed
+
+
+@dataclass(frozen=True)
+class ArrayType:
+    intent: str  # in, out, inout or work
+    element: str  # T, real or int32
+    shape: tuple[Extent, ...]
+    may_be_vector: bool  # whether a 1-D array may stand for one column
+
+
+@dataclass(frozen=True)
+class Operand:
+    name: str
+    type: ArrayType
+    doc: str = ""
+    may_be: str | None = None  # the input that this output may overwrite
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    letters: tuple[str, ...]  # the first is the default
+    doc: str
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    launch_bounds: int
+    dims: Mapping[str, Span]  # compiled in: an instance for each value
+    ties: Mapping[str, str]  # dims that must equal one of those
+    special: Mapping[str, int]  # dims that are compiled in only at this value
+    workspace: tuple[Operand, ...]
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line of a dispatch table."""
+
+    kernel: Kernel
+    dtypes: tuple[str, ...]
+    sizes: Mapping[str, Span]
+    knobs: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Routine:
+    name: str
+    spec: Path
+    doc: str
+    public: bool
+    header: str
+    local_header: str | None  # the text of a header that lies beside the spec
+    dtypes: tuple[str, ...]
+    dims: tuple[str, ...]
+    options: tuple[Option, ...]
+    operands: tuple[Operand, ...]
+    kernels: tuple[Kernel, ...]
+    dispatch: Mapping[str, tuple[Row, ...]]
+
+    @property
+    def inputs(self) -> tuple[Operand, ...]:
+        return tuple(operand for operand in self.operands if operand.type.intent != "out")
+
+    @property
+    def outputs(self) -> tuple[Operand, ...]:
+        return tuple(operand for operand in self.operands if operand.type.intent == "out")
+
+    @property
+    def workspace(self) -> tuple[Operand, ...]:
+        """What any of the kernels needs."""
+        return tuple({w.name: w for kernel in self.kernels for w in kernel.workspace}.values())

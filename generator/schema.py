@@ -1,0 +1,153 @@
+"""The keys of a spec file, and the form of each value. docs/specs.md explains them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError
+
+from . import grammar
+from .document import Document, Location
+from .errors import BadValueError, suggest
+from .model import DTYPES, ArrayType, Span
+
+FORMAT = 1
+
+
+def _dtypes(value: object) -> tuple[str, ...]:
+    names = [grammar.text(item) for item in (value if isinstance(value, list) else [value])]
+    for name in names or [""]:
+        if name not in DTYPES:
+            raise BadValueError(f"{name!r} is not a dtype", suggest(name, DTYPES))
+    return tuple(dtype for dtype in DTYPES if dtype in names)
+
+
+Name = Annotated[str, PlainValidator(grammar.name)]
+Text = Annotated[str, PlainValidator(grammar.text)]
+Dtypes = Annotated[tuple[str, ...], PlainValidator(_dtypes)]
+Count = Annotated[int, Field(ge=1, le=1024)]
+Letter = Annotated[str, Field(pattern="^[A-Z]$")]
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class OperandEntry(Entry):
+    type: Annotated[ArrayType, PlainValidator(grammar.operand_type)]
+    doc: Text
+    may_be: Name | None = None
+
+
+class OptionEntry(Entry):
+    letters: Annotated[list[Letter], Field(min_length=1)]
+    doc: Text
+
+
+class KernelEntry(Entry):
+    launch_bounds: Count
+    dim: dict[Name, Annotated[Span | str, PlainValidator(grammar.span_or_dim)]] = {}
+    special: dict[Name, Count] = {}
+    workspace: dict[Name, Annotated[ArrayType, PlainValidator(grammar.workspace_type)]] = {}
+
+
+class RowEntry(Entry):
+    """Any key that is not declared is a condition on the dim of that name."""
+
+    model_config = ConfigDict(extra="allow")
+    kernel: Name
+    dtype: Dtypes | None = None
+
+
+class GpuRowEntry(RowEntry):
+    lanes: Count = 1
+    groups: Count = 1
+    block: Count
+    repeat: Count = 1
+
+
+class CpuRowEntry(RowEntry):
+    simd: bool = False
+
+
+ROW_ENTRIES: dict[str, type[RowEntry]] = {"gpu": GpuRowEntry, "cpu": CpuRowEntry}
+
+
+def _table(value: object) -> str | list[object]:
+    return value if isinstance(value, list) and value else grammar.name(value or "")
+
+
+class DispatchEntry(Entry):
+    """Each table is a list of rows, or the name of the routine whose rows to use."""
+
+    gpu: Annotated[str | list[object], PlainValidator(_table)]
+    cpu: Annotated[str | list[object], PlainValidator(_table)]
+
+
+class SpecEntry(Entry):
+    format: int
+    name: Name
+    doc: Text
+    public: bool = True
+    dtypes: Dtypes
+    header: Annotated[str, Field(pattern=r"^(\w[\w-]*/)*\w[\w-]*\.(hpp|h)$")]
+    options: dict[Name, OptionEntry] = {}
+    operands: Annotated[dict[Name, OperandEntry], Field(min_length=1)]
+    kernels: Annotated[dict[Name, KernelEntry], Field(min_length=1)]
+    dispatch: DispatchEntry
+
+
+E = TypeVar("E", bound=Entry)
+V = TypeVar("V")
+
+_NESTED: dict[str | int, type[Entry]] = {
+    "options": OptionEntry,
+    "operands": OperandEntry,
+    "kernels": KernelEntry,
+    "dispatch": DispatchEntry,
+}
+
+
+def parse_spec(document: Document) -> SpecEntry:
+    # First, because a later format may have any keys.
+    found = document.data.get("format", FORMAT) if isinstance(document.data, dict) else FORMAT
+    if str(found) != str(FORMAT):
+        fix = f"upgrade manymat, or write 'format: {FORMAT}'"
+        document.fail(("format",), f"this manymat does not read format {found!r}", fix)
+    return parse(SpecEntry, document, document.data, ())
+
+
+def parse(entry: type[E], document: Document, data: object, location: Location) -> E:
+    try:
+        return entry.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the misspelling is the better report.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        document.fail((*location, *fault["loc"]), *_explain(entry, dict(fault)))
+
+
+def parse_value(
+    parser: Callable[[object], V], document: Document, value: object, location: Location
+) -> V:
+    try:
+        return parser(value)
+    except BadValueError as error:
+        document.fail(location, error.cause, error.fix)
+
+
+def _explain(entry: type[Entry], fault: dict[str, Any]) -> tuple[str, str]:
+    location = fault["loc"]
+    key = next((part for part in reversed(location) if isinstance(part, str)), "this")
+    if isinstance(error := fault.get("ctx", {}).get("error"), BadValueError):
+        return error.cause, error.fix
+    if fault["type"] == "extra_forbidden":
+        owner = _NESTED[location[0]] if len(location) > 1 else entry
+        if fault["input"] == "":
+            return f"unknown key {key!r}", "if it is part of a text with a comma, quote that text"
+        return f"unknown key {key!r}", suggest(key, owner.model_fields)
+    if fault["type"] == "missing":
+        return f"'{key}' is missing", f"add '{key}: {FORMAT if key == 'format' else '...'}'"
+    if fault["type"] in ("model_type", "dict_type"):
+        return f"{key} must be a mapping", "write it as 'key: value' entries"
+    return f"{key} cannot be {fault['input']!r}", fault["msg"].replace("Input", "it", 1)

@@ -1,0 +1,22 @@
+format: 1
+name: det
+doc: The determinant of a matrix.
+public: false
+dtypes: [float32, float64, complex64, complex128]
+header: manymat/det.hpp
+operands:
+  a:
+    type: in T[n, n]
+    doc: The matrix.
+  out:
+    type: out T
+    doc: The determinant.
+  info:
+    type: out int32
+    doc: 0, or the position of the first zero pivot, from 1.
+kernels:
+  small: {dim: {n: 1..64}, launch_bounds: 512}
+  general: {workspace: {lu: "T[n, n]", piv: "int32[n]"}, launch_bounds: 256}
+dispatch:
+  gpu: getrf
+  cpu: getrf

@@ -1,0 +1,24 @@
+format: 1
+name: gesv
+doc: Factors A with partial pivoting and solves A X = B.
+dtypes: [float32, float64, complex64, complex128]
+header: manymat/gesv.hpp
+operands:
+  a:
+    type: inout T[n, n]
+    doc: The matrix; overwritten by its factors, as by getrf.
+  ipiv:
+    type: out int32[n]
+    doc: The row exchanges, as from getrf.
+  b:
+    type: inout T[n, nrhs?]
+    doc: The right-hand sides, or a single one as a 1-D array; overwritten by X where info is 0.
+  info:
+    type: out int32
+    doc: 0, or the position of the first zero pivot, from 1.
+kernels:
+  small: {dim: {n: 1..64}, special: {nrhs: 1}, launch_bounds: 512}
+  general: {launch_bounds: 256}
+dispatch:
+  gpu: solve
+  cpu: solve

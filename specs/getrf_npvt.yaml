@@ -1,0 +1,19 @@
+format: 1
+name: getrf_npvt
+doc: LU factorization without pivoting, A = L U. Stable only for matrices that need none, such as
+  diagonally dominant ones.
+dtypes: [float32, float64, complex64, complex128]
+header: manymat/getrf.hpp
+operands:
+  a:
+    type: inout T[m, n]
+    doc: The matrix; overwritten by U and, below the diagonal, by L without its unit diagonal.
+  info:
+    type: out int32
+    doc: 0, or the position of the first zero pivot, from 1.
+kernels:
+  small: {dim: {n: 1..64, m: n}, launch_bounds: 512}
+  general: {launch_bounds: 256}
+dispatch:
+  gpu: getrf
+  cpu: getrf

@@ -1,0 +1,34 @@
+format: 1
+name: getrs
+doc: Solves A X = B with the LU factors of A. X is NaN if U's diagonal holds a zero or is not
+  finite, or if a pivot is out of range.
+dtypes: [float32, float64, complex64, complex128]
+header: manymat/getrs.hpp
+options:
+  trans:
+    letters: [N, T, C]
+    doc: Solve with A, its transpose or its conjugate transpose.
+operands:
+  a:
+    type: in T[n, n]
+    doc: The factors from getrf.
+  ipiv:
+    type: in int32[n]
+    doc: The row exchanges from getrf.
+  b:
+    type: inout T[n, nrhs?]
+    doc: The right-hand sides, or a single one as a 1-D array; overwritten by X.
+kernels:
+  small: {dim: {n: 1..64}, special: {nrhs: 1}, launch_bounds: 512}
+  general: {launch_bounds: 256}
+dispatch:
+  gpu:
+    - {n: 1..4, kernel: small, block: 64}
+    - {n: 5..8, kernel: small, lanes: 4, block: 64}
+    - {n: 9..16, kernel: small, lanes: 8, groups: 2, block: 64}
+    - {n: 17..32, kernel: small, lanes: 16, groups: 2, block: 64}
+    - {n: 33..64, kernel: small, lanes: 16, groups: 8, block: 128}
+    - {kernel: general, lanes: 32, groups: 8, block: 256}
+  cpu:
+    - {n: 1..32, kernel: small, simd: true}
+    - {kernel: general}

@@ -1,0 +1,26 @@
+format: 1
+name: lu_factor_npvt
+doc: getrf_npvt out of place, with the pivots that lu_solve needs.
+public: false
+dtypes: [float32, float64, complex64, complex128]
+header: manymat/getrf.hpp
+operands:
+  a:
+    type: in T[m, n]
+    doc: The matrix.
+  lu:
+    type: out T[m, n]
+    doc: Its factors.
+    may_be: a
+  piv:
+    type: out int32[min(m, n)]
+    doc: 0, 1, 2 and so on.
+  info:
+    type: out int32
+    doc: 0, or the position of the first zero pivot, from 1.
+kernels:
+  small: {dim: {n: 1..64, m: n}, launch_bounds: 512}
+  general: {launch_bounds: 256}
+dispatch:
+  gpu: getrf
+  cpu: getrf

@@ -1,0 +1,33 @@
+"""Back ends: each owns one device's arrays, compiler and launches. The array's type picks one."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Hashable
+
+import numpy as np
+
+from manymat._backends import cpu, gpu
+from manymat._backends.base import Array, Backend, Instance, Job
+
+__all__ = ["SIGNATURES", "Array", "Backend", "Instance", "Job", "backend_of", "is_cupy"]
+
+# By an operand's exact type: all that a plan for it depends on.
+SIGNATURES: dict[type, Callable[[Array], Hashable]] = {}
+
+host: Backend = cpu.CpuBackend()
+
+
+def is_cupy(value: object) -> bool:
+    cupy = sys.modules.get("cupy")  # whoever has a CuPy array has imported it
+    return cupy is not None and isinstance(value, cupy.ndarray)
+
+
+def backend_of(array: Array, name: str) -> Backend:
+    if isinstance(array, np.ndarray):
+        SIGNATURES[type(array)] = cpu.signature
+        return host
+    if is_cupy(array):
+        SIGNATURES[type(array)] = gpu.signature
+        return gpu.backend_of_device(array.data.device_id)
+    raise TypeError(f"{name} must be a NumPy or CuPy array, not {type(array).__name__}")

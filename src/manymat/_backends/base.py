@@ -1,0 +1,72 @@
+"""What the runtime asks of a back end."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A NumPy or CuPy array. CuPy has no types, and is imported only by those who use it.
+Array: TypeAlias = Any
+
+# Starts a job on the operands at these addresses. The arrays are there to be kept alive.
+Launch = Callable[[list[int], list[Array]], None]
+
+
+class Instance(NamedTuple):
+    """A kernel with its dtype, DIMs and knobs filled in."""
+
+    symbol: str
+    file: Path
+    cxx_type: str
+    knobs: tuple[int, ...]
+
+
+class Job(NamedTuple):
+    instance: Instance
+    count: int  # type: ignore[assignment]  # of problems
+    entries: int  # in a problem's largest operand
+    # For the problems from first to end: the kernel's Args, and the workspace that they point to.
+    arguments: Callable[[int, int, list[int]], tuple[bytes, list[Array]]]
+
+
+class Backend(ABC):
+    name: str  # for messages
+    target: str  # which dispatch table it reads
+    reuses_workspace: bool  # whether a launch works through its problems one at a time
+
+    @abstractmethod
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array: ...
+
+    @abstractmethod
+    def upload(self, array: NDArray[Any]) -> Array:
+        """The array on this device, ready for any stream."""
+
+    @abstractmethod
+    def copy(self, source: Array, destination: Array) -> None: ...
+
+    @abstractmethod
+    def address(self, array: Array) -> int: ...
+
+    @abstractmethod
+    def is_aligned(self, array: Array) -> bool:
+        """Whether kernels can address its entries where they are."""
+
+    @abstractmethod
+    def is_writeable(self, array: Array) -> bool: ...
+
+    @abstractmethod
+    def build(self, instance: Instance) -> Path:
+        """The compiled instance's file in the cache."""
+
+    @abstractmethod
+    def bind(self, job: Job) -> Launch: ...
+
+
+def has_whole_strides(array: Array) -> bool:
+    pairs = zip(array.shape, array.strides, strict=True)
+    return all(length <= 1 or stride % array.itemsize == 0 for length, stride in pairs)

@@ -1,0 +1,106 @@
+"""NumPy arrays: kernels are shared libraries, and large batches are split among threads."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+from collections.abc import Hashable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manymat._backends.base import Array, Backend, Instance, Job, Launch, has_whole_strides
+from manymat._backends.source import source_of
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+# Waking a thread costs about as much as this many matrix entries do.
+_ENTRIES_PER_THREAD = 50_000
+# Shares are small enough to even out among threads, and to let Ctrl-C through.
+_ENTRIES_PER_SHARE = 2_000_000
+_WIDEST_PACK = 16
+
+
+def signature(array: Array) -> Hashable:
+    return array.shape, array.strides, array.dtype, array.flags.num
+
+
+class CpuBackend(Backend):
+    name = "the CPU"
+    target = "cpu"
+    reuses_workspace = True
+
+    def __init__(self) -> None:
+        self._entries: dict[Instance, Any] = {}
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+        return np.empty(shape, dtype)
+
+    def upload(self, array: NDArray[Any]) -> Array:
+        return array
+
+    def copy(self, source: Array, destination: Array) -> None:
+        np.copyto(destination, source)
+
+    def address(self, array: Array) -> int:
+        address: int = array.ctypes.data
+        return address
+
+    def is_aligned(self, array: Array) -> bool:
+        return array.flags.aligned and has_whole_strides(array)
+
+    def is_writeable(self, array: Array) -> bool:
+        return bool(array.flags.writeable)
+
+    def build(self, instance: Instance) -> Path:
+        from manymat._backends import cxx
+
+        return cxx.shared_library(instance.symbol, source_of(instance), cxx.OPTIMISED)
+
+    def entry(self, instance: Instance) -> Any:
+        """The instance as a function of its Args. ctypes releases the GIL while it runs."""
+        if instance not in self._entries:
+            function = getattr(ctypes.CDLL(str(self.build(instance))), instance.symbol)
+            function.argtypes, function.restype = [ctypes.c_char_p], None
+            self._entries[instance] = function
+        return self._entries[instance]
+
+    def bind(self, job: Job) -> Launch:
+        entry, count, entries = self.entry(job.instance), job.count, job.count * job.entries
+
+        def run(first: int, end: int, addresses: list[int], _keep_alive: list[Array]) -> None:
+            arguments, _workspace = job.arguments(first, end, addresses)
+            entry(arguments)
+
+        def run_in_shares(addresses: list[int], arrays: list[Array]) -> None:
+            threads = min(thread_count(), entries // _ENTRIES_PER_THREAD)
+            share = -(-count // max(threads, entries // _ENTRIES_PER_SHARE))
+            if share > _WIDEST_PACK:
+                share += -share % _WIDEST_PACK
+            each = map if threads == 1 else _pool(os.getpid(), thread_count()).map
+            starts = range(0, count, share)
+            list(each(lambda first: run(first, min(first + share, count), addresses, arrays), starts))
+
+        if entries < 2 * _ENTRIES_PER_THREAD:
+            return functools.partial(run, 0, count)
+        return run_in_shares
+
+
+def thread_count() -> int:
+    if chosen := os.environ.get("MANYMAT_NUM_THREADS", "").strip():
+        if not (chosen.isascii() and chosen.isdigit() and int(chosen) > 0):
+            raise ValueError(f"MANYMAT_NUM_THREADS must be a positive integer, not {chosen!r}")
+        return int(chosen)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.lru_cache(maxsize=1)
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """By process, because a forked child has its parent's pool but not the threads."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(threads, thread_name_prefix="manymat")

@@ -1,0 +1,144 @@
+"""CuPy arrays, on AMD or NVIDIA. CuPy allocates, loads and launches; rtc.py compiles."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manymat._backends.base import Array, Backend, Instance, Job, Launch, has_whole_strides
+from manymat._errors import BackendError
+
+# HIP counts a launch's threads in 32 bits, and does not check.
+MOST_THREADS = 2**30
+
+
+def signature(array: Array) -> Hashable:
+    memory = array.data
+    return memory.device_id, array.shape, array.strides, array.dtype, memory.ptr % array.itemsize
+
+
+def require_cupy() -> Any:
+    """CuPy, once it has been seen to have a device."""
+    try:
+        import cupy
+    except ImportError as error:
+        raise BackendError(
+            "manymat needs CuPy to use a GPU. Install manymat with the extra for your driver: "
+            f"cuda12, cuda13, rocm5 or rocm7, as in `pip install '.[cuda13]'`. ({error})"
+        ) from None
+    try:
+        reason = "" if cupy.cuda.runtime.getDeviceCount() else "it counts none"
+    except cupy.cuda.runtime.CUDARuntimeError as error:
+        reason = str(error)
+    if reason:
+        raise BackendError(
+            f"CuPy finds no GPU ({reason}). Install the NVIDIA or AMD driver that this CuPy "
+            "was built for, and check that `nvidia-smi` or `rocminfo` lists the device."
+        )
+    return cupy
+
+
+def launches(job: Job) -> list[tuple[int, int, int, int]]:
+    """First problem, end, blocks and threads a block, for each launch that the job needs."""
+    lanes, groups, block, repeat = job.instance.knobs
+    per_block = block // (lanes * groups) * repeat
+    most = MOST_THREADS // block * per_block
+    spans = [(first, min(first + most, job.count)) for first in range(0, job.count, most)]
+    return [(first, end, -((first - end) // per_block), block) for first, end in spans]
+
+
+class GpuBackend(Backend):
+    target = "gpu"
+    reuses_workspace = False
+
+    def __init__(self, device_id: int) -> None:
+        from manymat._backends.rtc import Hiprtc, Nvrtc, RuntimeCompiler
+
+        self.name = f"GPU {device_id}"
+        self._cupy = cupy = require_cupy()
+        self._id = device_id
+        self._current_id = cupy.cuda.runtime.getDevice
+        self._kernels: dict[Instance, Any] = {}
+
+        runtime = cupy.cuda.runtime
+        self._release = runtime.runtimeGetVersion()
+        self._compiler: RuntimeCompiler
+        if runtime.is_hip:
+            self.architecture = runtime.getDeviceProperties(device_id)["gcnArchName"].decode()
+            self._compiler = Hiprtc(self._release // 10_000_000)
+        else:
+            self.architecture = f"sm_{cupy.cuda.Device(device_id).compute_capability}"
+            self._compiler = Nvrtc(self._release // 1000)
+
+    def _device(self) -> Any:
+        return self._cupy.cuda.Device(self._id)
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+        if self._current_id() == self._id:
+            return self._cupy.ndarray(shape, dtype)
+        with self._device():
+            return self._cupy.ndarray(shape, dtype)
+
+    def upload(self, array: NDArray[Any]) -> Array:
+        with self._device():
+            uploaded = self._cupy.asarray(array)
+            self._cupy.cuda.get_current_stream().synchronize()
+        return uploaded
+
+    def copy(self, source: Array, destination: Array) -> None:
+        with self._device():
+            self._cupy.copyto(destination, source)
+
+    def address(self, array: Array) -> int:
+        address: int = array.data.ptr
+        return address
+
+    def is_aligned(self, array: Array) -> bool:
+        if array.data.ptr % array.itemsize or not has_whole_strides(array):
+            # CuPy's own kernels would fault on it too, so there is no copy to fall back on.
+            raise ValueError(f"a GPU array of {array.dtype} must be aligned to {array.itemsize} bytes")
+        return True
+
+    def is_writeable(self, array: Array) -> bool:
+        return True
+
+    def build(self, instance: Instance) -> Path:
+        return self._compiler.build(instance, self.architecture, str(self._release))
+
+    def kernel(self, instance: Instance) -> Any:
+        if instance not in self._kernels:
+            with self._device():
+                module = self._cupy.RawModule(path=str(self.build(instance)))
+                self._kernels[instance] = module.get_function(instance.symbol)
+        return self._kernels[instance]
+
+    def bind(self, job: Job) -> Launch:
+        kernel, arguments = self.kernel(job.instance), job.arguments
+        grids = [(first, end, (blocks,), (block,)) for first, end, blocks, block in launches(job)]
+
+        def launch(addresses: list[int], arrays: list[Array]) -> None:
+            if self._current_id() != self._id:
+                with self._device():
+                    return launch(addresses, arrays)
+            for first, end, grid, block in grids:
+                # The pool hands freed workspace only to later work on the same stream.
+                packed, _workspace = arguments(first, end, addresses)
+                kernel(grid, block, (np.frombuffer(packed, _struct(len(packed))),))
+
+        return launch
+
+
+@functools.cache
+def _struct(size: int) -> np.dtype[np.void]:
+    """CuPy passes a NumPy array of one entry by value."""
+    return np.dtype([("words", np.int64, size // 8)])
+
+
+@functools.cache
+def backend_of_device(device_id: int) -> GpuBackend:
+    return GpuBackend(device_id)

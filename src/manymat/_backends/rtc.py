@@ -1,0 +1,127 @@
+"""NVRTC and hiprtc, the GPUs' run-time compilers, which differ in little but their prefix.
+
+CuPy's own compile step is not used: it flushes float32 subnormals to zero.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import importlib.util
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from manymat._backends import cache
+from manymat._backends.base import Instance
+from manymat._backends.source import source_of
+from manymat._errors import BackendError
+
+
+class RuntimeCompiler:
+    prefix: str
+    code_name: str  # in the names of the functions that return the machine code
+    suffix: str
+    advice: str
+
+    def __init__(self, candidates: Sequence[str]) -> None:
+        """Loads the first of these libraries that has the compiler in it."""
+        for candidate in candidates:
+            try:
+                self._library = ctypes.CDLL(candidate)
+                major, minor = ctypes.c_int(), ctypes.c_int()
+                self._call("Version", ctypes.byref(major), ctypes.byref(minor))
+            except (OSError, AttributeError):
+                continue
+            self.identity = f"{Path(candidate).name} {major.value}.{minor.value}"
+            return
+        raise BackendError(
+            f"manymat needs {self.prefix} to compile its GPU kernels, and found none of "
+            f"{', '.join(candidates)}. {self.advice}"
+        )
+
+    def flags(self, architecture: str) -> list[str]:
+        raise NotImplementedError
+
+    def build(self, instance: Instance, architecture: str, release: str = "") -> Path:
+        """The instance's machine code in the cache. `release` is the toolkit's exact version."""
+        source, flags = source_of(instance), self.flags(architecture)
+        inputs = [source, self.identity, release, *flags]
+        return cache.fetch(instance.symbol, self.suffix, inputs, lambda: self.compile(source, flags)[0])
+
+    def compile(self, source: str, flags: Sequence[str]) -> tuple[bytes, str]:
+        """The machine code, and the compiler's log."""
+        program = ctypes.c_void_p()
+        self._require("CreateProgram", ctypes.byref(program), source.encode(), b"kernel.cu", 0, None, None)
+        try:
+            options = (ctypes.c_char_p * len(flags))(*(flag.encode() for flag in flags))
+            failed = self._call("CompileProgram", program, len(flags), options)
+            log = self._result(program, "ProgramLog").rstrip(b"\0").decode(errors="replace")
+            if failed:
+                raise BackendError(f"{self.identity} failed, given {' '.join(flags)}:\n{log}")
+            return self._result(program, self.code_name), log
+        finally:
+            self._call("DestroyProgram", ctypes.byref(program))
+
+    def _call(self, function: str, *arguments: Any) -> int:
+        status: int = getattr(self._library, self.prefix + function)(*arguments)
+        return status
+
+    def _require(self, function: str, *arguments: Any) -> None:
+        if status := self._call(function, *arguments):
+            raise BackendError(f"{self.prefix}{function} failed with status {status}")
+
+    def _result(self, program: ctypes.c_void_p, name: str) -> bytes:
+        size = ctypes.c_size_t()
+        self._require(f"Get{name}Size", program, ctypes.byref(size))
+        if not size.value:
+            return b""
+        buffer = ctypes.create_string_buffer(size.value + 1)
+        self._require(f"Get{name}", program, buffer)
+        return buffer.raw[: size.value]
+
+
+class Nvrtc(RuntimeCompiler):
+    prefix, code_name, suffix = "nvrtc", "CUBIN", ".cubin"
+    advice = "Install the CUDA toolkit, or manymat's `cuda12` or `cuda13` extra."
+
+    def __init__(self, major: int) -> None:
+        name = f"libnvrtc.so.{major}"
+        folders = [*_wheel_folders(), *_toolkit_folders("CUDA_PATH", "/usr/local/cuda", "lib64")]
+        paths = [folder / name for folder in folders if (folder / name).exists()]
+        super().__init__([*map(str, paths), name])
+        # NVRTC opens this by its bare name, which finds it in a wheel only if it is loaded.
+        for path in paths[:1]:
+            for builtins in path.parent.glob(f"libnvrtc-builtins.so.{major}.*"):
+                ctypes.CDLL(str(builtins))
+
+    def flags(self, architecture: str) -> list[str]:
+        return ["--std=c++17", f"--gpu-architecture={architecture}", "--ftz=false", "-default-device"]
+
+
+class Hiprtc(RuntimeCompiler):
+    prefix, code_name, suffix = "hiprtc", "Code", ".hsaco"
+    advice = "Install ROCm's HIP runtime, and set ROCM_PATH if it is not in /opt/rocm."
+
+    def __init__(self, major: int) -> None:
+        # Early ROCm 5 keeps hiprtc inside the HIP runtime's library.
+        names = [f"libhiprtc.so.{major}", f"libamdhip64.so.{major}"]
+        folders = _toolkit_folders("ROCM_PATH", "/opt/rocm", "lib")
+        paths = [str(folder / name) for folder in folders for name in names]
+        super().__init__([*filter(os.path.exists, paths), *names])
+
+    def flags(self, architecture: str) -> list[str]:
+        return ["-std=c++17", "-O3", f"--gpu-architecture={architecture}", "-fdenormal-fp-math=ieee"]
+
+
+def _wheel_folders() -> Iterator[Path]:
+    spec = importlib.util.find_spec("nvidia")
+    for root in (spec and spec.submodule_search_locations) or ():
+        yield from sorted(Path(root).glob("cu*/lib"))
+
+
+def _toolkit_folders(variable: str, default: str, subfolder: str) -> list[Path]:
+    folders = [Path(os.environ.get(variable) or default, subfolder)]
+    if prefix := os.environ.get("CONDA_PREFIX"):
+        folders.append(Path(prefix, "lib"))
+    return folders

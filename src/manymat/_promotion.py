@@ -1,0 +1,62 @@
+"""Turns what callers pass to the NumPy-like functions into arrays of one supported dtype."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from manymat._backends import Array, is_cupy
+
+_SUPPORTED = frozenset(map(np.dtype, "fdFD"))
+_FOREIGN_PROTOCOLS = ("__cuda_array_interface__", "__dlpack__", "__dask_graph__")
+
+
+def as_array(value: Any, name: str) -> Array:
+    if type(value) is np.ndarray or is_cupy(value):
+        return value
+    # Converting these would move data, or hand back another kind of array, in silence.
+    if not isinstance(value, np.ndarray) and any(hasattr(value, p) for p in _FOREIGN_PROTOCOLS):
+        kind = f"{type(value).__module__}.{type(value).__qualname__}"
+        raise TypeError(f"{name} is a {kind}; convert it with numpy.asarray or cupy.asarray")
+    return np.asarray(value)
+
+
+def promote(value: Any, name: str) -> Array:
+    array = as_array(value, name)
+    return array if array.dtype in _SUPPORTED else array.astype(_working_dtype(array, name))
+
+
+def promote_pair(a: Any, b: Any, a_name: str) -> tuple[Array, Array]:
+    a, b = promote(a, a_name), promote(b, "b")
+    if a.dtype == b.dtype:
+        return a, b
+    common = np.promote_types(a.dtype, b.dtype)
+    return a.astype(common, copy=False), b.astype(common, copy=False)
+
+
+def as_pivots(value: Any) -> Array:
+    piv = as_array(value, "piv")
+    if piv.dtype == np.int32:
+        return piv
+    if piv.dtype.kind not in "iu" and piv.size:
+        raise TypeError(f"piv must hold integers, not {piv.dtype}")
+    # A pivot that is out of range must stay so.
+    return piv.astype(np.int64).clip(-1, 2**31 - 1).astype(np.int32)
+
+
+def wrap_like(original: Any, result: Array) -> Array:
+    """The result as the same NumPy subclass as an argument, as numpy.linalg returns it."""
+    if type(original) is not np.ndarray and isinstance(original, np.ndarray):
+        return original.__array_wrap__(result)
+    return result
+
+
+def _working_dtype(array: Array, name: str) -> np.dtype[Any]:
+    if array.dtype.kind in "biu":
+        return np.dtype(np.float64)
+    if array.dtype.char in "fdFD":
+        return np.dtype(array.dtype.char)  # the other byte order
+    raise TypeError(
+        f"{name} has dtype {array.dtype}; use float32, float64, complex64, complex128 or integers"
+    )

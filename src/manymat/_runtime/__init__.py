@@ -1,0 +1,8 @@
+"""What generated bindings run on: it checks a call, chooses a kernel and has a back end run it."""
+
+from manymat._backends import Array
+from manymat._runtime.description import Kernel, Operand, Row
+from manymat._runtime.layout import UNWANTED
+from manymat._runtime.routine import Routine
+
+__all__ = ["UNWANTED", "Array", "Kernel", "Operand", "Routine", "Row"]

@@ -1,0 +1,95 @@
+"""A routine as its generated binding describes it, and the choice of a kernel from its tables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from manymat._backends import Instance
+
+Sizes = Mapping[str, int]
+Spans = Mapping[str, tuple[int, int]]  # first and last, by dim
+
+_LETTERS = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
+_CXX_TYPES = {"s": "float", "d": "double", "c": "Complex<float>", "z": "Complex<double>"}
+
+
+class Operand(NamedTuple):
+    name: str
+    intent: str
+    element: str
+    axes: tuple[tuple[str | int, ...], ...]  # each is the least of its terms
+    may_be_vector: bool = False
+    may_be: str | None = None
+
+    @property
+    def is_written(self) -> bool:
+        return self.intent != "in"
+
+    def shape(self, sizes: Sizes) -> tuple[int, ...]:
+        return tuple(min(sizes[t] if isinstance(t, str) else t for t in axis) for axis in self.axes)
+
+    def dtype(self, routine_dtype: np.dtype[Any]) -> np.dtype[Any]:
+        if self.element == "int32":
+            return np.dtype(np.int32)
+        return np.dtype(routine_dtype.char.lower()) if self.element == "real" else routine_dtype
+
+
+class Kernel(NamedTuple):
+    template: str
+    dims: Spans
+    ties: Mapping[str, str]
+    special: Mapping[str, int]
+    workspace: tuple[str, ...]
+
+
+class Row(NamedTuple):
+    kernel: str
+    knobs: tuple[int, ...]
+    sizes: Spans
+    dtypes: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    name: str
+    binding: str  # the binding's file; the kernels lie beside its folder
+    dtypes: tuple[str, ...]
+    dims: tuple[str, ...]
+    options: Mapping[str, tuple[str, ...]]
+    operands: tuple[Operand, ...]
+    workspace: tuple[Operand, ...]
+    kernels: Mapping[str, Kernel]
+    dispatch: Mapping[str, tuple[Row, ...]]
+
+    def matches(self, row: Row, dtype: str, sizes: Sizes) -> bool:
+        return (
+            (row.dtypes is None or dtype in row.dtypes)
+            and all(first <= sizes[dim] <= last for dim, (first, last) in row.sizes.items())
+            and all(sizes[a] == sizes[b] for a, b in self.kernels[row.kernel].ties.items())
+        )
+
+    def choose(self, target: str, dtype: str, sizes: Sizes) -> Row:
+        return next(row for row in self.dispatch[target] if self.matches(row, dtype, sizes))
+
+    def instance(self, target: str, row: Row, dtype: str, sizes: Sizes) -> Instance:
+        kernel, letter = self.kernels[row.kernel], _LETTERS[dtype]
+        fixed = {dim: sizes[dim] for dim in kernel.dims}
+        fixed |= {dim: value for dim, value in kernel.special.items() if sizes[dim] == value}
+        knobs = list(map(str, row.knobs))
+        arguments = [
+            _CXX_TYPES[letter],
+            *(str(fixed.get(dim, "DYNAMIC")) for dim in (*kernel.dims, *kernel.special)),
+            f"{target.capitalize()}Schedule<{', '.join([_CXX_TYPES[letter], *knobs])}>",
+        ]
+        words = [letter + self.name, row.kernel, *(f"{dim}{size}" for dim, size in fixed.items())]
+        return Instance(
+            symbol="_".join(["manymat", *words, "x".join(knobs)]),
+            file=Path(self.binding).parent.parent / "kernels" / f"{self.name}.hip",
+            cxx_type=f"{kernel.template}<{', '.join(arguments)}>",
+            knobs=row.knobs,
+        )

@@ -1,0 +1,75 @@
+"""A batch whose matrices lie anywhere in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from manymat._backends import Array, backend_of
+
+
+class PointerBatch:
+    """A batch of separate arrays, for any operand of a `manymat.lapack` routine.
+
+    It counts as an array with one batch axis, and keeps its arrays alive. Making one copies a table
+    of addresses to the device and waits for it, so make it once and use it often.
+
+    Parameters
+    ----------
+    arrays : NumPy or CuPy arrays
+        One problem each: at least one, and all of the same shape, strides, dtype and device.
+    """
+
+    __module__ = "manymat"
+
+    def __init__(self, arrays: Iterable[Array]) -> None:
+        self._arrays = tuple(arrays)
+        if not self._arrays:
+            raise ValueError("a PointerBatch needs at least one array")
+        first = self._arrays[0]
+        self._backend = backend = backend_of(first, "arrays[0]")
+        for number, array in enumerate(self._arrays):
+            name = f"arrays[{number}]"
+            if (other := backend_of(array, name)) is not backend:
+                raise ValueError(f"{name} is on {other.name}, but arrays[0] is on {backend.name}")
+            for trait in (_dtype, _shape, _strides):
+                if trait(array) != trait(first):
+                    raise ValueError(f"{name} has {trait(array)}, but arrays[0] has {trait(first)}")
+            if not backend.is_aligned(array):
+                raise ValueError(f"{name} is not aligned for {array.dtype}; pass a copy")
+        self.dtype = first.dtype
+        self.shape = (len(self._arrays), *first.shape)
+        self._strides = first.strides
+        self._is_writeable = all(map(backend.is_writeable, self._arrays))
+        self._addresses = np.array([backend.address(array) for array in self._arrays], np.int64)
+        self._table = backend.upload(self._addresses)
+
+    def __len__(self) -> int:
+        return len(self._arrays)
+
+    def __getitem__(self, index: int) -> Array:
+        return self._arrays[index]
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter(self._arrays)
+
+    def __reduce__(self) -> tuple[type[PointerBatch], tuple[tuple[Array, ...]]]:
+        return PointerBatch, (self._arrays,)  # a copy's arrays have other addresses
+
+    def __repr__(self) -> str:
+        return f"<PointerBatch {self.shape} of {self.dtype} on {self._backend.name}>"
+
+
+def _dtype(array: Array) -> str:
+    return f"dtype {array.dtype}"
+
+
+def _shape(array: Array) -> str:
+    return f"shape {array.shape}"
+
+
+def _strides(array: Array) -> str:
+    """Those that matter: an axis of one entry may have any."""
+    pairs = zip(array.shape, array.strides, strict=True)
+    return f"strides {tuple(stride if length > 1 else 0 for length, stride in pairs)}"

@@ -1,0 +1,43 @@
+"""The path that every call takes: find its plan, and run it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from manymat._backends import SIGNATURES, Array
+from manymat._runtime.description import Description
+from manymat._runtime.plan import Plan
+from manymat._runtime.pointer_batch import PointerBatch
+
+_MOST_PLANS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Routine(Description):
+    plans: dict[Hashable, Plan] = field(default_factory=dict, init=False)
+
+    def call(self, values: list[Array], options: tuple[str, ...]) -> list[Array]:
+        """Returns the operands, with a new array for each output that was None."""
+        try:
+            key = (options, *[SIGNATURES[type(value)](value) for value in values])
+            plan = self.plans[key]
+        except (KeyError, TypeError):
+            plan = self._new_plan(values, options)
+        return plan.run(values)
+
+    def _new_plan(self, values: list[Array], options: tuple[str, ...]) -> Plan:
+        plan = Plan(self, values, options)  # raises for all but arrays, whose types it registers
+        if len(self.plans) >= _MOST_PLANS:
+            self.plans.clear()
+        if all(type(value) in SIGNATURES for value in values):
+            self.plans[(options, *[SIGNATURES[type(value)](value) for value in values])] = plan
+        return plan
+
+
+def _pointer_signature(batch: PointerBatch) -> Hashable:
+    return batch._backend, batch.shape, batch._strides, batch.dtype, batch._is_writeable
+
+
+SIGNATURES[PointerBatch] = _pointer_signature
+SIGNATURES[type(None)] = SIGNATURES[object] = id  # None and UNWANTED

@@ -1,0 +1,1 @@
+"""The Jinja templates, and in include/ the device library that they instantiate."""

@@ -1,0 +1,49 @@
+// Division by multiplication, safe over the whole floating-point range.
+#pragma once
+
+#include <manymat/core/number.hpp>
+
+namespace manymat {
+
+// 2^exponent, which must be a normal number.
+template <class T>
+MANYMAT_FN Real<T> power_of_two(Bits<T> exponent) {
+  return bit_cast<Real<T>>((exponent + Traits<T>::bias) << Traits<T>::fraction_bits);
+}
+
+// The e for which x 2^e is in [1/2, 1), or as near as a normal 2^e can bring it.
+template <class T>
+MANYMAT_FN Bits<T> normalising_exponent(T x) {
+  constexpr int limit = Traits<T>::bias - 1;
+  return larger(limit - (magnitude_bits(x) >> Traits<T>::fraction_bits), Bits<T>{} - limit);
+}
+
+// 1 / d overflows for a subnormal d, and |d|^2 long before. So dividend and divisor are first
+// scaled by the same power of two, which is exact.
+template <class T>
+struct Divisor {
+  Real<T> scale;
+  T inverse;
+
+  Divisor() = default;
+  MANYMAT_FN explicit Divisor(T d) : scale(power_of_two<T>(normalising_exponent(d))) {
+    d = d * scale;
+    if constexpr (Traits<T>::is_complex)
+      inverse = conjugate(d) * platform::reciprocal(d.re * d.re + d.im * d.im);
+    else
+      inverse = platform::reciprocal(d);
+  }
+};
+
+template <class T>
+MANYMAT_FN T operator/(T x, const Divisor<T>& divisor) {
+  return x * divisor.scale * divisor.inverse;
+}
+
+// Elimination leaves the column under a zero pivot as it is.
+template <class T>
+MANYMAT_FN Divisor<T> pivot_divisor(T pivot) {
+  return Divisor<T>(select(is_zero(pivot), constant<T>(1), pivot));
+}
+
+}  // namespace manymat

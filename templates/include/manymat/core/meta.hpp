@@ -1,0 +1,68 @@
+// Compile-time helpers that the standard library would otherwise provide.
+#pragma once
+
+#include <manymat/core/platform.hpp>
+
+namespace manymat {
+
+template <bool CONDITION, class Then, class Else>
+struct Choose {
+  using Type = Then;
+};
+template <class Then, class Else>
+struct Choose<false, Then, Else> {
+  using Type = Else;
+};
+template <bool CONDITION, class Then, class Else>
+using Conditional = typename Choose<CONDITION, Then, Else>::Type;
+
+template <class T>
+struct WithoutConst {
+  using Type = T;
+};
+template <class T>
+struct WithoutConst<const T> {
+  using Type = T;
+};
+template <class T>
+using Mutable = typename WithoutConst<T>::Type;
+
+MANYMAT_CONSTEXPR int ceil_div(int a, int b) { return (a + b - 1) / b; }
+MANYMAT_CONSTEXPR int min_of(int a, int b) { return a < b ? a : b; }
+
+// An int whose value is part of its type.
+template <int VALUE>
+struct Constant {
+  MANYMAT_CONSTEXPR operator int() const { return VALUE; }
+};
+
+template <class T, int SIZE>
+struct Array {
+  T items[SIZE];
+  MANYMAT_FN T& operator[](int i) { return items[i]; }
+  MANYMAT_FN const T& operator[](int i) const { return items[i]; }
+};
+
+namespace detail {
+template <int FIRST, int COUNT, class Body>
+MANYMAT_FN void expand(Body& body) {
+  if constexpr (COUNT == 1) {
+    body(Constant<FIRST>{});
+  } else {
+    expand<FIRST, COUNT / 2>(body);
+    expand<FIRST + COUNT / 2, COUNT - COUNT / 2>(body);
+  }
+}
+}  // namespace detail
+
+// body(0), ..., body(COUNT - 1), for bodies too long to trust to MANYMAT_UNROLL.
+// On a CPU only the shortest loops gain from it.
+template <int COUNT, class Body>
+MANYMAT_FN void unrolled(Body body) {
+  if constexpr (platform::is_gpu || COUNT <= 4)
+    detail::expand<0, COUNT>(body);
+  else
+    for (int i = 0; i < COUNT; i++) body(i);
+}
+
+}  // namespace manymat

@@ -1,0 +1,174 @@
+// Real and complex numbers. Everything here also works on a SIMD pack of numbers, one from each
+// of several matrices. So code branches on positions only, and uses `select` for values.
+#pragma once
+
+#include <manymat/core/meta.hpp>
+
+namespace manymat {
+
+// GPUs load both parts at once; NumPy aligns a complex number only as its parts.
+template <class R>
+struct alignas(platform::is_gpu ? 2 * sizeof(R) : alignof(R)) Complex {
+  R re, im;
+};
+
+template <class T>
+struct Traits;
+template <>
+struct Traits<float> {
+  using Real = float;
+  using Lane = float;  // one matrix's share of a Real
+  using Bits = int;
+  using Index = int;
+  static constexpr int fraction_bits = 23, bias = 127;
+  static constexpr int exponent_mask = 0x7f800000, magnitude_mask = 0x7fffffff;
+  static constexpr bool is_complex = false;
+};
+template <>
+struct Traits<double> {
+  using Real = double;
+  using Lane = double;
+  using Bits = int64;
+  using Index = int;
+  static constexpr int fraction_bits = 52, bias = 1023;
+  static constexpr int64 exponent_mask = 0x7ff0000000000000, magnitude_mask = 0x7fffffffffffffff;
+  static constexpr bool is_complex = false;
+};
+template <class R>
+struct Traits<Complex<R>> : Traits<R> {
+  static constexpr bool is_complex = true;
+};
+
+template <class T>
+using Real = typename Traits<T>::Real;
+template <class T>
+using Bits = typename Traits<T>::Bits;
+template <class T>
+using Index = typename Traits<T>::Index;  // a row number or `info`, for each matrix
+template <class T>
+using Mask = decltype(Real<T>{} == Real<T>{});
+
+using platform::bit_cast;
+
+template <class T>
+MANYMAT_FN T constant(typename Traits<T>::Lane x) {
+  return T{x - Real<T>{}};
+}
+template <class T>
+MANYMAT_FN Index<T> index(int i) {
+  return Index<T>{} + i;
+}
+template <class T>
+MANYMAT_FN T not_a_number() {
+  const auto nan = bit_cast<Real<T>>(Bits<T>{} | Traits<T>::magnitude_mask);
+  if constexpr (Traits<T>::is_complex)
+    return {nan, nan};
+  else
+    return nan;
+}
+
+template <class Condition, class T>
+MANYMAT_FN T select(Condition condition, T then, T otherwise) {
+  return condition ? then : otherwise;
+}
+template <class Condition, class R>
+MANYMAT_FN Complex<R> select(Condition condition, Complex<R> then, Complex<R> otherwise) {
+  return {condition ? then.re : otherwise.re, condition ? then.im : otherwise.im};
+}
+template <class T>
+MANYMAT_FN T larger(T a, T b) {
+  return select(a > b, a, b);
+}
+template <class T>
+MANYMAT_FN T smaller(T a, T b) {
+  return select(a < b, a, b);
+}
+
+template <class R>
+MANYMAT_FN Complex<R> operator-(Complex<R> a) {
+  return {-a.re, -a.im};
+}
+template <class R>
+MANYMAT_FN Complex<R> operator*(Complex<R> a, R b) {
+  return {a.re * b, a.im * b};
+}
+template <class R>
+MANYMAT_FN Complex<R> operator*(Complex<R> a, Complex<R> b) {
+  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+// c - a b, in an order that makes every operation a fused multiply-add.
+template <class R>
+MANYMAT_FN R minus_product(R c, R a, R b) {
+  return c - a * b;
+}
+template <class R>
+MANYMAT_FN Complex<R> minus_product(Complex<R> c, Complex<R> a, Complex<R> b) {
+  return {c.re - a.re * b.re + a.im * b.im, c.im - a.re * b.im - a.im * b.re};
+}
+
+// c -= a b, in the threads where the condition holds.
+template <class T>
+MANYMAT_FN void subtract_product_if(bool condition, T& c, T a, T b) {
+  using platform::add_product_if;
+  if constexpr (Traits<T>::is_complex) {
+    add_product_if(condition, c.re, -a.re, b.re);
+    add_product_if(condition, c.re, a.im, b.im);
+    add_product_if(condition, c.im, -a.re, b.im);
+    add_product_if(condition, c.im, -a.im, b.re);
+  } else {
+    add_product_if(condition, c, -a, b);
+  }
+}
+
+template <class T>
+MANYMAT_FN T conjugate(T x) {
+  if constexpr (Traits<T>::is_complex) x.im = -x.im;
+  return x;
+}
+
+template <class T>
+MANYMAT_FN Mask<T> is_zero(T x) {
+  if constexpr (Traits<T>::is_complex)
+    return (x.re == 0) & (x.im == 0);
+  else
+    return x == 0;
+}
+
+// The bits of |x|, or of its larger part. As integers they sort like the magnitudes, but with NaN
+// above infinity, so that no comparison loses a NaN.
+template <class T>
+MANYMAT_FN Bits<T> magnitude_bits(T x) {
+  if constexpr (Traits<T>::is_complex)
+    return larger(magnitude_bits(x.re), magnitude_bits(x.im));
+  else
+    return bit_cast<Bits<T>>(x) & Traits<T>::magnitude_mask;
+}
+
+template <class R>
+MANYMAT_FN R absolute(R x) {
+  return bit_cast<R>(magnitude_bits(x));
+}
+
+// The bits of |re| + |im|, by which LAPACK chooses pivots.
+template <class T>
+MANYMAT_FN Bits<T> pivot_key(T x) {
+  if constexpr (Traits<T>::is_complex)
+    return magnitude_bits(absolute(x.re) + absolute(x.im));
+  else
+    return magnitude_bits(x);
+}
+
+// Applies a function of one real number to each matrix's number.
+template <class R, class Function>
+MANYMAT_FN R each_lane(R x, Function function) {
+  constexpr int lanes = sizeof(R) / sizeof(typename Traits<R>::Lane);
+  if constexpr (lanes == 1) {
+    return function(x);
+  } else {
+    for (int lane = 0; lane < lanes; lane++) x[lane] = function(x[lane]);
+    return x;
+  }
+}
+
+}  // namespace manymat

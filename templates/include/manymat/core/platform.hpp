@@ -1,0 +1,260 @@
+// The only header that knows which compiler and device it is built for.
+// Run-time compilers have no standard library, so nothing here or above uses one.
+#pragma once
+
+#if defined(MANYMAT_EMULATOR)
+#define MANYMAT_GPU 1
+#elif defined(__HIPCC__) || defined(__HIPCC_RTC__) || defined(__HIP__)
+#define MANYMAT_GPU 1
+#define MANYMAT_AMD 1
+#if !defined(__HIPCC_RTC__)
+#include <hip/hip_runtime.h>
+#endif
+#elif defined(__CUDACC__)
+#define MANYMAT_GPU 1
+#define MANYMAT_NVIDIA 1
+#endif
+
+// MANYMAT_UNROLL marks loops that index registers. A CPU has too few for that to matter.
+#if defined(MANYMAT_AMD) || defined(MANYMAT_NVIDIA)
+#define MANYMAT_FN __device__ inline __attribute__((always_inline))
+#define MANYMAT_CONSTEXPR __host__ __device__ constexpr
+#define MANYMAT_UNROLL _Pragma("unroll")
+#define MANYMAT_ROLLED _Pragma("unroll 1")
+#define MANYMAT_INDEPENDENT
+#define MANYMAT_GLOBAL __device__
+#define MANYMAT_KERNEL(threads) __global__ void __launch_bounds__(threads)
+#else
+#define MANYMAT_FN inline
+#define MANYMAT_CONSTEXPR constexpr
+#define MANYMAT_UNROLL
+#define MANYMAT_ROLLED
+#if defined(__clang__)
+#define MANYMAT_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define MANYMAT_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+#define MANYMAT_GLOBAL
+#endif
+
+// Defines `symbol`, the entry point by which the Python runtime starts an instance of a kernel.
+#if defined(MANYMAT_EMULATOR)
+#define MANYMAT_ENTRY(symbol, ...) \
+  extern "C" void symbol(const __VA_ARGS__::Args* args) { __VA_ARGS__::run(*args); }
+#elif defined(MANYMAT_GPU)
+#define MANYMAT_ENTRY(symbol, ...)                                                              \
+  extern "C" MANYMAT_KERNEL((__VA_ARGS__::Schedule::block)) symbol(const __VA_ARGS__::Args args) { \
+    __VA_ARGS__::run(args);                                                                     \
+  }
+#else
+#define MANYMAT_ENTRY(symbol, ...)                                                  \
+  extern "C" __attribute__((flatten)) void symbol(const __VA_ARGS__::Args* args) { \
+    const __VA_ARGS__::Args copy = *args; /* no store can alias a copy */           \
+    __VA_ARGS__::run(copy);                                                         \
+  }
+#endif
+
+namespace manymat {
+
+using int64 = long long;
+
+template <int BYTES>
+struct __attribute__((aligned(BYTES), may_alias)) Bytes {
+  unsigned words[BYTES / 4];
+};
+
+namespace platform {
+
+#if defined(MANYMAT_GPU)
+constexpr bool is_gpu = true;
+#else
+constexpr bool is_gpu = false;
+#endif
+
+#if defined(__AVX512F__)
+constexpr int simd_bytes = 64;
+#elif defined(__AVX2__)
+constexpr int simd_bytes = 32;
+#else
+constexpr int simd_bytes = 16;
+#endif
+
+// ---- Threads. Every thread of a wave must reach a shuffle or a wave_max.
+
+#if defined(MANYMAT_NVIDIA)
+
+constexpr int wave_size = 32;
+MANYMAT_FN void sync_wave() { __syncwarp(); }
+MANYMAT_FN int shuffle(int x, int lane, int width) { return __shfl_sync(~0u, x, lane, width); }
+MANYMAT_FN int shuffle_xor(int x, int mask) { return __shfl_xor_sync(~0u, x, mask); }
+#if __CUDA_ARCH__ >= 800
+constexpr bool has_wave_max = true;
+MANYMAT_FN int wave_max(int x) { return __reduce_max_sync(~0u, x); }
+#else
+constexpr bool has_wave_max = false;
+MANYMAT_FN int wave_max(int x) { return x; }
+#endif
+
+#elif defined(MANYMAT_AMD)
+
+#if defined(__GFX8__) || defined(__GFX9__) || __AMDGCN_WAVEFRONT_SIZE == 64
+constexpr int wave_size = 64;
+#else
+constexpr int wave_size = 32;
+#endif
+// A wave runs in lock step; the fences stop the compiler from moving memory accesses.
+MANYMAT_FN void sync_wave() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+MANYMAT_FN int shuffle(int x, int lane, int width) { return __shfl(x, lane & (width - 1), width); }
+MANYMAT_FN int shuffle_xor(int x, int mask) { return __shfl_xor(x, mask); }
+constexpr bool has_wave_max = false;
+MANYMAT_FN int wave_max(int x) { return x; }
+
+#elif defined(MANYMAT_EMULATOR)
+
+using namespace emulator::intrinsics;
+
+#else  // A CPU thread is a wave and a block of one.
+
+constexpr int wave_size = 1;
+constexpr bool has_wave_max = false;
+inline void sync_wave() {}
+inline void sync_block() {}
+inline int shuffle(int x, int, int) { return x; }
+inline int shuffle_xor(int x, int) { return x; }
+inline int wave_max(int x) { return x; }
+inline unsigned thread_index() { return 0; }
+inline unsigned block_index() { return 0; }
+template <class Storage>
+Storage& block_shared();
+
+#endif
+
+#if defined(MANYMAT_AMD) || defined(MANYMAT_NVIDIA)
+MANYMAT_FN unsigned thread_index() { return threadIdx.x; }
+MANYMAT_FN unsigned block_index() { return blockIdx.x; }
+MANYMAT_FN void sync_block() { __syncthreads(); }
+
+// The block's one object of this type in shared memory.
+template <class Storage>
+MANYMAT_FN Storage& block_shared() {
+  __shared__ Storage storage;
+  return storage;
+}
+#endif
+
+// ---- Copies from global to shared memory. They have arrived after finish_copies().
+
+#if defined(MANYMAT_NVIDIA) && __CUDA_ARCH__ >= 800
+template <int BYTES>
+MANYMAT_FN void start_copy(void* shared, const void* global) {
+  const unsigned to = unsigned(__cvta_generic_to_shared(shared));
+  if constexpr (BYTES == 16)
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global));
+  else
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global), "n"(BYTES));
+}
+MANYMAT_FN void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+#else
+template <int BYTES>
+MANYMAT_FN void start_copy(void* shared, const void* global) {
+  *static_cast<Bytes<BYTES>*>(shared) = *static_cast<const Bytes<BYTES>*>(global);
+}
+MANYMAT_FN void finish_copies() {}
+#endif
+
+// ---- Arithmetic. `reciprocal` is for x that is far from underflow and overflow, or not finite.
+
+#if defined(MANYMAT_NVIDIA)
+// Newton's iteration alone: `1 / x` would add a branch and a call for the extreme exponents.
+MANYMAT_FN float reciprocal(float x) {
+  float guess;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(guess) : "f"(x));
+  const float error = fmaf(-x, guess, 1);
+  return error == error ? fmaf(guess, error, guess) : guess;
+}
+MANYMAT_FN double reciprocal(double x) {
+  double guess;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
+  const double error = fma(-x, guess, 1.0);
+  const double better = fma(guess, fma(error, error, error), guess);
+  return error == error ? fma(better, fma(-x, better, 1.0), better) : guess;
+}
+#else
+template <class Real>
+MANYMAT_FN Real reciprocal(Real x) {
+  return 1 / x;
+}
+#endif
+
+// c += a b, in the threads where the condition holds.
+template <class Real>
+MANYMAT_FN void add_product_if(bool condition, Real& c, Real a, Real b) {
+  c = condition ? c + a * b : c;
+}
+#if defined(MANYMAT_NVIDIA)
+// Only from a branch does ptxas make one predicated instruction; a select costs two more.
+MANYMAT_FN void add_product_if(bool condition, double& c, double a, double b) {
+  asm("{ .reg .pred skip; setp.eq.s32 skip, %3, 0; @skip bra done; fma.rn.f64 %0, %1, %2, %0; done: }"
+      : "+d"(c)
+      : "d"(a), "d"(b), "r"(int(condition)));
+}
+#endif
+
+#if defined(MANYMAT_AMD) || defined(MANYMAT_NVIDIA)
+MANYMAT_FN float log(float x) { return ::logf(x); }
+MANYMAT_FN double log(double x) { return ::log(x); }
+MANYMAT_FN float sqrt(float x) { return ::sqrtf(x); }
+MANYMAT_FN double sqrt(double x) { return ::sqrt(x); }
+#else
+inline float log(float x) { return __builtin_logf(x); }
+inline double log(double x) { return __builtin_log(x); }
+inline float sqrt(float x) { return __builtin_sqrtf(x); }
+inline double sqrt(double x) { return __builtin_sqrt(x); }
+#endif
+
+template <class To, class From>
+MANYMAT_FN To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+#if defined(MANYMAT_NVIDIA)
+  memcpy(&to, &from, sizeof to);
+#else
+  __builtin_memcpy(&to, &from, sizeof to);
+#endif
+  return to;
+}
+
+// ---- Starting a kernel from C++. Returns the runtime's error code, 0 for success.
+
+#if defined(__HIPCC_RTC__) || defined(__CUDACC_RTC__) || defined(MANYMAT_EMULATOR)
+// No host code is compiled.
+#elif defined(MANYMAT_GPU)
+template <class Kernel>
+MANYMAT_KERNEL(Kernel::Schedule::block)
+entry(const typename Kernel::Args args) {
+  Kernel::run(args);
+}
+template <class Kernel>
+int start(const typename Kernel::Args& args, unsigned blocks, void* stream) {
+#if defined(MANYMAT_AMD)
+  entry<Kernel><<<blocks, Kernel::Schedule::block, 0, hipStream_t(stream)>>>(args);
+  return hipGetLastError();
+#else
+  entry<Kernel><<<blocks, Kernel::Schedule::block, 0, cudaStream_t(stream)>>>(args);
+  return cudaGetLastError();
+#endif
+}
+#else
+template <class Kernel>
+__attribute__((flatten)) int start(const typename Kernel::Args args, unsigned, void*) {
+  Kernel::run(args);
+  return 0;
+}
+#endif
+
+}  // namespace platform
+}  // namespace manymat

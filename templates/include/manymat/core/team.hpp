@@ -1,0 +1,113 @@
+// The threads that work on one matrix together.
+#pragma once
+
+#include <manymat/core/number.hpp>
+
+namespace manymat {
+
+// GROUPS groups of LANES neighbouring threads, in a one-dimensional block of BLOCK threads.
+// A team is either a part of a wave or the whole block. Teams that share a wave must make the same
+// calls in the same order, because the members below involve the whole wave.
+template <int LANES, int GROUPS = 1, int BLOCK = LANES * GROUPS>
+class Team {
+ public:
+  static constexpr int lanes = LANES, groups = GROUPS, size = LANES * GROUPS;
+  static constexpr int per_block = BLOCK / size;
+  static_assert(LANES <= 32 && (LANES & (LANES - 1)) == 0, "a group must fit any wave evenly");
+  static_assert(32 % size == 0 || size == BLOCK, "a team is a part of a wave or the whole block");
+
+  MANYMAT_FN int lane() const { return platform::thread_index() % LANES; }
+  MANYMAT_FN int group() const { return platform::thread_index() / LANES % GROUPS; }
+  MANYMAT_FN int rank() const { return platform::thread_index() % size; }
+  MANYMAT_FN int place_in_block() const {
+    return per_block == 1 ? 0 : platform::thread_index() / size;
+  }
+  MANYMAT_FN bool leads() const { return rank() == 0; }
+
+  // Makes each thread's earlier writes visible to the others.
+  MANYMAT_FN void sync() const {
+    if constexpr (!within_wave)
+      platform::sync_block();
+    else if constexpr (size > 1)
+      platform::sync_wave();
+  }
+
+  // The team's one object of this type in shared memory.
+  template <class Storage>
+  MANYMAT_FN Storage& scratch() const {
+    return platform::block_shared<Array<Storage, per_block>>()[place_in_block()];
+  }
+
+  // x as it is in one lane (modulo LANES) of this thread's group.
+  template <class T>
+  MANYMAT_FN T from_lane(T x, int source) const {
+    if constexpr (LANES == 1)
+      return x;
+    else
+      return by_words(x, [=](int word) { return platform::shuffle(word, source, LANES); });
+  }
+
+  // x as it is in the same lane of one group. Two calls in a row must differ in `turn`, 0 or 1:
+  // alternating between two buffers saves a second barrier.
+  template <class T>
+  MANYMAT_FN T from_group(const T& x, int source, int turn) const {
+    if constexpr (GROUPS == 1) {
+      return x;
+    } else if constexpr (within_wave) {
+      const int from = source * LANES + lane();
+      return by_words(x, [=](int word) { return platform::shuffle(word, from, size); });
+    } else {
+      T& passed = scratch<Mailboxes<T>>().box[turn][lane()];
+      if (group() == source) passed = x;
+      sync();
+      return passed;
+    }
+  }
+
+  // The largest of the lanes' integers. Every group must hold the same ones.
+  template <class Integer>
+  MANYMAT_FN Integer largest(Integer x) const {
+    if constexpr (LANES > 1 && platform::has_wave_max && size % platform::wave_size == 0) {
+      return wave_max(x);
+    } else {
+      if constexpr (LANES > 1) {
+        MANYMAT_UNROLL
+        for (int mask = LANES / 2; mask > 0; mask /= 2)
+          x = larger(x, by_words(x, [=](int word) { return platform::shuffle_xor(word, mask); }));
+      }
+      return x;
+    }
+  }
+  template <class Integer>
+  MANYMAT_FN Integer smallest(Integer x) const {
+    return ~largest(~x);
+  }
+
+ private:
+  static constexpr bool within_wave = platform::wave_size % size == 0;
+
+  template <class T>
+  struct alignas(16) Mailboxes {
+    T box[2][LANES];
+  };
+
+  template <class T, class Move>
+  static MANYMAT_FN T by_words(const T& x, Move move) {
+    auto words = bit_cast<Array<int, sizeof(T) / 4>>(x);
+    MANYMAT_UNROLL
+    for (int w = 0; w < int(sizeof(T) / 4); w++) words[w] = move(words[w]);
+    return bit_cast<T>(words);
+  }
+
+  static MANYMAT_FN int wave_max(int x) { return platform::wave_max(x); }
+  static MANYMAT_FN int64 wave_max(int64 x) {
+    constexpr unsigned sign = 1u << 31;  // flipping it makes unsigned words sort as signed ones
+    const int high = wave_max(int(x >> 32));
+    const int low = wave_max(int((int(x >> 32) == high ? unsigned(x) : 0) ^ sign));
+    return bit_cast<int64>(Array<unsigned, 2>{{unsigned(low) ^ sign, unsigned(high)}});
+  }
+};
+
+using Solo = Team<1>;
+
+}  // namespace manymat

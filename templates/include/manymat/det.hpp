@@ -1,0 +1,127 @@
+// Determinants, from LU factors. The whole team calls these; the leader writes the results.
+#pragma once
+
+#include <manymat/general/lu.hpp>
+#include <manymat/small/elimination.hpp>
+
+namespace manymat {
+
+// A product kept as fraction 2^exponent, so that only the final result can overflow or underflow.
+template <class T>
+class Determinant {
+ public:
+  MANYMAT_FN void multiply(T pivot, Mask<T> rows_were_exchanged) {
+    fraction_ = normalise(fraction_ * normalise(select(rows_were_exchanged, -pivot, pivot)));
+  }
+
+  MANYMAT_FN T value() const {
+    constexpr int limit = 2 * (Traits<T>::bias - 1);  // two normal factors reach past both ends
+    const Bits<T> exponent = larger(smaller(exponent_, Bits<T>{} + limit), Bits<T>{} - limit);
+    const T product = fraction_ * power_of_two<T>(exponent >> 1) *
+                      power_of_two<T>(exponent - (exponent >> 1));
+    return select(is_zero(fraction_), constant<T>(0), product);
+  }
+
+  MANYMAT_FN T sign() const {
+    T unit;
+    if constexpr (Traits<T>::is_complex)
+      unit = fraction_ * (1 / modulus());
+    else
+      unit = select(fraction_ > 0, constant<T>(1), select(fraction_ < 0, constant<T>(-1), fraction_));
+    return select(is_zero(fraction_), constant<T>(0), unit);
+  }
+
+  MANYMAT_FN Real<T> log_modulus() const {
+    constexpr typename Traits<T>::Lane ln2 = 0.693147180559945309417;
+    return each_lane(modulus(), [](auto x) { return platform::log(x); }) + real_exponent() * ln2;
+  }
+
+ private:
+  T fraction_ = constant<T>(1);
+  Bits<T> exponent_{};
+
+  // Brings x to [1, 2), so that a determinant of 1 has a logarithm of exactly 0.
+  MANYMAT_FN T normalise(T x) {
+    const Bits<T> shift = normalising_exponent(x) + 1;
+    exponent_ -= shift;
+    return x * power_of_two<T>(shift);
+  }
+
+  MANYMAT_FN Real<T> modulus() const {
+    if constexpr (Traits<T>::is_complex)
+      return each_lane(fraction_.re * fraction_.re + fraction_.im * fraction_.im,
+                       [](auto x) { return platform::sqrt(x); });
+    else
+      return absolute(fraction_);
+  }
+
+  MANYMAT_FN Real<T> real_exponent() const {
+    if constexpr (sizeof(Real<T>) == sizeof(typename Traits<T>::Lane)) {
+      return Real<T>(exponent_);
+    } else {
+      Real<T> converted{};
+      for (unsigned lane = 0; lane < sizeof converted / sizeof converted[0]; lane++)
+        converted[lane] = exponent_[lane];
+      return converted;
+    }
+  }
+};
+
+namespace detail {
+template <class Team, class A, class Info, class Report>
+MANYMAT_FN void determinant_small(const Team& team, const A& a, const Info& info, Report report) {
+  TileFor<Team, A> tile(team, a);
+  factor<true>(tile);
+  const auto diagnosis = tile.diagnosis();
+  if (!team.leads()) return;
+  Determinant<typename A::Value> product;
+  MANYMAT_UNROLL
+  for (int k = 0; k < A::fixed_rows; k++)
+    product.multiply(tile.diagonal(k), tile.rows.exchanged(k) != k);
+  report(product);
+  *info = diagnosis.info;
+}
+
+template <class Team, class A, class Info, class Lu, class Piv, class Report>
+MANYMAT_FN void determinant_general(const Team& team, const A& a, const Info& info, const Lu& lu,
+                                    const Piv& piv, Report report) {
+  copy(team, a, lu);
+  const auto diagnosis = factor_in_place(team, lu, pivots_from<0>(piv));
+  if (!team.leads()) return;
+  Determinant<typename A::Value> product;
+  for (int k = 0; k < a.rows; k++) product.multiply(lu(k, k), piv[k] != k);
+  report(product);
+  *info = diagnosis.info;
+}
+}  // namespace detail
+
+template <class Team, class A, class Det, class Info>
+MANYMAT_FN void det_small(const Team& team, const A& a, const Det& det, const Info& info) {
+  detail::determinant_small(team, a, info, [&](const auto& product) { *det = product.value(); });
+}
+template <class Team, class A, class Det, class Info, class Lu, class Piv>
+MANYMAT_FN void det_general(const Team& team, const A& a, const Det& det, const Info& info,
+                            const Lu& lu, const Piv& piv) {
+  detail::determinant_general(team, a, info, lu, piv,
+                              [&](const auto& product) { *det = product.value(); });
+}
+
+template <class Team, class A, class Sign, class Log, class Info>
+MANYMAT_FN void slogdet_small(const Team& team, const A& a, const Sign& sign, const Log& logabsdet,
+                              const Info& info) {
+  detail::determinant_small(team, a, info, [&](const auto& product) {
+    *sign = product.sign();
+    *logabsdet = product.log_modulus();
+  });
+}
+template <class Team, class A, class Sign, class Log, class Info, class Lu, class Piv>
+MANYMAT_FN void slogdet_general(const Team& team, const A& a, const Sign& sign,
+                                const Log& logabsdet, const Info& info, const Lu& lu,
+                                const Piv& piv) {
+  detail::determinant_general(team, a, info, lu, piv, [&](const auto& product) {
+    *sign = product.sign();
+    *logabsdet = product.log_modulus();
+  });
+}
+
+}  // namespace manymat

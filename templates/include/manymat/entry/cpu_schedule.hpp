@@ -1,0 +1,44 @@
+// Walks one CPU thread through its range of the batch, handing the algorithm views.
+#pragma once
+
+#include <manymat/core/team.hpp>
+#include <manymat/entry/pack.hpp>
+
+namespace manymat {
+
+// With SIMD, the algorithm gets a pack of problems at once. T is the routine's type.
+template <class T, bool SIMD>
+struct CpuSchedule {
+  using RealPack = Conditional<sizeof(Real<T>) == sizeof(float), FloatPack, DoublePack>;
+  static constexpr int block = 1, problems = SIMD ? sizeof(RealPack) / sizeof(Real<T>) : 1;
+
+  template <class Body, class... Operands>
+  static void run(Range range, Body body, const Operands&... operands) {
+    for (int64 first = range.first; first < range.end; first += problems)
+      body(Solo{}, view(operands, first, range.end - 1, Sink<Operands>{}.address())...);
+  }
+
+ private:
+  template <class Op>
+  struct Sink {
+    Mutable<typename Op::Element> unwanted;
+    auto address() { return &unwanted; }
+  };
+
+  template <class Op, class Element>
+  static auto view(const Op& op, int64 first, int64 last, Element* sink) {
+    const bool wanted = op.fixed_rows != 1 || op.fixed_columns != 1 || op.batch.data;
+    if constexpr (SIMD) {
+      PackView<RealPack, typename Op::Element, Op::fixed_rows, Op::fixed_columns> pack = {
+          {}, op.rows, op.columns, op.batch.row_stride, op.batch.column_stride};
+      // Spare lanes repeat the last problem, and so store what its own lane stores.
+      for (int lane = 0; lane < problems; lane++)
+        pack.data[lane] = wanted ? op.batch[smaller(first + lane, last)] : sink;
+      return pack;
+    } else {
+      return wanted ? op.view(first) : op.view_of_sink(sink);
+    }
+  }
+};
+
+}  // namespace manymat

@@ -1,0 +1,52 @@
+// What a kernel is told about its batch. The Python runtime packs these structs word by word.
+#pragma once
+
+#include <manymat/core/number.hpp>
+#include <manymat/core/view.hpp>
+
+namespace manymat {
+
+// The problems that one launch, or one CPU thread, works on.
+struct Range {
+  int64 first, end;
+};
+
+// One operand of every problem. Strides count elements.
+template <class T>
+struct Batch {
+  const void* data;  // null for an output that nobody wants
+  int64 indirect;    // whether `data` is an array of pointers
+  int64 batch_stride, row_stride, column_stride;
+
+  MANYMAT_FN T* operator[](int64 problem) const {
+    return indirect ? static_cast<T* const*>(data)[problem * batch_stride]
+                    : const_cast<T*>(static_cast<const T*>(data)) + problem * batch_stride;
+  }
+};
+
+enum class Intent { in, out, inout, work };
+
+// A batch with its intent and extents. Operands with the same BUFFER share their on-chip copy.
+template <Intent INTENT, int BUFFER, class T, int M, int N>
+struct Operand {
+  using Element = T;
+  static constexpr bool is_read = INTENT == Intent::in || INTENT == Intent::inout;
+  static constexpr bool is_written = INTENT == Intent::out || INTENT == Intent::inout;
+  static constexpr int buffer = BUFFER, fixed_rows = M, fixed_columns = N;
+
+  Batch<T> batch;
+  int rows, columns;
+
+  MANYMAT_FN View<T, M, N> view(int64 problem) const {
+    return {batch[problem], rows, columns, batch.row_stride, batch.column_stride};
+  }
+  // A view whose entries are all `sink`, for results that have nowhere to go.
+  MANYMAT_FN View<T, M, N> view_of_sink(T* sink) const { return {sink, rows, columns, 0, 0}; }
+};
+
+template <Intent INTENT, int BUFFER, int M, int N, class T>
+MANYMAT_FN Operand<INTENT, BUFFER, T, M, N> operand(const Batch<T>& batch, int rows, int columns) {
+  return {batch, M == DYNAMIC ? rows : M, N == DYNAMIC ? columns : N};
+}
+
+}  // namespace manymat

@@ -1,0 +1,82 @@
+// SIMD across the batch: a pack holds the same entry of several matrices.
+#pragma once
+
+#include <manymat/entry/operand.hpp>
+
+namespace manymat {
+
+// A pack must have the machine's own width; wider ones are many times slower.
+using FloatPack = float __attribute__((vector_size(platform::simd_bytes)));
+using DoublePack = double __attribute__((vector_size(platform::simd_bytes)));
+
+// Integers are as wide as the reals, so that any comparison's mask can select between either.
+template <>
+struct Traits<FloatPack> : Traits<float> {
+  using Real = FloatPack;
+  using Bits = decltype(Real{} == Real{});
+  using Index = Bits;
+};
+template <>
+struct Traits<DoublePack> : Traits<double> {
+  using Real = DoublePack;
+  using Bits = decltype(Real{} == Real{});
+  using Index = Bits;
+};
+
+// The same operand of several problems. RealPack decides how many.
+template <class RealPack, class T, int M, int N>
+class PackView {
+  using Lane = typename Traits<RealPack>::Lane;
+  static Index<RealPack> pack_of(int);
+  static RealPack pack_of(Lane);
+  static Complex<RealPack> pack_of(Complex<Lane>);
+
+ public:
+  using Value = decltype(pack_of(Mutable<T>{}));
+  static constexpr int fixed_rows = M, fixed_columns = N, width = sizeof(RealPack) / sizeof(Lane);
+
+  Array<T*, width> data;
+  int rows, columns;
+  int64 row_stride, column_stride;
+
+  // Gathers when read, scatters when assigned to.
+  struct Reference {
+    const Array<T*, width>& data;
+    int64 offset;
+
+    operator Value() const {
+      Value pack{};
+      for (int lane = 0; lane < width; lane++) put(pack, lane, data[lane][offset]);
+      return pack;
+    }
+    void operator=(Value pack) const {
+      for (int lane = 0; lane < width; lane++) take(pack, lane, data[lane][offset]);
+    }
+  };
+
+  Reference operator()(int i, int j) const { return {data, i * row_stride + j * column_stride}; }
+  Reference operator[](int i) const { return {data, i * row_stride}; }
+  Reference operator*() const { return {data, 0}; }
+  PackView<RealPack, T, N, M> transposed() const {
+    return {data, columns, rows, column_stride, row_stride};
+  }
+
+ private:
+  template <class Pack, class Element>
+  static void put(Pack& pack, int lane, Element x) {
+    pack[lane] = x;
+  }
+  static void put(Complex<RealPack>& pack, int lane, Complex<Lane> x) {
+    pack.re[lane] = x.re;
+    pack.im[lane] = x.im;
+  }
+  template <class Pack, class Element>
+  static void take(const Pack& pack, int lane, Element& x) {
+    x = pack[lane];
+  }
+  static void take(const Complex<RealPack>& pack, int lane, Complex<Lane>& x) {
+    x = {pack.re[lane], pack.im[lane]};
+  }
+};
+
+}  // namespace manymat

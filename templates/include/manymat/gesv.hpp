@@ -1,0 +1,89 @@
+// Factors A and solves A X = B. The whole team calls these; the leader writes `info`.
+#pragma once
+
+#include <manymat/general/lu.hpp>
+#include <manymat/small/elimination.hpp>
+#include <manymat/small/substitution.hpp>
+
+namespace manymat {
+
+namespace detail {
+// Leaves the factors in the returned tile. write(i, j, x, diagnosis) takes each entry of X.
+template <class Team, class A, class B, class Write>
+MANYMAT_FN auto factor_and_solve(const Team& team, const A& a, const B& b, Write write) {
+  using T = typename A::Value;
+  // A lone right-hand side rides along with the factorization, which saves the forward sweep.
+  constexpr bool rides = B::fixed_columns == 1;
+  TileFor<Team, A, rides> tile(team, a);
+  auto& rows = tile.rows;
+  if constexpr (rides) {
+    auto& y = tile.columns[tile.width];
+    y = {};
+    rows.each([&](int r) { y[r] = b(rows.number(r), 0); });
+  }
+  factor<true>(tile);
+  const auto diagnosis = tile.diagnosis();
+  if constexpr (rides) {
+    Array<typename decltype(tile)::Column, 1> x = {{tile.columns[tile.width]}};
+    substitute<Triangle::upper>(tile, false, x);
+    if (team.group() == 0) rows.each([&](int r) { write(rows.number(r), 0, x[0][r], diagnosis); });
+  } else {
+    solve_columns(
+        team, tile, false, b.columns, [&](int i, int j) -> T { return b(i, j); },
+        [&](int i, int j, T value) { write(i, j, value, diagnosis); });
+  }
+  return tile;
+}
+}  // namespace detail
+
+// ---- LAPACK's conventions: A becomes its factors and B becomes X, unless A is singular.
+
+template <class Team, class A, class Ipiv, class B, class Info>
+MANYMAT_FN void gesv_small(const Team& team, const A& a, const Ipiv& ipiv, const B& b,
+                           const Info& info) {
+  using T = typename A::Value;
+  const auto tile = detail::factor_and_solve(team, a, b, [&](int i, int j, T x, auto diagnosis) {
+    x = select(diagnosis.unusable(), not_a_number<T>(), x);
+    b(i, j) = select(diagnosis.failed(), T(b(i, j)), x);
+  });
+  store_factors(team, tile, a, pivots_from<1>(ipiv));
+  const auto diagnosis = tile.diagnosis();
+  if (team.leads()) *info = diagnosis.info;
+}
+template <class Team, class A, class Ipiv, class B, class Info>
+MANYMAT_FN void gesv_general(const Team& team, const A& a, const Ipiv& ipiv, const B& b,
+                             const Info& info) {
+  const auto diagnosis = factor_in_place(team, a, pivots_from<1>(ipiv));
+  if (!diagnosis.unusable())
+    solve_in_place(team, 'N', a, pivots_from<1>(ipiv), b);
+  else if (!diagnosis.failed())
+    fill_with_nan(team, b);
+  if (team.leads()) *info = diagnosis.info;
+}
+
+// ---- NumPy's conventions: A and B are only read. X is NaN if A is singular or not finite.
+
+template <class Team, class A, class B, class X, class Info>
+MANYMAT_FN void solve_small(const Team& team, const A& a, const B& b, const X& x,
+                            const Info& info) {
+  using T = typename A::Value;
+  const auto tile = detail::factor_and_solve(team, a, b, [&](int i, int j, T value, auto diagnosis) {
+    x(i, j) = select(diagnosis.unusable(), not_a_number<T>(), value);
+  });
+  const auto diagnosis = tile.diagnosis();
+  if (team.leads()) *info = diagnosis.info_unless_nan();
+}
+template <class Team, class A, class B, class X, class Info, class Lu, class Piv>
+MANYMAT_FN void solve_general(const Team& team, const A& a, const B& b, const X& x,
+                              const Info& info, const Lu& lu, const Piv& piv) {
+  copy(team, a, lu);
+  copy(team, b, x);
+  const auto diagnosis = factor_in_place(team, lu, pivots_from<0>(piv));
+  if (diagnosis.unusable())
+    fill_with_nan(team, x);
+  else
+    solve_in_place(team, 'N', lu, pivots_from<0>(piv), x);
+  if (team.leads()) *info = diagnosis.info_unless_nan();
+}
+
+}  // namespace manymat

@@ -1,0 +1,71 @@
+// Solves op(A) X = B with A's LU factors. The whole team calls these; the leader writes `info`.
+// X is NaN if U's diagonal holds a zero or is not finite, or if a pivot is out of range.
+#pragma once
+
+#include <manymat/general/lu.hpp>
+#include <manymat/small/substitution.hpp>
+
+namespace manymat {
+
+namespace detail {
+template <class Team, class Lu, class Exchanges, class B, class X>
+MANYMAT_FN auto solve_factored_small(const Team& team, char trans, const Lu& lu,
+                                     const Exchanges& pivots, const B& b, const X& x) {
+  using T = typename Lu::Value;
+  const auto diagnosis = diagnose_stored(team, lu, pivots);
+  // A^H X = B is A^T conj(X) = conj(B).
+  const auto conjugate_if_asked = [&](T value) {
+    return trans == 'C' ? conjugate(value) : value;
+  };
+  StoredFactors<Team, Lu> factors(team, transposed_if(trans != 'N', lu), pivots);
+  solve_columns(
+      team, factors, trans != 'N', b.columns,
+      [&](int i, int j) { return conjugate_if_asked(b(i, j)); },
+      [&](int i, int j, T value) {
+        x(i, j) = select(diagnosis.unusable(), not_a_number<T>(), conjugate_if_asked(value));
+      });
+  return diagnosis;
+}
+
+template <class Team, class Lu, class Exchanges, class B>
+MANYMAT_FN auto solve_factored_general(const Team& team, char trans, const Lu& lu,
+                                       const Exchanges& pivots, const B& b) {
+  const auto diagnosis = diagnose_stored(team, lu, pivots);
+  if (diagnosis.unusable())
+    fill_with_nan(team, b);
+  else
+    solve_in_place(team, trans, lu, pivots, b);
+  return diagnosis;
+}
+}  // namespace detail
+
+// ---- LAPACK's conventions: in place, pivots from 1.
+
+template <class Team, class Lu, class Ipiv, class B>
+MANYMAT_FN void getrs_small(const Team& team, char trans, const Lu& lu, const Ipiv& ipiv,
+                            const B& b) {
+  detail::solve_factored_small(team, trans, lu, pivots_from<1>(ipiv), b, b);
+}
+template <class Team, class Lu, class Ipiv, class B>
+MANYMAT_FN void getrs_general(const Team& team, char trans, const Lu& lu, const Ipiv& ipiv,
+                              const B& b) {
+  detail::solve_factored_general(team, trans, lu, pivots_from<1>(ipiv), b);
+}
+
+// ---- SciPy's conventions: out of place, pivots from 0.
+
+template <class Team, class Lu, class Piv, class B, class X, class Info>
+MANYMAT_FN void lu_solve_small(const Team& team, char trans, const Lu& lu, const Piv& piv,
+                               const B& b, const X& x, const Info& info) {
+  const auto diagnosis = detail::solve_factored_small(team, trans, lu, pivots_from<0>(piv), b, x);
+  if (team.leads()) *info = diagnosis.info_unless_nan();
+}
+template <class Team, class Lu, class Piv, class B, class X, class Info>
+MANYMAT_FN void lu_solve_general(const Team& team, char trans, const Lu& lu, const Piv& piv,
+                                 const B& b, const X& x, const Info& info) {
+  copy(team, b, x);
+  const auto diagnosis = detail::solve_factored_general(team, trans, lu, pivots_from<0>(piv), x);
+  if (team.leads()) *info = diagnosis.info_unless_nan();
+}
+
+}  // namespace manymat

@@ -1,0 +1,36 @@
+// The inverse of A, which is only read. The whole team calls these; the leader writes `info`.
+// X may be A. It is NaN if A is singular or not finite.
+#pragma once
+
+#include <manymat/getri.hpp>
+#include <manymat/small/elimination.hpp>
+
+namespace manymat {
+
+template <class Team, class A, class X, class Info>
+MANYMAT_FN void inv_small(const Team& team, const A& a, const X& x, const Info& info) {
+  using T = typename A::Value;
+  TileFor<Team, A> tile(team, a);
+  gauss_jordan(tile);
+  const auto diagnosis = tile.diagnosis();
+  const auto& rows = tile.rows;
+  rows.each([&](int r) {
+    const T pivot = tile.diagonal(rows.number(r));
+    const Divisor<T> divisor(select(diagnosis.unusable(), not_a_number<T>(), pivot));
+    MANYMAT_UNROLL
+    for (auto& column : tile.columns.items) column[r] = column[r] / divisor;
+  });
+  rows.write_to_original_columns(tile.columns, [&](int i, int j, T value) { x(i, j) = value; });
+  if (team.leads()) *info = diagnosis.info_unless_nan();
+}
+
+template <class Team, class A, class X, class Info, class Lu, class Piv>
+MANYMAT_FN void inv_general(const Team& team, const A& a, const X& x, const Info& info,
+                            const Lu& lu, const Piv& piv) {
+  copy(team, a, lu);
+  const auto diagnosis = factor_in_place(team, lu, pivots_from<0>(piv));
+  detail::invert_factored_general(team, lu, pivots_from<0>(piv), diagnosis, x);
+  if (team.leads()) *info = diagnosis.info_unless_nan();
+}
+
+}  // namespace manymat

@@ -1,0 +1,69 @@
+// Gaussian elimination on a tile.
+#pragma once
+
+#include <manymat/core/divisor.hpp>
+#include <manymat/small/tile.hpp>
+
+namespace manymat {
+
+// Overwrites the tile with L and U.
+template <bool PIVOTING, class Tile>
+MANYMAT_FN void factor(Tile& a) {
+  auto& rows = a.rows;
+  a.template sweep<Direction::forward>([&](Step step, auto l) {
+    const int k = step.k;
+    const auto pivot = rows.template choose_pivot<PIVOTING>(k, l, a.columns);
+    const auto divisor = pivot_divisor(rows.entry(l, pivot));
+    rows.each([&](int r) { l[r] = l[r] / divisor; });
+
+    const auto u = rows.share(a.columns, pivot, step.c);
+    // One register holds column k in one group, finished columns before it and open ones after.
+    auto& mixed = a.columns[step.c];
+    const auto top = u[step.c];
+    rows.each([&](int r) {
+      const auto next = select(step.ahead == 0, l[r], minus_product(mixed[r], l[r], top));
+      mixed[r] = select((step.ahead >= 0) & (rows.number(r) > k), next, mixed[r]);
+    });
+    MANYMAT_UNROLL
+    for (int c = step.c + 1; c < Tile::full_width; c++)
+      if (step.is_open(c)) rows.subtract_below(k, a.columns[c], l, u[c]);
+  });
+  rows.finish();
+}
+
+// Gauss-Jordan elimination with partial pivoting. It leaves D inv(P A), where D holds the pivots:
+// each finished column of A makes room for a column of the inverse.
+template <class Tile>
+MANYMAT_FN void gauss_jordan(Tile& a) {
+  using T = typename Tile::Value;
+  auto& rows = a.rows;
+  a.template sweep<Direction::forward>([&](Step step, auto l) {
+    const int k = step.k;
+    const auto pivot = rows.template choose_pivot<true>(k, l, a.columns);
+    const auto divisor = pivot_divisor(rows.entry(l, pivot));
+    rows.each([&](int r) { l[r] = l[r] / divisor; });
+
+    const auto u = rows.share(a.columns, pivot, 0);
+    MANYMAT_UNROLL
+    for (int c = 0; c < Tile::width; c++) rows.subtract_elsewhere(k, a.columns[c], l, u[c]);
+    auto& mixed = a.columns[step.c];
+    rows.each([&](int r) {
+      mixed[r] = select(step.ahead == 0, select(rows.number(r) == k, constant<T>(1), -l[r]), mixed[r]);
+    });
+  });
+  rows.finish();
+}
+
+// Stores the tile's L and U, and its exchanges.
+template <class Team, class Tile, class Matrix, class Exchanges>
+MANYMAT_FN void store_factors(const Team& team, const Tile& a, const Matrix& lu,
+                              const Exchanges& pivots) {
+  a.store(lu);
+  MANYMAT_UNROLL
+  for (int first = 0; first < Matrix::fixed_rows; first += Team::size) {
+    const int k = first + team.rank();
+    if (k < Matrix::fixed_rows) pivots.set(k, a.rows.exchanged(k));
+  }
+}
+
+}  // namespace manymat

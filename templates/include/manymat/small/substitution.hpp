@@ -1,0 +1,113 @@
+// Triangular solves with right-hand sides in registers. The factors are a Tile or StoredFactors.
+#pragma once
+
+#include <manymat/core/divisor.hpp>
+#include <manymat/core/view.hpp>
+#include <manymat/small/tile.hpp>
+
+namespace manymat {
+
+// Factors that stay in memory. Each group reads the columns for itself.
+template <class Team, class Matrix>
+class StoredFactors {
+ public:
+  using Value = typename Matrix::Value;
+  static constexpr int N = Matrix::fixed_rows;
+  using Column = typename Rows<Value, N, Team>::Column;
+
+  Rows<Value, N, Team> rows;
+
+  template <class Exchanges>
+  MANYMAT_FN StoredFactors(const Team& team, const Matrix& lu, const Exchanges& pivots)
+      : rows(team), lu_(lu) {
+    rows.replay(pivots);
+  }
+
+  template <Direction DIRECTION, class Body>
+  MANYMAT_FN void sweep(Body body) const {
+    steps([&](int nth) {
+      const int k = DIRECTION == Direction::forward ? nth : N - 1 - nth;
+      body(Step{k}, column(k));
+    });
+  }
+  MANYMAT_FN Value diagonal(int k) const { return lu_(k, k); }
+
+ private:
+  Matrix lu_;
+
+  MANYMAT_FN Column column(int k) const {
+    Column entries{};
+    rows.each([&](int r) { entries[r] = lu_(rows.number(r), k); });
+    return entries;
+  }
+
+  // Only a lone thread indexes its registers by the step.
+  template <class Body>
+  static MANYMAT_FN void steps(Body body) {
+    if constexpr (Team::size == 1) {
+      unrolled<N>(body);
+    } else {
+      MANYMAT_ROLLED
+      for (int step = 0; step < N; step++) body(step);
+    }
+  }
+};
+
+enum class Triangle { lower, upper };
+
+// Overwrites each of the columns x with inv(the triangle) x. With `unit` the diagonal counts as 1.
+template <Triangle TRIANGLE, class Factors, class Columns>
+MANYMAT_FN void substitute(Factors& factors, bool unit, Columns& x) {
+  using T = typename Factors::Value;
+  const auto& rows = factors.rows;
+  constexpr auto direction = TRIANGLE == Triangle::lower ? Direction::forward : Direction::backward;
+  factors.template sweep<direction>([&](Step step, const auto& column) {
+    const int k = step.k;
+    const auto row = rows.row(k);
+    const Divisor<T> divisor(unit ? constant<T>(1) : factors.diagonal(k));
+    MANYMAT_UNROLL
+    for (auto& y : x.items) {
+      const T entry = rows.entry(y, row), solved = unit ? entry : entry / divisor;
+      if constexpr (TRIANGLE == Triangle::lower)
+        rows.subtract_below(k, y, column, solved);
+      else
+        rows.subtract_above(k, y, column, solved);
+    }
+  });
+
+  // Dividing every row now is cheaper than finding the one to overwrite at each step.
+  if (unit) return;
+  rows.each([&](int r) {
+    const Divisor<T> divisor(factors.diagonal(rows.number(r)));
+    MANYMAT_UNROLL
+    for (auto& y : x.items) y[r] = y[r] / divisor;
+  });
+}
+
+// Solves A X = B with A's factors, or A^T X = B with their transpose. Each group takes one
+// right-hand side at a time. read(i, j) gives an entry of B, and write(i, j, x) takes one of X.
+template <class Team, class Factors, class Read, class Write>
+MANYMAT_FN void solve_columns(const Team& team, Factors& factors, bool transposed, int count,
+                              Read read, Write write) {
+  using T = typename Factors::Value;
+  const auto& rows = factors.rows;
+  for (int first = 0; first < count; first += Team::groups) {
+    const int j = first + team.group();
+    Array<typename Factors::Column, 1> x{};
+    if (j < count && transposed)
+      rows.each([&](int r) { x[0][r] = read(rows.number(r), j); });
+    else if (j < count)
+      x[0] = rows.read_original([&](int i) { return read(i, j); });
+
+    substitute<Triangle::lower>(factors, !transposed, x);
+    substitute<Triangle::upper>(factors, transposed, x);
+
+    team.sync();  // X may be B
+    if (j < count && transposed)
+      rows.write_original(x[0], [&](int i, T value) { write(i, j, value); });
+    else if (j < count)
+      rows.each([&](int r) { write(rows.number(r), j, x[0][r]); });
+  }
+}
+
+}  // namespace manymat

@@ -1,0 +1,127 @@
+// A square matrix in registers. Lane l of group g holds rows l, l + lanes, ... of columns
+// g, g + groups, ..., so a step of elimination moves only a column across the groups and a row
+// across the lanes, and the work stays even as the matrix shrinks.
+//
+// `k`, `i` and `j` number the rows and columns of the matrix; `r` and `c` number a thread's
+// registers, and are compile-time constants wherever they index them.
+//
+// SoloRows and TeamRows keep track of row exchanges, behind one interface:
+//   number(r)                  the row that register r holds now
+//   each, below, above, except call body(r) for this thread's rows, by their place relative to k
+//   entry(column, row)         that row's entry, in every lane
+//   choose_pivot(k, ...)       picks the pivot of a column, makes it row k, and records both
+//   finish(), replay(pivots)   end a factorization, or take over a stored one's exchanges
+//   row, diagonal, exchanged   the record of step k, after finish()
+//   read_original, write_original, write_to_original_columns
+//                              apply the exchanges on the way in, or undo them on the way out
+#pragma once
+
+#include <manymat/core/diagnosis.hpp>
+#include <manymat/small/solo_rows.hpp>
+#include <manymat/small/team_rows.hpp>
+
+namespace manymat {
+
+template <class T, int N, class Team>
+using Rows = Conditional<Team::size == 1, SoloRows<T, N>, TeamRows<T, N, Team>>;
+
+#ifndef MANYMAT_BODIES
+#define MANYMAT_BODIES 4
+#endif
+enum class Direction { forward, backward };
+
+// Where a sweep over the columns stands.
+struct Step {
+  int k;
+  int c;      // the register that holds column k, in one group
+  int ahead;  // in this thread's group it holds column k + ahead
+  int first_passed, window_end;
+
+  // In a forward sweep: whether a register after c holds a column that is still to come.
+  MANYMAT_FN bool is_open(int later) const { return later >= window_end || later < first_passed; }
+};
+
+// EXTRA further register columns take part in row operations, for right-hand sides.
+template <class T, int N, class Team, int EXTRA = 0>
+class Tile {
+ public:
+  using Value = T;
+  using Column = typename Rows<T, N, Team>::Column;
+  static constexpr int width = ceil_div(N, Team::groups), full_width = width + EXTRA;
+
+  Rows<T, N, Team> rows;
+  Array<Column, full_width> columns;
+
+  template <class Matrix>
+  MANYMAT_FN Tile(const Team& team, const Matrix& a) : rows(team), team_(team) {
+    MANYMAT_UNROLL
+    for (int c = 0; c < width; c++) {
+      columns[c] = {};
+      if (exists(c)) rows.each([&](int r) { columns[c][r] = a(rows.number(r), number(c)); });
+    }
+  }
+
+  template <class Matrix>
+  MANYMAT_FN void store(const Matrix& a) const {
+    MANYMAT_UNROLL
+    for (int c = 0; c < width; c++)
+      if (exists(c)) rows.each([&](int r) { a(rows.number(r), number(c)) = columns[c][r]; });
+  }
+
+  MANYMAT_FN int number(int c) const { return c * Team::groups + team_.group(); }
+
+  // Calls body(step, column) in every thread, for column k = 0, 1, ... or the reverse.
+  //
+  // Registers cannot be indexed at run time, yet a copy of the body for each would take many seconds
+  // to compile. So there is one copy for each window of registers. The window rotates, to bring each
+  // column to its edge, and ends as it began.
+  template <Direction DIRECTION, class Body>
+  MANYMAT_FN void sweep(Body body) {
+    constexpr bool forward = DIRECTION == Direction::forward;
+    unrolled<ceil_div(width, window)>([&](auto nth) {
+      const int first = (forward ? nth : ceil_div(width, window) - 1 - nth) * window;
+      const int end = min_of(first + window, width), edge = forward ? first : end - 1;
+      MANYMAT_ROLLED
+      for (int turn = 0; turn < end - first; turn++) {
+        const int c = forward ? edge + turn : edge - turn, groups = groups_with(c);
+        MANYMAT_ROLLED
+        for (int visited = 0; visited < groups; visited++) {
+          const int g = forward ? visited : groups - 1 - visited;
+          const Step step = {c * Team::groups + g, edge, team_.group() - g, end - turn, end};
+          body(step, team_.from_group(columns[edge], g, mailbox_ ^= 1));
+        }
+        rotate(edge, forward ? end - 1 : first, forward ? 1 : -1);
+      }
+    });
+  }
+
+  MANYMAT_FN T diagonal(int k) const { return rows.diagonal(k); }
+  MANYMAT_FN Diagnosis<T> diagnosis() const {
+    return diagnose<T>(team_, N, [&](int k) { return diagonal(k); });
+  }
+
+ private:
+  static constexpr int window = Team::size == 1 ? 1 : ceil_div(width, MANYMAT_BODIES);
+
+  Team team_;
+  int mailbox_ = 0;
+
+  static MANYMAT_CONSTEXPR int groups_with(int c) {
+    return N % Team::groups == 0 ? Team::groups : min_of(Team::groups, N - c * Team::groups);
+  }
+  MANYMAT_FN bool exists(int c) const { return groups_with(c) == Team::groups || number(c) < N; }
+
+  MANYMAT_FN void rotate(int from, int to, int step) {
+    if (window == 1) return;
+    const Column done = columns[from];
+    MANYMAT_UNROLL
+    for (int c = from; c != to; c += step) columns[c] = columns[c + step];
+    columns[to] = done;
+  }
+};
+
+// The tile for the matrix behind a view.
+template <class Team, class Matrix, int EXTRA = 0>
+using TileFor = Tile<typename Matrix::Value, Matrix::fixed_rows, Team, EXTRA>;
+
+}  // namespace manymat

@@ -1,0 +1,1 @@
+"""What the tests share: devices, forced kernels, the emulator and the measures of accuracy."""

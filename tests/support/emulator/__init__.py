@@ -1,0 +1,58 @@
+"""A back end that runs the GPU kernels, from the GPU's dispatch tables, on NumPy arrays."""
+
+import ctypes
+import functools
+import itertools
+from pathlib import Path
+
+from manymat._backends import cxx, gpu
+from manymat._backends.cpu import CpuBackend
+from manymat._backends.source import expanded, source_of
+
+HERE = Path(__file__).parent
+
+
+class EmulatorError(AssertionError):
+    pass
+
+
+@functools.cache
+def _library():
+    path = cxx.shared_library("emulator", expanded(HERE / "emulator.cpp"), ["-O2"])
+    library = ctypes.PyDLL(str(path))  # keeps the GIL, as there is only one machine
+    library.emulator_start.restype = ctypes.c_void_p
+    library.emulator_launch.restype = ctypes.c_char_p
+    library.emulator_launch.argtypes = [ctypes.c_void_p, ctypes.c_char_p, *[ctypes.c_uint] * 4]
+    return library
+
+
+class Emulator(CpuBackend):
+    target = "gpu"
+    reuses_workspace = False
+
+    def __init__(self, wave, edit=lambda source: source):
+        """`edit` may change the kernels' source, to see whether a fault is caught."""
+        super().__init__()
+        self.name, self.wave, self.edit = f"the wave-{wave} emulator", wave, edit
+        self.seeds = itertools.count(1)
+
+    def is_aligned(self, array):
+        return super().is_aligned(array) and self.address(array) % array.itemsize == 0
+
+    def build(self, instance):
+        source = expanded(HERE / "intrinsics.hpp") + self.edit(source_of(instance))
+        return cxx.shared_library(instance.symbol, source, ["-O0", f"-DEMULATOR_WAVE={self.wave}"])
+
+    def bind(self, job):
+        kernel = ctypes.CDLL(str(self.build(job.instance)))
+        ctypes.c_void_p.in_dll(kernel, "emulator_machine").value = _library().emulator_start()
+        entry = ctypes.cast(getattr(kernel, job.instance.symbol), ctypes.c_void_p)
+
+        def launch(addresses, arrays):
+            for first, end, blocks, block in gpu.launches(job):
+                packed, _workspace = job.arguments(first, end, addresses)
+                seed = next(self.seeds)
+                if error := _library().emulator_launch(entry, packed, blocks, block, self.wave, seed):
+                    raise EmulatorError(f"{job.instance.symbol}, seed {seed}: {error.decode()}")
+
+        return launch
