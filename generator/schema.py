@@ -64,7 +64,7 @@ class GpuRowEntry(RowEntry):
     lanes: Count = 1
     groups: Count = 1
     block: Count
-    repeat: Count = 1
+    registers: Annotated[int, Field(ge=0, le=255)] = 0
 
 
 class CpuRowEntry(RowEntry):

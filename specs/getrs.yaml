@@ -19,16 +19,24 @@ operands:
     type: inout T[n, nrhs?]
     doc: The right-hand sides, or a single one as a 1-D array; overwritten by X.
 kernels:
-  small: {dim: {n: 1..64}, special: {nrhs: 1}, launch_bounds: 512}
+  small: {dim: {n: 1..64}, special: {nrhs: 1}, launch_bounds: 128}
   general: {launch_bounds: 256}
 dispatch:
   gpu:
-    - {n: 1..4, kernel: small, block: 64}
-    - {n: 5..8, kernel: small, lanes: 4, block: 64}
-    - {n: 9..16, kernel: small, lanes: 8, groups: 2, block: 64}
-    - {n: 17..32, kernel: small, lanes: 16, groups: 2, block: 64}
-    - {n: 33..64, kernel: small, lanes: 16, groups: 8, block: 128}
+    - {dtype: float32, n: 1..8, kernel: small, block: 64}
+    - {dtype: float32, n: 9..16, kernel: small, lanes: 8, block: 64}
+    - {dtype: float32, n: 17..32, kernel: small, lanes: 16, block: 64}
+    - {dtype: float32, n: 33..64, kernel: small, lanes: 32, block: 64}
+
+    - {dtype: [float64, complex64], n: 1..8, kernel: small, block: 64}
+    - {dtype: [float64, complex64], n: 9..16, kernel: small, lanes: 8, block: 64}
+    - {dtype: [float64, complex64], n: 17..48, kernel: small, lanes: 32, block: 64}
+    - {dtype: [float64, complex64], n: 49..64, kernel: small, lanes: 32, block: 32}
+
+    - {dtype: complex128, n: 1..8, kernel: small, block: 32}
+    - {dtype: complex128, n: 9..16, kernel: small, lanes: 16, block: 64}
+    - {dtype: complex128, n: 17..32, kernel: small, lanes: 32, block: 64}
+    - {dtype: complex128, n: 33..64, kernel: small, lanes: 32, block: 32}
+
     - {kernel: general, lanes: 32, groups: 8, block: 256}
-  cpu:
-    - {n: 1..32, kernel: small, simd: true}
-    - {kernel: general}
+  cpu: getrf

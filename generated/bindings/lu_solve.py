@@ -34,18 +34,25 @@ ROUTINE = Routine(
         ),
     },
     dispatch={
-        # kernel, lanes x groups x block x repeat, sizes, dtypes
+        # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
-            Row("small", (1, 1, 64, 1), {"n": (1, 4)}),
-            Row("small", (4, 1, 64, 1), {"n": (5, 8)}),
-            Row("small", (8, 2, 64, 1), {"n": (9, 16)}),
-            Row("small", (16, 2, 64, 1), {"n": (17, 32)}),
-            Row("small", (16, 8, 128, 1), {"n": (33, 64)}),
-            Row("general", (32, 8, 256, 1), {}),
+            Row("small", (1, 1, 64, 0), {"n": (1, 8)}, ("float32",)),
+            Row("small", (8, 1, 64, 0), {"n": (9, 16)}, ("float32",)),
+            Row("small", (16, 1, 64, 0), {"n": (17, 32)}, ("float32",)),
+            Row("small", (32, 1, 64, 0), {"n": (33, 64)}, ("float32",)),
+            Row("small", (1, 1, 64, 0), {"n": (1, 8)}, ("float64", "complex64")),
+            Row("small", (8, 1, 64, 0), {"n": (9, 16)}, ("float64", "complex64")),
+            Row("small", (32, 1, 64, 0), {"n": (17, 48)}, ("float64", "complex64")),
+            Row("small", (32, 1, 32, 0), {"n": (49, 64)}, ("float64", "complex64")),
+            Row("small", (1, 1, 32, 0), {"n": (1, 8)}, ("complex128",)),
+            Row("small", (16, 1, 64, 0), {"n": (9, 16)}, ("complex128",)),
+            Row("small", (32, 1, 64, 0), {"n": (17, 32)}, ("complex128",)),
+            Row("small", (32, 1, 32, 0), {"n": (33, 64)}, ("complex128",)),
+            Row("general", (32, 8, 256, 0), {}),
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (
-            Row("small", (1,), {"n": (1, 32)}),
+            Row("small", (1,), {"n": (1, 64)}),
             Row("general", (0,), {}),
         ),
     },

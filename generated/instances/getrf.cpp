@@ -13,56 +13,64 @@ namespace manymat {
 
 #ifndef MANYMAT_WITHOUT_S
 #ifdef MANYMAT_GPU
-MANYMAT_DIMS_1_4(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 1, 1, 64, 1>)
-MANYMAT_DIMS_5_8(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 4, 1, 64, 1>)
-MANYMAT_DIMS_9_16(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 8, 2, 64, 1>)
-MANYMAT_DIMS_17_32(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 16, 2, 64, 1>)
-MANYMAT_DIMS_33_64(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 16, 8, 128, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, float, GpuSchedule<float, 32, 8, 256, 1>)
+MANYMAT_DIMS_1_4(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 1, 1, 128, 0>)
+MANYMAT_DIMS_5_8(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 1, 1, 64, 0>)
+MANYMAT_DIMS_9_12(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 4, 1, 64, 0>)
+MANYMAT_DIMS_13_24(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 8, 1, 64, 0>)
+MANYMAT_DIMS_25_32(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
+MANYMAT_DIMS_33_48(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
+MANYMAT_DIMS_49_64(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
 #else
-MANYMAT_DIMS_1_32(INSTANTIATE, GetrfSmall, float, CpuSchedule<float, 1>)
+MANYMAT_DIMS_1_64(INSTANTIATE, GetrfSmall, float, CpuSchedule<float, 1>)
 MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, float, CpuSchedule<float, 0>)
 #endif
 #endif
 
 #ifndef MANYMAT_WITHOUT_D
 #ifdef MANYMAT_GPU
-MANYMAT_DIMS_1_4(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 1, 1, 64, 1>)
-MANYMAT_DIMS_5_8(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 4, 1, 64, 1>)
-MANYMAT_DIMS_9_16(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 8, 2, 64, 1>)
-MANYMAT_DIMS_17_32(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 16, 2, 64, 1>)
-MANYMAT_DIMS_33_64(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 16, 8, 128, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, double, GpuSchedule<double, 32, 8, 256, 1>)
+MANYMAT_DIMS_1_4(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 1, 1, 128, 0>)
+MANYMAT_DIMS_5_8(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 1, 1, 64, 0>)
+MANYMAT_DIMS_9_12(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 4, 1, 64, 0>)
+MANYMAT_DIMS_13_20(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 8, 1, 64, 0>)
+MANYMAT_DIMS_21_32(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 32, 1, 64, 0>)
+MANYMAT_DIMS_33_40(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
+MANYMAT_DIMS_41_48(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 16, 4, 64, 0>)
+MANYMAT_DIMS_49_64(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
 #else
-MANYMAT_DIMS_1_32(INSTANTIATE, GetrfSmall, double, CpuSchedule<double, 1>)
+MANYMAT_DIMS_1_64(INSTANTIATE, GetrfSmall, double, CpuSchedule<double, 1>)
 MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, double, CpuSchedule<double, 0>)
 #endif
 #endif
 
 #ifndef MANYMAT_WITHOUT_C
 #ifdef MANYMAT_GPU
-MANYMAT_DIMS_1_4(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 64, 1>)
-MANYMAT_DIMS_5_8(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 4, 1, 64, 1>)
-MANYMAT_DIMS_9_16(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 2, 64, 1>)
-MANYMAT_DIMS_17_32(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 2, 64, 1>)
-MANYMAT_DIMS_33_64(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 8, 128, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 1>)
+MANYMAT_DIMS_1_6(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
+MANYMAT_DIMS_7_12(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
+MANYMAT_DIMS_13_16(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+MANYMAT_DIMS_17_24(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 2, 64, 0>)
+MANYMAT_DIMS_25_32(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+MANYMAT_DIMS_33_48(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
+MANYMAT_DIMS_49_64(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
 #else
-MANYMAT_DIMS_1_32(INSTANTIATE, GetrfSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
+MANYMAT_DIMS_1_64(INSTANTIATE, GetrfSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
 MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
 #endif
 
 #ifndef MANYMAT_WITHOUT_Z
 #ifdef MANYMAT_GPU
-MANYMAT_DIMS_1_4(INSTANTIATE, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 64, 1>)
-MANYMAT_DIMS_5_8(INSTANTIATE, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 4, 1, 64, 1>)
-MANYMAT_DIMS_9_16(INSTANTIATE, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 8, 2, 64, 1>)
-MANYMAT_DIMS_17_32(INSTANTIATE, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 2, 64, 1>)
-MANYMAT_DIMS_33_64(INSTANTIATE, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 8, 128, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 1>)
+MANYMAT_DIMS_1_4(INSTANTIATE, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
+MANYMAT_DIMS_5_8(INSTANTIATE, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 4, 1, 64, 0>)
+MANYMAT_DIMS_9_16(INSTANTIATE, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+MANYMAT_DIMS_17_32(INSTANTIATE, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_DIMS_33_48(INSTANTIATE, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
+MANYMAT_DIMS_49_64(INSTANTIATE, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
 #else
-MANYMAT_DIMS_1_32(INSTANTIATE, GetrfSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
+MANYMAT_DIMS_1_64(INSTANTIATE, GetrfSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
 MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
 #endif

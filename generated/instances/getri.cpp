@@ -13,56 +13,64 @@ namespace manymat {
 
 #ifndef MANYMAT_WITHOUT_S
 #ifdef MANYMAT_GPU
-MANYMAT_DIMS_1_4(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 1, 1, 64, 1>)
-MANYMAT_DIMS_5_8(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 4, 1, 64, 1>)
-MANYMAT_DIMS_9_16(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 8, 2, 64, 1>)
-MANYMAT_DIMS_17_32(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 16, 2, 64, 1>)
-MANYMAT_DIMS_33_64(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 16, 8, 128, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetriGeneral, float, GpuSchedule<float, 32, 8, 256, 1>)
+MANYMAT_DIMS_1_4(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 1, 1, 128, 0>)
+MANYMAT_DIMS_5_8(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 1, 1, 64, 0>)
+MANYMAT_DIMS_9_16(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 4, 1, 64, 0>)
+MANYMAT_DIMS_17_24(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 8, 1, 64, 0>)
+MANYMAT_DIMS_25_32(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
+MANYMAT_DIMS_33_48(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
+MANYMAT_DIMS_49_64(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetriGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
 #else
-MANYMAT_DIMS_1_32(INSTANTIATE, GetriSmall, float, CpuSchedule<float, 1>)
+MANYMAT_DIMS_1_64(INSTANTIATE, GetriSmall, float, CpuSchedule<float, 1>)
 MANYMAT_NO_DIM(INSTANTIATE, GetriGeneral, float, CpuSchedule<float, 0>)
 #endif
 #endif
 
 #ifndef MANYMAT_WITHOUT_D
 #ifdef MANYMAT_GPU
-MANYMAT_DIMS_1_4(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 1, 1, 64, 1>)
-MANYMAT_DIMS_5_8(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 4, 1, 64, 1>)
-MANYMAT_DIMS_9_16(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 8, 2, 64, 1>)
-MANYMAT_DIMS_17_32(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 16, 2, 64, 1>)
-MANYMAT_DIMS_33_64(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 16, 8, 128, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetriGeneral, double, GpuSchedule<double, 32, 8, 256, 1>)
+MANYMAT_DIMS_1_4(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 1, 1, 128, 0>)
+MANYMAT_DIMS_5_8(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 1, 1, 64, 0>)
+MANYMAT_DIMS_9_12(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 4, 1, 64, 0>)
+MANYMAT_DIMS_13_20(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 8, 1, 64, 0>)
+MANYMAT_DIMS_21_24(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 8, 2, 64, 0>)
+MANYMAT_DIMS_25_32(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 16, 1, 64, 0>)
+MANYMAT_DIMS_33_48(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
+MANYMAT_DIMS_49_64(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
+MANYMAT_NO_DIM(INSTANTIATE, GetriGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
 #else
-MANYMAT_DIMS_1_32(INSTANTIATE, GetriSmall, double, CpuSchedule<double, 1>)
+MANYMAT_DIMS_1_64(INSTANTIATE, GetriSmall, double, CpuSchedule<double, 1>)
 MANYMAT_NO_DIM(INSTANTIATE, GetriGeneral, double, CpuSchedule<double, 0>)
 #endif
 #endif
 
 #ifndef MANYMAT_WITHOUT_C
 #ifdef MANYMAT_GPU
-MANYMAT_DIMS_1_4(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 64, 1>)
-MANYMAT_DIMS_5_8(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 4, 1, 64, 1>)
-MANYMAT_DIMS_9_16(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 2, 64, 1>)
-MANYMAT_DIMS_17_32(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 2, 64, 1>)
-MANYMAT_DIMS_33_64(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 8, 128, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetriGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 1>)
+MANYMAT_DIMS_1_6(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
+MANYMAT_DIMS_7_12(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
+MANYMAT_DIMS_13_16(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+MANYMAT_DIMS_17_24(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 2, 64, 0>)
+MANYMAT_DIMS_25_32(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+MANYMAT_DIMS_33_48(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
+MANYMAT_DIMS_49_64(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 2, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetriGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
 #else
-MANYMAT_DIMS_1_32(INSTANTIATE, GetriSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
+MANYMAT_DIMS_1_64(INSTANTIATE, GetriSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
 MANYMAT_NO_DIM(INSTANTIATE, GetriGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
 #endif
 
 #ifndef MANYMAT_WITHOUT_Z
 #ifdef MANYMAT_GPU
-MANYMAT_DIMS_1_4(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 64, 1>)
-MANYMAT_DIMS_5_8(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 4, 1, 64, 1>)
-MANYMAT_DIMS_9_16(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 8, 2, 64, 1>)
-MANYMAT_DIMS_17_32(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 2, 64, 1>)
-MANYMAT_DIMS_33_64(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 8, 128, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetriGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 1>)
+MANYMAT_DIMS_1_4(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
+MANYMAT_DIMS_5_8(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 4, 1, 64, 0>)
+MANYMAT_DIMS_9_16(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+MANYMAT_DIMS_17_32(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_DIMS_33_48(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
+MANYMAT_DIMS_49_64(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetriGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
 #else
-MANYMAT_DIMS_1_32(INSTANTIATE, GetriSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
+MANYMAT_DIMS_1_64(INSTANTIATE, GetriSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
 MANYMAT_NO_DIM(INSTANTIATE, GetriGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
 #endif

@@ -16,14 +16,16 @@ namespace manymat {
 #ifndef MANYMAT_WITHOUT_S
 int launch(const GetrfArgs<float>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, GetrfSmall, float, GpuSchedule<float, 1, 1, 64, 1>)
-  MANYMAT_DIMS_5_8(TRY, GetrfSmall, float, GpuSchedule<float, 4, 1, 64, 1>)
-  MANYMAT_DIMS_9_16(TRY, GetrfSmall, float, GpuSchedule<float, 8, 2, 64, 1>)
-  MANYMAT_DIMS_17_32(TRY, GetrfSmall, float, GpuSchedule<float, 16, 2, 64, 1>)
-  MANYMAT_DIMS_33_64(TRY, GetrfSmall, float, GpuSchedule<float, 16, 8, 128, 1>)
-  MANYMAT_NO_DIM(TRY, GetrfGeneral, float, GpuSchedule<float, 32, 8, 256, 1>)
+  MANYMAT_DIMS_1_4(TRY, GetrfSmall, float, GpuSchedule<float, 1, 1, 128, 0>)
+  MANYMAT_DIMS_5_8(TRY, GetrfSmall, float, GpuSchedule<float, 1, 1, 64, 0>)
+  MANYMAT_DIMS_9_12(TRY, GetrfSmall, float, GpuSchedule<float, 4, 1, 64, 0>)
+  MANYMAT_DIMS_13_24(TRY, GetrfSmall, float, GpuSchedule<float, 8, 1, 64, 0>)
+  MANYMAT_DIMS_25_32(TRY, GetrfSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
+  MANYMAT_DIMS_33_48(TRY, GetrfSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
+  MANYMAT_DIMS_49_64(TRY, GetrfSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
+  MANYMAT_NO_DIM(TRY, GetrfGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
 #else
-  MANYMAT_DIMS_1_32(TRY, GetrfSmall, float, CpuSchedule<float, 1>)
+  MANYMAT_DIMS_1_64(TRY, GetrfSmall, float, CpuSchedule<float, 1>)
   MANYMAT_NO_DIM(TRY, GetrfGeneral, float, CpuSchedule<float, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
@@ -33,14 +35,17 @@ int launch(const GetrfArgs<float>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_D
 int launch(const GetrfArgs<double>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, GetrfSmall, double, GpuSchedule<double, 1, 1, 64, 1>)
-  MANYMAT_DIMS_5_8(TRY, GetrfSmall, double, GpuSchedule<double, 4, 1, 64, 1>)
-  MANYMAT_DIMS_9_16(TRY, GetrfSmall, double, GpuSchedule<double, 8, 2, 64, 1>)
-  MANYMAT_DIMS_17_32(TRY, GetrfSmall, double, GpuSchedule<double, 16, 2, 64, 1>)
-  MANYMAT_DIMS_33_64(TRY, GetrfSmall, double, GpuSchedule<double, 16, 8, 128, 1>)
-  MANYMAT_NO_DIM(TRY, GetrfGeneral, double, GpuSchedule<double, 32, 8, 256, 1>)
+  MANYMAT_DIMS_1_4(TRY, GetrfSmall, double, GpuSchedule<double, 1, 1, 128, 0>)
+  MANYMAT_DIMS_5_8(TRY, GetrfSmall, double, GpuSchedule<double, 1, 1, 64, 0>)
+  MANYMAT_DIMS_9_12(TRY, GetrfSmall, double, GpuSchedule<double, 4, 1, 64, 0>)
+  MANYMAT_DIMS_13_20(TRY, GetrfSmall, double, GpuSchedule<double, 8, 1, 64, 0>)
+  MANYMAT_DIMS_21_32(TRY, GetrfSmall, double, GpuSchedule<double, 32, 1, 64, 0>)
+  MANYMAT_DIMS_33_40(TRY, GetrfSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
+  MANYMAT_DIMS_41_48(TRY, GetrfSmall, double, GpuSchedule<double, 16, 4, 64, 0>)
+  MANYMAT_DIMS_49_64(TRY, GetrfSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
+  MANYMAT_NO_DIM(TRY, GetrfGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
 #else
-  MANYMAT_DIMS_1_32(TRY, GetrfSmall, double, CpuSchedule<double, 1>)
+  MANYMAT_DIMS_1_64(TRY, GetrfSmall, double, CpuSchedule<double, 1>)
   MANYMAT_NO_DIM(TRY, GetrfGeneral, double, CpuSchedule<double, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
@@ -50,14 +55,16 @@ int launch(const GetrfArgs<double>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_C
 int launch(const GetrfArgs<Complex<float>>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 64, 1>)
-  MANYMAT_DIMS_5_8(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 4, 1, 64, 1>)
-  MANYMAT_DIMS_9_16(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 2, 64, 1>)
-  MANYMAT_DIMS_17_32(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 2, 64, 1>)
-  MANYMAT_DIMS_33_64(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 8, 128, 1>)
-  MANYMAT_NO_DIM(TRY, GetrfGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 1>)
+  MANYMAT_DIMS_1_6(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
+  MANYMAT_DIMS_7_12(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
+  MANYMAT_DIMS_13_16(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+  MANYMAT_DIMS_17_24(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 2, 64, 0>)
+  MANYMAT_DIMS_25_32(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+  MANYMAT_DIMS_33_48(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
+  MANYMAT_DIMS_49_64(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
+  MANYMAT_NO_DIM(TRY, GetrfGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
 #else
-  MANYMAT_DIMS_1_32(TRY, GetrfSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
+  MANYMAT_DIMS_1_64(TRY, GetrfSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
   MANYMAT_NO_DIM(TRY, GetrfGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
@@ -67,14 +74,15 @@ int launch(const GetrfArgs<Complex<float>>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_Z
 int launch(const GetrfArgs<Complex<double>>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 64, 1>)
-  MANYMAT_DIMS_5_8(TRY, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 4, 1, 64, 1>)
-  MANYMAT_DIMS_9_16(TRY, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 8, 2, 64, 1>)
-  MANYMAT_DIMS_17_32(TRY, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 2, 64, 1>)
-  MANYMAT_DIMS_33_64(TRY, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 8, 128, 1>)
-  MANYMAT_NO_DIM(TRY, GetrfGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 1>)
+  MANYMAT_DIMS_1_4(TRY, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
+  MANYMAT_DIMS_5_8(TRY, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 4, 1, 64, 0>)
+  MANYMAT_DIMS_9_16(TRY, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+  MANYMAT_DIMS_17_32(TRY, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+  MANYMAT_DIMS_33_48(TRY, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
+  MANYMAT_DIMS_49_64(TRY, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
+  MANYMAT_NO_DIM(TRY, GetrfGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
 #else
-  MANYMAT_DIMS_1_32(TRY, GetrfSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
+  MANYMAT_DIMS_1_64(TRY, GetrfSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
   MANYMAT_NO_DIM(TRY, GetrfGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size

@@ -16,14 +16,16 @@ namespace manymat {
 #ifndef MANYMAT_WITHOUT_S
 int launch(const GetriArgs<float>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, GetriSmall, float, GpuSchedule<float, 1, 1, 64, 1>)
-  MANYMAT_DIMS_5_8(TRY, GetriSmall, float, GpuSchedule<float, 4, 1, 64, 1>)
-  MANYMAT_DIMS_9_16(TRY, GetriSmall, float, GpuSchedule<float, 8, 2, 64, 1>)
-  MANYMAT_DIMS_17_32(TRY, GetriSmall, float, GpuSchedule<float, 16, 2, 64, 1>)
-  MANYMAT_DIMS_33_64(TRY, GetriSmall, float, GpuSchedule<float, 16, 8, 128, 1>)
-  MANYMAT_NO_DIM(TRY, GetriGeneral, float, GpuSchedule<float, 32, 8, 256, 1>)
+  MANYMAT_DIMS_1_4(TRY, GetriSmall, float, GpuSchedule<float, 1, 1, 128, 0>)
+  MANYMAT_DIMS_5_8(TRY, GetriSmall, float, GpuSchedule<float, 1, 1, 64, 0>)
+  MANYMAT_DIMS_9_16(TRY, GetriSmall, float, GpuSchedule<float, 4, 1, 64, 0>)
+  MANYMAT_DIMS_17_24(TRY, GetriSmall, float, GpuSchedule<float, 8, 1, 64, 0>)
+  MANYMAT_DIMS_25_32(TRY, GetriSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
+  MANYMAT_DIMS_33_48(TRY, GetriSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
+  MANYMAT_DIMS_49_64(TRY, GetriSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
+  MANYMAT_NO_DIM(TRY, GetriGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
 #else
-  MANYMAT_DIMS_1_32(TRY, GetriSmall, float, CpuSchedule<float, 1>)
+  MANYMAT_DIMS_1_64(TRY, GetriSmall, float, CpuSchedule<float, 1>)
   MANYMAT_NO_DIM(TRY, GetriGeneral, float, CpuSchedule<float, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
@@ -33,14 +35,17 @@ int launch(const GetriArgs<float>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_D
 int launch(const GetriArgs<double>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, GetriSmall, double, GpuSchedule<double, 1, 1, 64, 1>)
-  MANYMAT_DIMS_5_8(TRY, GetriSmall, double, GpuSchedule<double, 4, 1, 64, 1>)
-  MANYMAT_DIMS_9_16(TRY, GetriSmall, double, GpuSchedule<double, 8, 2, 64, 1>)
-  MANYMAT_DIMS_17_32(TRY, GetriSmall, double, GpuSchedule<double, 16, 2, 64, 1>)
-  MANYMAT_DIMS_33_64(TRY, GetriSmall, double, GpuSchedule<double, 16, 8, 128, 1>)
-  MANYMAT_NO_DIM(TRY, GetriGeneral, double, GpuSchedule<double, 32, 8, 256, 1>)
+  MANYMAT_DIMS_1_4(TRY, GetriSmall, double, GpuSchedule<double, 1, 1, 128, 0>)
+  MANYMAT_DIMS_5_8(TRY, GetriSmall, double, GpuSchedule<double, 1, 1, 64, 0>)
+  MANYMAT_DIMS_9_12(TRY, GetriSmall, double, GpuSchedule<double, 4, 1, 64, 0>)
+  MANYMAT_DIMS_13_20(TRY, GetriSmall, double, GpuSchedule<double, 8, 1, 64, 0>)
+  MANYMAT_DIMS_21_24(TRY, GetriSmall, double, GpuSchedule<double, 8, 2, 64, 0>)
+  MANYMAT_DIMS_25_32(TRY, GetriSmall, double, GpuSchedule<double, 16, 1, 64, 0>)
+  MANYMAT_DIMS_33_48(TRY, GetriSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
+  MANYMAT_DIMS_49_64(TRY, GetriSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
+  MANYMAT_NO_DIM(TRY, GetriGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
 #else
-  MANYMAT_DIMS_1_32(TRY, GetriSmall, double, CpuSchedule<double, 1>)
+  MANYMAT_DIMS_1_64(TRY, GetriSmall, double, CpuSchedule<double, 1>)
   MANYMAT_NO_DIM(TRY, GetriGeneral, double, CpuSchedule<double, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
@@ -50,14 +55,16 @@ int launch(const GetriArgs<double>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_C
 int launch(const GetriArgs<Complex<float>>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 64, 1>)
-  MANYMAT_DIMS_5_8(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 4, 1, 64, 1>)
-  MANYMAT_DIMS_9_16(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 2, 64, 1>)
-  MANYMAT_DIMS_17_32(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 2, 64, 1>)
-  MANYMAT_DIMS_33_64(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 8, 128, 1>)
-  MANYMAT_NO_DIM(TRY, GetriGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 1>)
+  MANYMAT_DIMS_1_6(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
+  MANYMAT_DIMS_7_12(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
+  MANYMAT_DIMS_13_16(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+  MANYMAT_DIMS_17_24(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 2, 64, 0>)
+  MANYMAT_DIMS_25_32(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+  MANYMAT_DIMS_33_48(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
+  MANYMAT_DIMS_49_64(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 2, 64, 0>)
+  MANYMAT_NO_DIM(TRY, GetriGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
 #else
-  MANYMAT_DIMS_1_32(TRY, GetriSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
+  MANYMAT_DIMS_1_64(TRY, GetriSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
   MANYMAT_NO_DIM(TRY, GetriGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
@@ -67,14 +74,15 @@ int launch(const GetriArgs<Complex<float>>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_Z
 int launch(const GetriArgs<Complex<double>>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 64, 1>)
-  MANYMAT_DIMS_5_8(TRY, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 4, 1, 64, 1>)
-  MANYMAT_DIMS_9_16(TRY, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 8, 2, 64, 1>)
-  MANYMAT_DIMS_17_32(TRY, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 2, 64, 1>)
-  MANYMAT_DIMS_33_64(TRY, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 8, 128, 1>)
-  MANYMAT_NO_DIM(TRY, GetriGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 1>)
+  MANYMAT_DIMS_1_4(TRY, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
+  MANYMAT_DIMS_5_8(TRY, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 4, 1, 64, 0>)
+  MANYMAT_DIMS_9_16(TRY, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+  MANYMAT_DIMS_17_32(TRY, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+  MANYMAT_DIMS_33_48(TRY, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
+  MANYMAT_DIMS_49_64(TRY, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
+  MANYMAT_NO_DIM(TRY, GetriGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
 #else
-  MANYMAT_DIMS_1_32(TRY, GetriSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
+  MANYMAT_DIMS_1_64(TRY, GetriSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
   MANYMAT_NO_DIM(TRY, GetriGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size

@@ -16,20 +16,18 @@ namespace manymat {
 #ifndef MANYMAT_WITHOUT_S
 int launch(const GetrsArgs<float>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, GetrsSmall, float, 1, GpuSchedule<float, 1, 1, 64, 1>)
-  MANYMAT_DIMS_1_4(TRY, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 64, 1>)
-  MANYMAT_DIMS_5_8(TRY, GetrsSmall, float, 1, GpuSchedule<float, 4, 1, 64, 1>)
-  MANYMAT_DIMS_5_8(TRY, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 4, 1, 64, 1>)
-  MANYMAT_DIMS_9_16(TRY, GetrsSmall, float, 1, GpuSchedule<float, 8, 2, 64, 1>)
-  MANYMAT_DIMS_9_16(TRY, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 8, 2, 64, 1>)
-  MANYMAT_DIMS_17_32(TRY, GetrsSmall, float, 1, GpuSchedule<float, 16, 2, 64, 1>)
-  MANYMAT_DIMS_17_32(TRY, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 16, 2, 64, 1>)
-  MANYMAT_DIMS_33_64(TRY, GetrsSmall, float, 1, GpuSchedule<float, 16, 8, 128, 1>)
-  MANYMAT_DIMS_33_64(TRY, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 16, 8, 128, 1>)
-  MANYMAT_NO_DIM(TRY, GetrsGeneral, float, GpuSchedule<float, 32, 8, 256, 1>)
+  MANYMAT_DIMS_1_8(TRY, GetrsSmall, float, 1, GpuSchedule<float, 1, 1, 64, 0>)
+  MANYMAT_DIMS_1_8(TRY, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 64, 0>)
+  MANYMAT_DIMS_9_16(TRY, GetrsSmall, float, 1, GpuSchedule<float, 8, 1, 64, 0>)
+  MANYMAT_DIMS_9_16(TRY, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 8, 1, 64, 0>)
+  MANYMAT_DIMS_17_32(TRY, GetrsSmall, float, 1, GpuSchedule<float, 16, 1, 64, 0>)
+  MANYMAT_DIMS_17_32(TRY, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
+  MANYMAT_DIMS_33_64(TRY, GetrsSmall, float, 1, GpuSchedule<float, 32, 1, 64, 0>)
+  MANYMAT_DIMS_33_64(TRY, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>)
+  MANYMAT_NO_DIM(TRY, GetrsGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
 #else
-  MANYMAT_DIMS_1_32(TRY, GetrsSmall, float, 1, CpuSchedule<float, 1>)
-  MANYMAT_DIMS_1_32(TRY, GetrsSmall, float, DYNAMIC, CpuSchedule<float, 1>)
+  MANYMAT_DIMS_1_64(TRY, GetrsSmall, float, 1, CpuSchedule<float, 1>)
+  MANYMAT_DIMS_1_64(TRY, GetrsSmall, float, DYNAMIC, CpuSchedule<float, 1>)
   MANYMAT_NO_DIM(TRY, GetrsGeneral, float, CpuSchedule<float, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
@@ -39,20 +37,18 @@ int launch(const GetrsArgs<float>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_D
 int launch(const GetrsArgs<double>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, GetrsSmall, double, 1, GpuSchedule<double, 1, 1, 64, 1>)
-  MANYMAT_DIMS_1_4(TRY, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 64, 1>)
-  MANYMAT_DIMS_5_8(TRY, GetrsSmall, double, 1, GpuSchedule<double, 4, 1, 64, 1>)
-  MANYMAT_DIMS_5_8(TRY, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 4, 1, 64, 1>)
-  MANYMAT_DIMS_9_16(TRY, GetrsSmall, double, 1, GpuSchedule<double, 8, 2, 64, 1>)
-  MANYMAT_DIMS_9_16(TRY, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 8, 2, 64, 1>)
-  MANYMAT_DIMS_17_32(TRY, GetrsSmall, double, 1, GpuSchedule<double, 16, 2, 64, 1>)
-  MANYMAT_DIMS_17_32(TRY, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 16, 2, 64, 1>)
-  MANYMAT_DIMS_33_64(TRY, GetrsSmall, double, 1, GpuSchedule<double, 16, 8, 128, 1>)
-  MANYMAT_DIMS_33_64(TRY, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 16, 8, 128, 1>)
-  MANYMAT_NO_DIM(TRY, GetrsGeneral, double, GpuSchedule<double, 32, 8, 256, 1>)
+  MANYMAT_DIMS_1_8(TRY, GetrsSmall, double, 1, GpuSchedule<double, 1, 1, 64, 0>)
+  MANYMAT_DIMS_1_8(TRY, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>)
+  MANYMAT_DIMS_9_16(TRY, GetrsSmall, double, 1, GpuSchedule<double, 8, 1, 64, 0>)
+  MANYMAT_DIMS_9_16(TRY, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 8, 1, 64, 0>)
+  MANYMAT_DIMS_17_48(TRY, GetrsSmall, double, 1, GpuSchedule<double, 32, 1, 64, 0>)
+  MANYMAT_DIMS_17_48(TRY, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
+  MANYMAT_DIMS_49_64(TRY, GetrsSmall, double, 1, GpuSchedule<double, 32, 1, 32, 0>)
+  MANYMAT_DIMS_49_64(TRY, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 32, 0>)
+  MANYMAT_NO_DIM(TRY, GetrsGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
 #else
-  MANYMAT_DIMS_1_32(TRY, GetrsSmall, double, 1, CpuSchedule<double, 1>)
-  MANYMAT_DIMS_1_32(TRY, GetrsSmall, double, DYNAMIC, CpuSchedule<double, 1>)
+  MANYMAT_DIMS_1_64(TRY, GetrsSmall, double, 1, CpuSchedule<double, 1>)
+  MANYMAT_DIMS_1_64(TRY, GetrsSmall, double, DYNAMIC, CpuSchedule<double, 1>)
   MANYMAT_NO_DIM(TRY, GetrsGeneral, double, CpuSchedule<double, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
@@ -62,20 +58,18 @@ int launch(const GetrsArgs<double>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_C
 int launch(const GetrsArgs<Complex<float>>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 1, 1, 64, 1>)
-  MANYMAT_DIMS_1_4(TRY, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 1>)
-  MANYMAT_DIMS_5_8(TRY, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 4, 1, 64, 1>)
-  MANYMAT_DIMS_5_8(TRY, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 4, 1, 64, 1>)
-  MANYMAT_DIMS_9_16(TRY, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 2, 64, 1>)
-  MANYMAT_DIMS_9_16(TRY, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 2, 64, 1>)
-  MANYMAT_DIMS_17_32(TRY, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 16, 2, 64, 1>)
-  MANYMAT_DIMS_17_32(TRY, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 16, 2, 64, 1>)
-  MANYMAT_DIMS_33_64(TRY, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 16, 8, 128, 1>)
-  MANYMAT_DIMS_33_64(TRY, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 16, 8, 128, 1>)
-  MANYMAT_NO_DIM(TRY, GetrsGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 1>)
+  MANYMAT_DIMS_1_8(TRY, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
+  MANYMAT_DIMS_1_8(TRY, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
+  MANYMAT_DIMS_9_16(TRY, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+  MANYMAT_DIMS_9_16(TRY, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+  MANYMAT_DIMS_17_48(TRY, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+  MANYMAT_DIMS_17_48(TRY, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+  MANYMAT_DIMS_49_64(TRY, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
+  MANYMAT_DIMS_49_64(TRY, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
+  MANYMAT_NO_DIM(TRY, GetrsGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
 #else
-  MANYMAT_DIMS_1_32(TRY, GetrsSmall, Complex<float>, 1, CpuSchedule<Complex<float>, 1>)
-  MANYMAT_DIMS_1_32(TRY, GetrsSmall, Complex<float>, DYNAMIC, CpuSchedule<Complex<float>, 1>)
+  MANYMAT_DIMS_1_64(TRY, GetrsSmall, Complex<float>, 1, CpuSchedule<Complex<float>, 1>)
+  MANYMAT_DIMS_1_64(TRY, GetrsSmall, Complex<float>, DYNAMIC, CpuSchedule<Complex<float>, 1>)
   MANYMAT_NO_DIM(TRY, GetrsGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
@@ -85,20 +79,18 @@ int launch(const GetrsArgs<Complex<float>>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_Z
 int launch(const GetrsArgs<Complex<double>>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 1, 1, 64, 1>)
-  MANYMAT_DIMS_1_4(TRY, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 64, 1>)
-  MANYMAT_DIMS_5_8(TRY, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 4, 1, 64, 1>)
-  MANYMAT_DIMS_5_8(TRY, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 4, 1, 64, 1>)
-  MANYMAT_DIMS_9_16(TRY, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 8, 2, 64, 1>)
-  MANYMAT_DIMS_9_16(TRY, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 8, 2, 64, 1>)
-  MANYMAT_DIMS_17_32(TRY, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 2, 64, 1>)
-  MANYMAT_DIMS_17_32(TRY, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 2, 64, 1>)
-  MANYMAT_DIMS_33_64(TRY, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 8, 128, 1>)
-  MANYMAT_DIMS_33_64(TRY, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 8, 128, 1>)
-  MANYMAT_NO_DIM(TRY, GetrsGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 1>)
+  MANYMAT_DIMS_1_8(TRY, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
+  MANYMAT_DIMS_1_8(TRY, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
+  MANYMAT_DIMS_9_16(TRY, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+  MANYMAT_DIMS_9_16(TRY, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+  MANYMAT_DIMS_17_32(TRY, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+  MANYMAT_DIMS_17_32(TRY, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+  MANYMAT_DIMS_33_64(TRY, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
+  MANYMAT_DIMS_33_64(TRY, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
+  MANYMAT_NO_DIM(TRY, GetrsGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
 #else
-  MANYMAT_DIMS_1_32(TRY, GetrsSmall, Complex<double>, 1, CpuSchedule<Complex<double>, 1>)
-  MANYMAT_DIMS_1_32(TRY, GetrsSmall, Complex<double>, DYNAMIC, CpuSchedule<Complex<double>, 1>)
+  MANYMAT_DIMS_1_64(TRY, GetrsSmall, Complex<double>, 1, CpuSchedule<Complex<double>, 1>)
+  MANYMAT_DIMS_1_64(TRY, GetrsSmall, Complex<double>, DYNAMIC, CpuSchedule<Complex<double>, 1>)
   MANYMAT_NO_DIM(TRY, GetrsGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -142,11 +143,13 @@ def lu_solve(
     lu, piv = lu_and_piv
     lu, sides = promote_pair(lu, b, "lu")
     inputs = (_square(lu, "lu"), as_pivots(piv), sides)
-    x, info = _solve_into(out, bindings.lu_solve, inputs, check or return_info, trans="NTC"[trans])
+    binding = functools.partial(bindings.lu_solve, trans="NTC"[trans])
+    x, info = _solve_into(out, binding, inputs, check or return_info)
     return _checked(x if out is None else out, info, check, return_info)
 
 
-_Binding = Callable[..., tuple[Array, Array]]
+_Pair = tuple[Array, Array]
+_Binding = Callable[..., _Pair]
 
 
 def _square(a: Array, name: str) -> Array:
@@ -156,26 +159,22 @@ def _square(a: Array, name: str) -> Array:
     return a
 
 
-def _into(
-    out: Array | None, binding: _Binding, inputs: tuple[Array, ...], wants_info: bool, **options: str
-) -> tuple[Array, Array]:
+def _into(out: Array | None, binding: _Binding, inputs: tuple[Array, ...], wants_info: bool) -> _Pair:
     info = None if wants_info else UNWANTED
     try:
-        return binding(*inputs, out=out, info=info, **options)
+        return binding(*inputs, out=out, info=info)
     except OverlapError:
         assert out is not None
-        out[...], info = binding(*inputs, info=info, **options)
+        out[...], info = binding(*inputs, info=info)
         return out, info
 
 
-def _solve_into(
-    out: Array | None, binding: _Binding, inputs: tuple[Array, ...], wants_info: bool, **options: str
-) -> tuple[Array, Array]:
+def _solve_into(out: Array | None, binding: _Binding, inputs: tuple[Array, ...], wants_info: bool) -> _Pair:
     """As `_into`, where a vector as the last input makes the result vectors."""
     if inputs[-1].ndim != 1:
-        return _into(out, binding, inputs, wants_info, **options)
+        return _into(out, binding, inputs, wants_info)
     column = out[..., None] if out is not None and hasattr(out, "strides") else out
-    x, info = _into(column, binding, inputs, wants_info, **options)
+    x, info = _into(column, binding, inputs, wants_info)
     return x[..., 0], info
 
 

@@ -9,11 +9,13 @@ import numpy as np
 from manymat._backends import Array, is_cupy
 
 _SUPPORTED = frozenset(map(np.dtype, "fdFD"))
+_UNCHANGED: set[type] = set()  # the types that as_array has let through
 _FOREIGN_PROTOCOLS = ("__cuda_array_interface__", "__dlpack__", "__dask_graph__")
 
 
 def as_array(value: Any, name: str) -> Array:
     if type(value) is np.ndarray or is_cupy(value):
+        _UNCHANGED.add(type(value))
         return value
     # Converting these would move data, or hand back another kind of array, in silence.
     if not isinstance(value, np.ndarray) and any(hasattr(value, p) for p in _FOREIGN_PROTOCOLS):
@@ -23,7 +25,7 @@ def as_array(value: Any, name: str) -> Array:
 
 
 def promote(value: Any, name: str) -> Array:
-    array = as_array(value, name)
+    array = value if type(value) in _UNCHANGED else as_array(value, name)
     return array if array.dtype in _SUPPORTED else array.astype(_working_dtype(array, name))
 
 

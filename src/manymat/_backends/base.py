@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 # A NumPy or CuPy array. CuPy has no types, and is imported only by those who use it.
 Array: TypeAlias = Any
 
-# Starts a job on the operands at these addresses. The arrays are there to be kept alive.
-Launch = Callable[[list[int], list[Array]], None]
+# Starts a job on these operands.
+Launch = Callable[[list[Array]], None]
+# For the problems from first to end: the kernel's Args, and the workspace that they point to.
+Arguments = Callable[[int, int, list[Array]], tuple[bytes, object]]
 
 
 class Instance(NamedTuple):
@@ -28,16 +30,16 @@ class Instance(NamedTuple):
 
 class Job(NamedTuple):
     instance: Instance
-    count: int  # type: ignore[assignment]  # of problems
+    problems: int
     entries: int  # in a problem's largest operand
-    # For the problems from first to end: the kernel's Args, and the workspace that they point to.
-    arguments: Callable[[int, int, list[int]], tuple[bytes, list[Array]]]
+    arguments: Arguments
 
 
 class Backend(ABC):
     name: str  # for messages
     target: str  # which dispatch table it reads
     reuses_workspace: bool  # whether a launch works through its problems one at a time
+    address: Callable[[Array], int]
 
     @abstractmethod
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array: ...
@@ -48,9 +50,6 @@ class Backend(ABC):
 
     @abstractmethod
     def copy(self, source: Array, destination: Array) -> None: ...
-
-    @abstractmethod
-    def address(self, array: Array) -> int: ...
 
     @abstractmethod
     def is_aligned(self, array: Array) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import operator
 import os
 from collections.abc import Hashable
 from pathlib import Path
@@ -33,6 +34,7 @@ class CpuBackend(Backend):
     name = "the CPU"
     target = "cpu"
     reuses_workspace = True
+    address = operator.attrgetter("ctypes.data")
 
     def __init__(self) -> None:
         self._entries: dict[Instance, Any] = {}
@@ -45,10 +47,6 @@ class CpuBackend(Backend):
 
     def copy(self, source: Array, destination: Array) -> None:
         np.copyto(destination, source)
-
-    def address(self, array: Array) -> int:
-        address: int = array.ctypes.data
-        return address
 
     def is_aligned(self, array: Array) -> bool:
         return array.flags.aligned and has_whole_strides(array)
@@ -70,20 +68,20 @@ class CpuBackend(Backend):
         return self._entries[instance]
 
     def bind(self, job: Job) -> Launch:
-        entry, count, entries = self.entry(job.instance), job.count, job.count * job.entries
+        entry, count, entries = self.entry(job.instance), job.problems, job.problems * job.entries
 
-        def run(first: int, end: int, addresses: list[int], _keep_alive: list[Array]) -> None:
-            arguments, _workspace = job.arguments(first, end, addresses)
+        def run(first: int, end: int, arrays: list[Array]) -> None:
+            arguments, _workspace = job.arguments(first, end, arrays)
             entry(arguments)
 
-        def run_in_shares(addresses: list[int], arrays: list[Array]) -> None:
+        def run_in_shares(arrays: list[Array]) -> None:
             threads = min(thread_count(), entries // _ENTRIES_PER_THREAD)
             share = -(-count // max(threads, entries // _ENTRIES_PER_SHARE))
             if share > _WIDEST_PACK:
                 share += -share % _WIDEST_PACK
             each = map if threads == 1 else _pool(os.getpid(), thread_count()).map
             starts = range(0, count, share)
-            list(each(lambda first: run(first, min(first + share, count), addresses, arrays), starts))
+            list(each(lambda first: run(first, min(first + share, count), arrays), starts))
 
         if entries < 2 * _ENTRIES_PER_THREAD:
             return functools.partial(run, 0, count)

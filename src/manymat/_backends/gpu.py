@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ MOST_THREADS = 2**30
 
 def signature(array: Array) -> Hashable:
     memory = array.data
-    return memory.device_id, array.shape, array.strides, array.dtype, memory.ptr % array.itemsize
+    return memory.device_id, memory.ptr % 16, array.shape, array.strides, array.dtype
 
 
 def require_cupy() -> Any:
@@ -45,16 +46,17 @@ def require_cupy() -> Any:
 
 def launches(job: Job) -> list[tuple[int, int, int, int]]:
     """First problem, end, blocks and threads a block, for each launch that the job needs."""
-    lanes, groups, block, repeat = job.instance.knobs
-    per_block = block // (lanes * groups) * repeat
+    lanes, groups, block, _ = job.instance.knobs
+    per_block = block // (lanes * groups)
     most = MOST_THREADS // block * per_block
-    spans = [(first, min(first + most, job.count)) for first in range(0, job.count, most)]
+    spans = [(first, min(first + most, job.problems)) for first in range(0, job.problems, most)]
     return [(first, end, -((first - end) // per_block), block) for first, end in spans]
 
 
 class GpuBackend(Backend):
     target = "gpu"
     reuses_workspace = False
+    address = operator.attrgetter("data.ptr")
 
     def __init__(self, device_id: int) -> None:
         from manymat._backends.rtc import Hiprtc, Nvrtc, RuntimeCompiler
@@ -94,10 +96,6 @@ class GpuBackend(Backend):
         with self._device():
             self._cupy.copyto(destination, source)
 
-    def address(self, array: Array) -> int:
-        address: int = array.data.ptr
-        return address
-
     def is_aligned(self, array: Array) -> bool:
         if array.data.ptr % array.itemsize or not has_whole_strides(array):
             # CuPy's own kernels would fault on it too, so there is no copy to fall back on.
@@ -114,20 +112,20 @@ class GpuBackend(Backend):
         if instance not in self._kernels:
             with self._device():
                 module = self._cupy.RawModule(path=str(self.build(instance)))
-                self._kernels[instance] = module.get_function(instance.symbol)
+                self._kernels[instance] = module.get_function(instance.symbol).kernel
         return self._kernels[instance]
 
     def bind(self, job: Job) -> Launch:
         kernel, arguments = self.kernel(job.instance), job.arguments
         grids = [(first, end, (blocks,), (block,)) for first, end, blocks, block in launches(job)]
 
-        def launch(addresses: list[int], arrays: list[Array]) -> None:
+        def launch(arrays: list[Array]) -> None:
             if self._current_id() != self._id:
                 with self._device():
-                    return launch(addresses, arrays)
+                    return launch(arrays)
             for first, end, grid, block in grids:
                 # The pool hands freed workspace only to later work on the same stream.
-                packed, _workspace = arguments(first, end, addresses)
+                packed, _workspace = arguments(first, end, arrays)
                 kernel(grid, block, (np.frombuffer(packed, _struct(len(packed))),))
 
         return launch

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from manymat._backends import Array, Job
+from manymat._backends.base import Arguments, Array, Backend, Job, Launch
 from manymat._errors import OverlapError
 from manymat._runtime.description import Description, Row
-from manymat._runtime.layout import UNWANTED, Layout, Problem
+from manymat._runtime.layout import UNWANTED, Layout, Problem, Shape
 from manymat._runtime.overlap import Addresses, Footprint
 from manymat._runtime.pointer_batch import PointerBatch
-
-_WORDS_PER_OPERAND = 5
 
 
 class Plan:
@@ -51,22 +49,24 @@ class Plan:
             and (layout.batch_stride is None or not backend.is_aligned(values[i]))
         ]
         self._in_place = {i: layout for i, layout in given.items() if i not in self._copied}
+        self._wanted = [i for i, value in enumerate(values) if value is not UNWANTED]
+        self._is_direct = self._count and not self._copied and not self._indirect
 
     def run(self, values: list[Array]) -> list[Array]:
         """Fills in the outputs that are None."""
         if self._written:
             self._refuse_overlaps(values)
-        backend = self._backend
+        empty = self._backend.empty
         for i, shape, dtype in self._allocated:
-            values[i] = backend.empty(shape, dtype)
-        if not self._count:
-            return values
-        arrays = self._substitutes(values) if self._copied or self._indirect else values
-        address = backend.address
-        self._launch([0 if array is UNWANTED else address(array) for array in arrays], arrays)
-        for i in self._copied:
-            if i in self._written:
-                backend.copy(arrays[i], values[i])
+            values[i] = empty(shape, dtype)
+        if self._is_direct:
+            self._launch(values)
+        elif self._count:
+            arrays = self._substitutes(values)
+            self._launch(arrays)
+            for i in self._copied:
+                if i in self._written:
+                    self._backend.copy(arrays[i], values[i])
         return values
 
     def _substitutes(self, values: list[Array]) -> list[Array]:
@@ -99,43 +99,61 @@ class Plan:
         return value._addresses if isinstance(value, PointerBatch) else self._backend.address(value)
 
     @cached_property
-    def _launch(self) -> Callable[[list[int], list[Array]], None]:
+    def _launch(self) -> Launch:
         """Compiles on first use, so that a refused or empty call costs no compilation."""
         routine, problem, backend = self._routine, self._problem, self._backend
         sizes, dtype = problem.sizes, problem.dtype
-        needed = routine.kernels[self.row.kernel].workspace
         workspace_batch = () if backend.reuses_workspace else (self._count,)
+        needed = routine.kernels[self.row.kernel].workspace
 
-        def contiguous(i: int, batch: tuple[int, ...]) -> Layout:
-            operand = (routine.operands + routine.workspace)[i]
-            return Layout.contiguous(batch, operand.shape(sizes), operand.dtype(dtype).itemsize)
+        # The members of the routine's Args struct that follow its range.
+        words: list[int | None] = [*([sizes[dim] for dim in routine.dims] or [0]), *self._letters]
+        workspace = []
+        for i, operand in enumerate(routine.operands + routine.workspace):
+            batch = workspace_batch if operand.intent == "work" else problem.batch
+            core, element = operand.shape(sizes), operand.dtype(dtype)
+            layout = self._in_place.get(i) or Layout.contiguous(batch, core, element.itemsize)
+            words += [None if i in self._wanted or operand.name in needed else 0, *layout.words()]
+            if operand.name in needed:
+                workspace.append((batch + core, element))
 
-        own = len(routine.operands)
-        layouts = [self._in_place.get(i) or contiguous(i, problem.batch) for i in range(own)]
-        layouts += [contiguous(own + i, workspace_batch) for i in range(len(routine.workspace))]
-
-        # The routine's Args struct: range, dims, options, then a Batch for each operand.
-        head = [0, 0, *([sizes[dim] for dim in routine.dims] or [0]), *self._letters]
-        template = [*head, *itertools.chain(*((0, *layout.words()) for layout in layouts))]
-        pack = struct.Struct(f"{len(template)}q").pack
-        pointers = slice(len(head), len(head) + own * _WORDS_PER_OPERAND, _WORDS_PER_OPERAND)
-        workspace = [
-            (pointers.stop + i * _WORDS_PER_OPERAND, workspace_batch + w.shape(sizes), w.dtype(dtype))
-            for i, w in enumerate(routine.workspace)
-            if w.name in needed
-        ]
-
-        def arguments(first: int, end: int, addresses: list[int]) -> tuple[bytes, list[Array]]:
-            words, arrays = template.copy(), []
-            words[0], words[1], words[pointers] = first, end, addresses
-            for position, shape, work_dtype in workspace:
-                arrays.append(backend.empty(shape, work_dtype))
-                words[position] = backend.address(arrays[-1])
-            return pack(*words), arrays
-
-        entries = max(math.prod(layout.core) for layout in layouts)
         instance = routine.instance(backend.target, self.row, dtype.name, sizes)
+        entries = max(math.prod(operand.shape(sizes)) for operand in routine.operands)
+        arguments = _packer(words, self._wanted, workspace, backend)
         return backend.bind(Job(instance, self._count, entries, arguments))
+
+
+def _packer(
+    words: list[int | None],
+    operands: list[int],
+    workspace: list[tuple[Shape, np.dtype[Any]]],
+    backend: Backend,
+) -> Arguments:
+    """Each word that is None takes an address: of these operands, and then of new workspace."""
+    constants: list[list[int]] = [[]]
+    for word in words:
+        if word is None:
+            constants.append([])
+        else:
+            constants[-1].append(word)
+    # Small calls notice every step, so the words between addresses are packed beforehand.
+    pack = struct.Struct("qq" + "q".join(f"{8 * len(run)}s" for run in constants)).pack
+    template: list[Any] = [None] * (2 * len(constants) - 1)
+    template[::2] = [struct.pack(f"{len(run)}q", *run) for run in constants]
+    slots = [(2 * n + 1, i) for n, i in enumerate(operands)]
+    address = backend.address
+
+    def arguments(first: int, end: int, arrays: list[Array]) -> tuple[bytes, object]:
+        fields = template.copy()
+        for slot, i in slots:
+            fields[slot] = address(arrays[i])
+        if not workspace:
+            return pack(first, end, *fields), None
+        scratch = [backend.empty(shape, dtype) for shape, dtype in workspace]
+        fields[2 * len(slots) + 1 :: 2] = map(address, scratch)
+        return pack(first, end, *fields), scratch
+
+    return arguments
 
 
 def _letter(routine: Description, name: str, value: object) -> int:

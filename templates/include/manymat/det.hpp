@@ -56,11 +56,11 @@ class Determinant {
   }
 
   MANYMAT_FN Real<T> real_exponent() const {
-    if constexpr (sizeof(Real<T>) == sizeof(typename Traits<T>::Lane)) {
+    if constexpr (pack_width<T> == 1) {
       return Real<T>(exponent_);
     } else {
       Real<T> converted{};
-      for (unsigned lane = 0; lane < sizeof converted / sizeof converted[0]; lane++)
+      for (int lane = 0; lane < pack_width<T>; lane++)
         converted[lane] = exponent_[lane];
       return converted;
     }

@@ -19,13 +19,13 @@ MANYMAT_FN auto factor_and_solve(const Team& team, const A& a, const B& b, Write
   if constexpr (rides) {
     auto& y = tile.columns[tile.width];
     y = {};
-    rows.each([&](int r) { y[r] = b(rows.number(r), 0); });
+    rows.each([&](int r) { y[r] = b(rows.origin(r), 0); });
   }
   factor<true>(tile);
   const auto diagnosis = tile.diagnosis();
   if constexpr (rides) {
     Array<typename decltype(tile)::Column, 1> x = {{tile.columns[tile.width]}};
-    substitute<Triangle::upper>(tile, false, x);
+    substitute<Triangle::upper>(tile, divisors_of(tile), false, x);
     if (team.group() == 0) rows.each([&](int r) { write(rows.number(r), 0, x[0][r], diagnosis); });
   } else {
     solve_columns(

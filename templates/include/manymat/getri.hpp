@@ -24,8 +24,9 @@ MANYMAT_FN void invert_factored_small(const Team& team, const Lu& lu, const Exch
   MANYMAT_UNROLL
   for (int c = 0; c < width; c++)
     rows.each([&](int r) { xt[c][r] = constant<T>(rows.number(r) == row_of_x(c)); });
-  substitute<Triangle::lower>(factors, false, xt);
-  substitute<Triangle::upper>(factors, true, xt);
+  const auto& diagonal = divisors_of(factors);
+  substitute<Triangle::lower>(factors, diagonal, false, xt);
+  substitute<Triangle::upper>(factors, diagonal, true, xt);
 
   team.sync();
   MANYMAT_UNROLL

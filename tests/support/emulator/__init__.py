@@ -43,16 +43,25 @@ class Emulator(CpuBackend):
         source = expanded(HERE / "intrinsics.hpp") + self.edit(source_of(instance))
         return cxx.shared_library(instance.symbol, source, ["-O0", f"-DEMULATOR_WAVE={self.wave}"])
 
-    def bind(self, job):
-        kernel = ctypes.CDLL(str(self.build(job.instance)))
+    def entry(self, instance):
+        """The instance as a function of its grid, its block and its Args."""
+        kernel = ctypes.CDLL(str(self.build(instance)))
         ctypes.c_void_p.in_dll(kernel, "emulator_machine").value = _library().emulator_start()
-        entry = ctypes.cast(getattr(kernel, job.instance.symbol), ctypes.c_void_p)
+        function = ctypes.cast(getattr(kernel, instance.symbol), ctypes.c_void_p)
 
-        def launch(addresses, arrays):
+        def run(blocks, block, packed):
+            seed = next(self.seeds)
+            if error := _library().emulator_launch(function, packed, blocks, block, self.wave, seed):
+                raise EmulatorError(f"{instance.symbol}, seed {seed}: {error.decode()}")
+
+        return run
+
+    def bind(self, job):
+        run = self.entry(job.instance)
+
+        def launch(arrays):
             for first, end, blocks, block in gpu.launches(job):
-                packed, _workspace = job.arguments(first, end, addresses)
-                seed = next(self.seeds)
-                if error := _library().emulator_launch(entry, packed, blocks, block, self.wave, seed):
-                    raise EmulatorError(f"{job.instance.symbol}, seed {seed}: {error.decode()}")
+                packed, _workspace = job.arguments(first, end, arrays)
+                run(blocks, block, packed)
 
         return launch

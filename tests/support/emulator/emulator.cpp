@@ -80,12 +80,12 @@ const char* run_wave(unsigned first, unsigned lanes) {
     }
     const auto wave = threads.begin() + first;
     const Meeting meeting = wave->meeting;
-    int largest = wave->value;
+    unsigned largest = 0;
     for (unsigned lane = 0; lane < lanes; lane++) {
       if (wave[lane].meeting != meeting) return "not all threads of a wave reach a barrier or shuffle";
       if (unsigned(wave[lane].source_lane) >= lanes) return "a shuffle reads a lane that is absent";
       wave[lane].result = wave[wave[lane].source_lane].value;
-      largest = std::max(largest, wave[lane].value);
+      largest = std::max<unsigned>(largest, wave[lane].value);
     }
     if (meeting == Meeting::block_barrier || meeting == Meeting::exit) return nullptr;
     if (meeting == Meeting::wave_max)

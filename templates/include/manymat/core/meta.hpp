@@ -29,10 +29,12 @@ using Mutable = typename WithoutConst<T>::Type;
 
 MANYMAT_CONSTEXPR int ceil_div(int a, int b) { return (a + b - 1) / b; }
 MANYMAT_CONSTEXPR int min_of(int a, int b) { return a < b ? a : b; }
+MANYMAT_CONSTEXPR int power_of_two_from(int a) { return a <= 1 ? 1 : 2 * power_of_two_from(ceil_div(a, 2)); }
 
 // An int whose value is part of its type.
 template <int VALUE>
 struct Constant {
+  static constexpr int value = VALUE;
   MANYMAT_CONSTEXPR operator int() const { return VALUE; }
 };
 
@@ -59,7 +61,7 @@ MANYMAT_FN void expand(Body& body) {
 // On a CPU only the shortest loops gain from it.
 template <int COUNT, class Body>
 MANYMAT_FN void unrolled(Body body) {
-  if constexpr (platform::is_gpu || COUNT <= 4)
+  if constexpr (platform::is_gpu || COUNT <= 8)
     detail::expand<0, COUNT>(body);
   else
     for (int i = 0; i < COUNT; i++) body(i);

@@ -48,6 +48,10 @@ using Index = typename Traits<T>::Index;  // a row number or `info`, for each ma
 template <class T>
 using Mask = decltype(Real<T>{} == Real<T>{});
 
+// How many matrices a T holds an entry of.
+template <class T>
+constexpr int pack_width = sizeof(Real<T>) / sizeof(typename Traits<T>::Lane);
+
 using platform::bit_cast;
 
 template <class T>
@@ -162,11 +166,10 @@ MANYMAT_FN Bits<T> pivot_key(T x) {
 // Applies a function of one real number to each matrix's number.
 template <class R, class Function>
 MANYMAT_FN R each_lane(R x, Function function) {
-  constexpr int lanes = sizeof(R) / sizeof(typename Traits<R>::Lane);
-  if constexpr (lanes == 1) {
+  if constexpr (pack_width<R> == 1) {
     return function(x);
   } else {
-    for (int lane = 0; lane < lanes; lane++) x[lane] = function(x[lane]);
+    for (int lane = 0; lane < pack_width<R>; lane++) x[lane] = function(x[lane]);
     return x;
   }
 }

@@ -23,7 +23,6 @@
 #define MANYMAT_ROLLED _Pragma("unroll 1")
 #define MANYMAT_INDEPENDENT
 #define MANYMAT_GLOBAL __device__
-#define MANYMAT_KERNEL(threads) __global__ void __launch_bounds__(threads)
 #else
 #define MANYMAT_FN inline
 #define MANYMAT_CONSTEXPR constexpr
@@ -37,13 +36,22 @@
 #define MANYMAT_GLOBAL
 #endif
 
+// A kernel's declaration, up to its name. HIP gives a second launch bound another meaning.
+#if defined(MANYMAT_NVIDIA)
+#define MANYMAT_KERNEL(...)                                  \
+  __global__ void __launch_bounds__((__VA_ARGS__::Schedule::block), \
+                                    (__VA_ARGS__::Schedule::resident_blocks))
+#elif defined(MANYMAT_AMD)
+#define MANYMAT_KERNEL(...) __global__ void __launch_bounds__((__VA_ARGS__::Schedule::block))
+#endif
+
 // Defines `symbol`, the entry point by which the Python runtime starts an instance of a kernel.
 #if defined(MANYMAT_EMULATOR)
 #define MANYMAT_ENTRY(symbol, ...) \
   extern "C" void symbol(const __VA_ARGS__::Args* args) { __VA_ARGS__::run(*args); }
 #elif defined(MANYMAT_GPU)
 #define MANYMAT_ENTRY(symbol, ...)                                                              \
-  extern "C" MANYMAT_KERNEL((__VA_ARGS__::Schedule::block)) symbol(const __VA_ARGS__::Args args) { \
+  extern "C" MANYMAT_KERNEL(__VA_ARGS__) symbol(const __VA_ARGS__::Args args) { \
     __VA_ARGS__::run(args);                                                                     \
   }
 #else
@@ -79,7 +87,7 @@ constexpr int simd_bytes = 32;
 constexpr int simd_bytes = 16;
 #endif
 
-// ---- Threads. Every thread of a wave must reach a shuffle or a wave_max.
+// ---- Threads. Every thread of a wave must reach a shuffle, a wave_any or a wave_max.
 
 #if defined(MANYMAT_NVIDIA)
 
@@ -87,12 +95,13 @@ constexpr int wave_size = 32;
 MANYMAT_FN void sync_wave() { __syncwarp(); }
 MANYMAT_FN int shuffle(int x, int lane, int width) { return __shfl_sync(~0u, x, lane, width); }
 MANYMAT_FN int shuffle_xor(int x, int mask) { return __shfl_xor_sync(~0u, x, mask); }
+MANYMAT_FN bool wave_any(bool x) { return __any_sync(~0u, x); }
 #if __CUDA_ARCH__ >= 800
 constexpr bool has_wave_max = true;
-MANYMAT_FN int wave_max(int x) { return __reduce_max_sync(~0u, x); }
+MANYMAT_FN unsigned wave_max(unsigned x) { return __reduce_max_sync(~0u, x); }
 #else
 constexpr bool has_wave_max = false;
-MANYMAT_FN int wave_max(int x) { return x; }
+MANYMAT_FN unsigned wave_max(unsigned x) { return x; }
 #endif
 
 #elif defined(MANYMAT_AMD)
@@ -110,8 +119,9 @@ MANYMAT_FN void sync_wave() {
 }
 MANYMAT_FN int shuffle(int x, int lane, int width) { return __shfl(x, lane & (width - 1), width); }
 MANYMAT_FN int shuffle_xor(int x, int mask) { return __shfl_xor(x, mask); }
+MANYMAT_FN bool wave_any(bool x) { return __any(x); }
 constexpr bool has_wave_max = false;
-MANYMAT_FN int wave_max(int x) { return x; }
+MANYMAT_FN unsigned wave_max(unsigned x) { return x; }
 
 #elif defined(MANYMAT_EMULATOR)
 
@@ -125,7 +135,8 @@ inline void sync_wave() {}
 inline void sync_block() {}
 inline int shuffle(int x, int, int) { return x; }
 inline int shuffle_xor(int x, int) { return x; }
-inline int wave_max(int x) { return x; }
+inline bool wave_any(bool x) { return x; }
+inline unsigned wave_max(unsigned x) { return x; }
 inline unsigned thread_index() { return 0; }
 inline unsigned block_index() { return 0; }
 template <class Storage>
@@ -234,7 +245,7 @@ MANYMAT_FN To bit_cast(const From& from) {
 // No host code is compiled.
 #elif defined(MANYMAT_GPU)
 template <class Kernel>
-MANYMAT_KERNEL(Kernel::Schedule::block)
+MANYMAT_KERNEL(Kernel)
 entry(const typename Kernel::Args args) {
   Kernel::run(args);
 }

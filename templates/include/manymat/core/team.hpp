@@ -64,7 +64,7 @@ class Team {
     }
   }
 
-  // The largest of the lanes' integers. Every group must hold the same ones.
+  // The largest of the lanes' integers, none of them negative. Every group must hold the same ones.
   template <class Integer>
   MANYMAT_FN Integer largest(Integer x) const {
     if constexpr (LANES > 1 && platform::has_wave_max && size % platform::wave_size == 0) {
@@ -80,7 +80,8 @@ class Team {
   }
   template <class Integer>
   MANYMAT_FN Integer smallest(Integer x) const {
-    return ~largest(~x);
+    constexpr int most = 0x7fffffff;
+    return LANES == 1 ? x : most - largest(most - x);
   }
 
  private:
@@ -99,12 +100,14 @@ class Team {
     return bit_cast<T>(words);
   }
 
-  static MANYMAT_FN int wave_max(int x) { return platform::wave_max(x); }
-  static MANYMAT_FN int64 wave_max(int64 x) {
-    constexpr unsigned sign = 1u << 31;  // flipping it makes unsigned words sort as signed ones
-    const int high = wave_max(int(x >> 32));
-    const int low = wave_max(int((int(x >> 32) == high ? unsigned(x) : 0) ^ sign));
-    return bit_cast<int64>(Array<unsigned, 2>{{unsigned(low) ^ sign, unsigned(high)}});
+  template <class Integer>
+  static MANYMAT_FN Integer wave_max(Integer x) {
+    if constexpr (sizeof x == 4) {
+      return platform::wave_max(x);
+    } else {
+      const unsigned high = platform::wave_max(x >> 32);
+      return int64(high) << 32 | platform::wave_max(x >> 32 == high ? x : 0);
+    }
   }
 };
 

@@ -9,11 +9,13 @@ namespace manymat {
 // Where spare teams write. They run along with the others, who need them at every shuffle.
 static MANYMAT_GLOBAL Complex<double> spare_results;
 
-// Blocks of BLOCK threads, in teams of LANES x GROUPS, that each solve REPEAT problems.
-template <class T, int LANES, int GROUPS, int BLOCK, int REPEAT>
+// Blocks of BLOCK threads, in teams of LANES x GROUPS. REGISTERS, unless 0, caps each thread's
+// on NVIDIA, so that more blocks run at once.
+template <class T, int LANES, int GROUPS, int BLOCK, int REGISTERS>
 struct GpuSchedule {
   using Team = manymat::Team<LANES, GROUPS, BLOCK>;
-  static constexpr int block = BLOCK, problems = Team::per_block * REPEAT;
+  static constexpr int block = BLOCK, problems = Team::per_block;
+  static constexpr int resident_blocks = REGISTERS ? 64 * 1024 / (BLOCK * REGISTERS) : 0;
 
   template <class Body, class... Operands>
   static MANYMAT_FN void run(Range range, Body body, const Operands&... operands) {
@@ -25,11 +27,7 @@ struct GpuSchedule {
     platform::sync_block();
 
     const Team team;
-    MANYMAT_ROLLED
-    for (int turn = 0; turn < REPEAT; turn++) {
-      const int slot = turn * Team::per_block + team.place_in_block();
-      body(team, view(operands, first, count, slot)...);
-    }
+    body(team, view(operands, first, count, team.place_in_block())...);
 
     platform::sync_block();
     (store(operands, first, count), ...);

@@ -44,9 +44,12 @@ class Stage {
   static constexpr unsigned size = M * N, slots = Schedule::problems, total = slots * size;
 
   // Neighbouring threads read neighbouring lines: matrices if each has its own, or else rows.
-  // A gap keeps lines an odd number of vectors apart, and so in different banks.
-  static constexpr unsigned line = Schedule::Team::size == 1 ? size : N;
-  static constexpr unsigned gap = line * sizeof(T) % 32 == 0 ? 16 / sizeof(T) : 0;
+  // A gap keeps lines an odd number of vectors apart, and so in different banks. Between the
+  // smallest matrices it slows the copies by more than it saves.
+  static constexpr bool is_solo = Schedule::Team::size == 1;
+  static constexpr unsigned line = is_solo ? size : N, line_bytes = line * sizeof(T);
+  static constexpr unsigned gap =
+      line_bytes % 32 == 0 && (!is_solo || line_bytes >= 128) ? 16 / sizeof(T) : 0;
 
   static constexpr unsigned total_bytes = total * sizeof(T);
   static constexpr int vector_bytes = total_bytes % 16 == 0 ? 16 : total_bytes % 8 == 0 ? 8 : 4;

@@ -58,8 +58,8 @@ MANYMAT_FN void exchange_rows(const Team& team, const Matrix& a, int k, int p) {
 // The first entry of largest |re| + |im| in a non-empty column, from 0, in every thread.
 template <class Team, class Vector>
 MANYMAT_FN int first_largest(const Team& team, const Vector& x) {
-  Bits<typename Vector::Value> best = -1;
-  int where = x.rows;
+  Bits<typename Vector::Value> best = 0;
+  int where = team.lane();
   for (int i = team.lane(); i < x.rows; i += Team::lanes) {
     const auto key = pivot_key(x[i]);
     where = key > best ? i : where;

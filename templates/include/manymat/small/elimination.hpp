@@ -10,23 +10,23 @@ namespace manymat {
 template <bool PIVOTING, class Tile>
 MANYMAT_FN void factor(Tile& a) {
   auto& rows = a.rows;
-  a.template sweep<Direction::forward>([&](Step step, auto l) {
+  a.template sweep<Direction::forward, Tile::windows>([&](auto step, auto l) {
     const int k = step.k;
     const auto pivot = rows.template choose_pivot<PIVOTING>(k, l, a.columns);
     const auto divisor = pivot_divisor(rows.entry(l, pivot));
-    rows.each([&](int r) { l[r] = l[r] / divisor; });
+    rows.registers([&](int r) { l[r] = l[r] / divisor; });
 
-    const auto u = rows.share(a.columns, pivot, step.c);
+
     // One register holds column k in one group, finished columns before it and open ones after.
     auto& mixed = a.columns[step.c];
-    const auto top = u[step.c];
-    rows.each([&](int r) {
+    const auto top = rows.entry(mixed, pivot);
+    rows.registers([&](int r) {
       const auto next = select(step.ahead == 0, l[r], minus_product(mixed[r], l[r], top));
-      mixed[r] = select((step.ahead >= 0) & (rows.number(r) > k), next, mixed[r]);
+      mixed[r] = select((step.ahead >= 0) & rows.is_below(r, k), next, mixed[r]);
     });
     MANYMAT_UNROLL
     for (int c = step.c + 1; c < Tile::full_width; c++)
-      if (step.is_open(c)) rows.subtract_below(k, a.columns[c], l, u[c]);
+      if (step.is_open(c)) rows.subtract_below(k, a.columns[c], l, rows.entry(a.columns[c], pivot));
   });
   rows.finish();
 }
@@ -37,18 +37,17 @@ template <class Tile>
 MANYMAT_FN void gauss_jordan(Tile& a) {
   using T = typename Tile::Value;
   auto& rows = a.rows;
-  a.template sweep<Direction::forward>([&](Step step, auto l) {
+  a.template sweep<Direction::forward, 1>([&](auto step, auto l) {
     const int k = step.k;
     const auto pivot = rows.template choose_pivot<true>(k, l, a.columns);
     const auto divisor = pivot_divisor(rows.entry(l, pivot));
-    rows.each([&](int r) { l[r] = l[r] / divisor; });
+    rows.registers([&](int r) { l[r] = l[r] / divisor; });
 
-    const auto u = rows.share(a.columns, pivot, 0);
     MANYMAT_UNROLL
-    for (int c = 0; c < Tile::width; c++) rows.subtract_elsewhere(k, a.columns[c], l, u[c]);
+    for (auto& x : a.columns.items) rows.subtract_elsewhere(k, x, l, rows.entry(x, pivot));
     auto& mixed = a.columns[step.c];
-    rows.each([&](int r) {
-      mixed[r] = select(step.ahead == 0, select(rows.number(r) == k, constant<T>(1), -l[r]), mixed[r]);
+    rows.registers([&](int r) {
+      mixed[r] = select(step.ahead == 0, select(rows.is_row(r, k), constant<T>(1), -l[r]), mixed[r]);
     });
   });
   rows.finish();

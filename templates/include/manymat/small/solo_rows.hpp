@@ -2,6 +2,7 @@
 // Exchanges move the data, by `select`: row r is always in register r.
 #pragma once
 
+#include <manymat/core/divisor.hpp>
 #include <manymat/core/team.hpp>
 
 namespace manymat {
@@ -9,8 +10,8 @@ namespace manymat {
 template <class T, int N>
 class SoloRows {
  public:
-  static constexpr int count = N;
-  using Column = Array<T, N>;
+  // On a CPU, a spare entry keeps a row from falling into one set of the cache.
+  using Column = Array<T, N + (pack_width<T> > 1 && N % 16 == 0)>;
   struct Row {
     int k;
   };
@@ -18,12 +19,19 @@ class SoloRows {
   template <class Team>
   MANYMAT_FN explicit SoloRows(const Team&) {}
 
+  MANYMAT_FN int origin(int r) const { return r; }
   MANYMAT_FN int number(int r) const { return r; }
+  MANYMAT_FN bool is_row(int r, int k) const { return r == k; }
+  MANYMAT_FN bool is_below(int r, int k) const { return r > k; }
   MANYMAT_FN Row row(int k) const { return {k}; }
   MANYMAT_FN T entry(const Column& column, Row row) const { return column[row.k]; }
 
   template <class Body>
-  MANYMAT_FN void each(Body body) const {
+  static MANYMAT_FN void each(Body body) {
+    between(0, N, body);
+  }
+  template <class Body>
+  static MANYMAT_FN void registers(Body body) {
     between(0, N, body);
   }
 
@@ -34,27 +42,20 @@ class SoloRows {
     between(0, k, [&](int r) { x[r] = minus_product(x[r], l[r], u); });
   }
   MANYMAT_FN void subtract_elsewhere(int k, Column& x, const Column& l, T u) const {
-    subtract_above(k, x, l, u);
-    subtract_below(k, x, l, u);
+    const T kept = x[k];  // a loop without a gap is faster on a CPU, and no slower on a GPU
+    each([&](int r) { x[r] = minus_product(x[r], l[r], u); });
+    x[k] = kept;
   }
 
-  template <int W>
-  struct Lazy { const Array<Column, W>& columns; int k; MANYMAT_FN T operator[](int c) const { return columns[c][k]; } };
-  template <int W>
-  MANYMAT_FN auto share(const Array<Column, W>& columns, Row row, int) const { return Lazy<W>{columns, row.k}; }
   template <bool PIVOTING, class Columns>
   MANYMAT_FN Row choose_pivot(int k, Column& column, Columns& matrix) {
-    exchanged_[k] = index<T>(k);
+    exchanged_[k] = PIVOTING ? first_largest(column, k) : index<T>(k);
     if constexpr (PIVOTING) {
-      Bits<T> best = pivot_key(column[k]);
-      between(k + 1, N, [&](int r) {
-        const Bits<T> key = pivot_key(column[r]);
-        exchanged_[k] = select(key > best, index<T>(r), exchanged_[k]);
-        best = larger(key, best);
+      partners(k, [&](int r, Mask<T> chosen) {
+        swap_if(chosen, column[k], column[r]);
+        MANYMAT_UNROLL
+        for (Column& other : matrix.items) swap_if(chosen, other[k], other[r]);
       });
-      exchange(column, k, k + 1);
-      MANYMAT_UNROLL
-      for (Column& other : matrix.items) exchange(other, k, k + 1);
     }
     diagonal_[k] = column[k];
     return {k};
@@ -63,33 +64,41 @@ class SoloRows {
 
   template <class Exchanges>
   MANYMAT_FN void replay(const Exchanges& pivots) {
-    each([&](int k) { exchanged_[k] = Index<T>{} + pivots[k]; });
+    each([&](int k) {
+      const Index<T> p = Index<T>{} + pivots[k];
+      exchanged_[k] = select((p >= 0) & (p < N), p, index<T>(k));
+    });
     replayed_ = true;
   }
 
   MANYMAT_FN T diagonal(int k) const { return diagonal_[k]; }
   MANYMAT_FN Index<T> exchanged(int k) const { return exchanged_[k]; }
 
-  template <class Source>
-  MANYMAT_FN Column read_original(Source source) const {
-    Column column;
-    each([&](int r) { column[r] = source(r); });
-    each([&](int k) { exchange(column, k, first_partner(k)); });
-    return column;
-  }
-  template <class Sink>
-  MANYMAT_FN void write_original(Column column, Sink sink) const {
-    each([&](int step) { exchange(column, N - 1 - step, first_partner(N - 1 - step)); });
-    each([&](int r) { sink(r, column[r]); });
+  template <class Diagonal>
+  MANYMAT_FN auto divisors(Diagonal diagonal) const {
+    Array<Divisor<T>, N> table;
+    each([&](int k) { table[k] = Divisor<T>(diagonal(k)); });
+    return table;
   }
 
+  template <class Source>
+  MANYMAT_FN Column read_original(Source source) const {
+    Column x;
+    each([&](int r) { x[r] = source(r); });
+    unrolled<N>([&](auto k) { partners(k, [&](int r, Mask<T> chosen) { swap_if(chosen, x[k], x[r]); }); });
+    return x;
+  }
+  template <class Sink>
+  MANYMAT_FN void write_original(Column x, Sink sink) const {
+    undo([&](int k, int r, Mask<T> chosen) { swap_if(chosen, x[k], x[r]); });
+    each([&](int r) { sink(r, x[r]); });
+  }
   template <class Columns, class Sink>
-  MANYMAT_FN void write_to_original_columns(const Columns& matrix, Sink sink) const {
-    each([&](int i) {
-      Column row;
-      each([&](int j) { row[j] = matrix[j][i]; });
-      write_original(row, [&](int j, T value) { sink(i, j, value); });
+  MANYMAT_FN void write_to_original_columns(Columns& matrix, Sink sink) const {
+    undo([&](int k, int c, Mask<T> chosen) {
+      each([&](int r) { swap_if(chosen, matrix[k][r], matrix[c][r]); });
     });
+    each([&](int i) { each([&](int j) { sink(i, j, matrix[j][i]); }); });
   }
 
  private:
@@ -103,18 +112,42 @@ class SoloRows {
     for (int r = first; r < end; r++) body(r);
   }
 
-  // A factorization only exchanges a row with a later one; a caller's pivots may name any.
-  MANYMAT_FN int first_partner(int k) const { return replayed_ ? 0 : k + 1; }
+  static MANYMAT_FN void swap_if(Mask<T> condition, T& a, T& b) {
+    const T old_a = a, old_b = b;
+    a = select(condition, old_b, old_a);
+    b = select(condition, old_a, old_b);
+  }
 
-  MANYMAT_FN void exchange(Column& column, int k, int first_partner) const {
-    const T old = column[k];
-    T found = old;
-    between(first_partner, N, [&](int r) {
-      const auto is_partner = exchanged_[k] == r;
-      found = select(is_partner, column[r], found);
-      column[r] = select(is_partner, old, column[r]);
+  static MANYMAT_FN Index<T> first_largest(const Column& column, int k) {
+    Index<T> where = index<T>(k);
+    Bits<T> best = pivot_key(column[k]);
+    between(k + 1, N, [&](int r) {
+      where = select(pivot_key(column[r]) > best, index<T>(r), where);
+      best = larger(pivot_key(column[r]), best);
     });
-    column[k] = found;
+    return where;
+  }
+
+  // Calls body(r, chosen) so that each matrix is `chosen` once, with the row r that step k takes.
+  template <class Body>
+  MANYMAT_FN void partners(int k, Body body) const {
+    if constexpr (pack_width<T> > 1 && N > 2 * pack_width<T>) {
+      // Visiting each matrix of the pack is less work than visiting each row.
+      Index<T> lanes{};
+      for (int lane = 0; lane < pack_width<T>; lane++) lanes[lane] = lane;
+      for (int lane = 0; lane < pack_width<T>; lane++) body(exchanged_[k][lane], lanes == lane);
+    } else {
+      // A factorization takes a later row; a caller's pivots may name any.
+      between(replayed_ ? 0 : k + 1, N, [&](int r) { body(r, exchanged_[k] == r); });
+    }
+  }
+
+  template <class Body>
+  MANYMAT_FN void undo(Body body) const {
+    unrolled<N>([&](auto step) {
+      const int k = N - 1 - step;
+      partners(k, [&](int r, Mask<T> chosen) { body(k, r, chosen); });
+    });
   }
 };
 

@@ -12,7 +12,7 @@ template <class Team, class Matrix>
 class StoredFactors {
  public:
   using Value = typename Matrix::Value;
-  static constexpr int N = Matrix::fixed_rows;
+  static constexpr int N = Matrix::fixed_rows, windows = 1;
   using Column = typename Rows<Value, N, Team>::Column;
 
   Rows<Value, N, Team> rows;
@@ -23,11 +23,11 @@ class StoredFactors {
     rows.replay(pivots);
   }
 
-  template <Direction DIRECTION, class Body>
+  template <Direction DIRECTION, int WINDOWS, class Body>
   MANYMAT_FN void sweep(Body body) const {
-    steps([&](int nth) {
+    steps([&](auto nth) {
       const int k = DIRECTION == Direction::forward ? nth : N - 1 - nth;
-      body(Step{k}, column(k));
+      body(SoloStep{k}, column(k));
     });
   }
   MANYMAT_FN Value diagonal(int k) const { return lu_(k, k); }
@@ -56,15 +56,15 @@ class StoredFactors {
 enum class Triangle { lower, upper };
 
 // Overwrites each of the columns x with inv(the triangle) x. With `unit` the diagonal counts as 1.
-template <Triangle TRIANGLE, class Factors, class Columns>
-MANYMAT_FN void substitute(Factors& factors, bool unit, Columns& x) {
+template <Triangle TRIANGLE, class Factors, class Divisors, class Columns>
+MANYMAT_FN void substitute(Factors& factors, const Divisors& diagonal, bool unit, Columns& x) {
   using T = typename Factors::Value;
   const auto& rows = factors.rows;
   constexpr auto direction = TRIANGLE == Triangle::lower ? Direction::forward : Direction::backward;
-  factors.template sweep<direction>([&](Step step, const auto& column) {
+  factors.template sweep<direction, Factors::windows>([&](auto step, const auto& column) {
     const int k = step.k;
     const auto row = rows.row(k);
-    const Divisor<T> divisor(unit ? constant<T>(1) : factors.diagonal(k));
+    const Divisor<T> divisor = diagonal[k];
     MANYMAT_UNROLL
     for (auto& y : x.items) {
       const T entry = rows.entry(y, row), solved = unit ? entry : entry / divisor;
@@ -78,10 +78,16 @@ MANYMAT_FN void substitute(Factors& factors, bool unit, Columns& x) {
   // Dividing every row now is cheaper than finding the one to overwrite at each step.
   if (unit) return;
   rows.each([&](int r) {
-    const Divisor<T> divisor(factors.diagonal(rows.number(r)));
+    const Divisor<T> divisor = diagonal[rows.number(r)];
     MANYMAT_UNROLL
     for (auto& y : x.items) y[r] = y[r] / divisor;
   });
+}
+
+// U's diagonal, ready to divide by.
+template <class Factors>
+MANYMAT_FN decltype(auto) divisors_of(const Factors& factors) {
+  return factors.rows.divisors([&](int k) { return factors.diagonal(k); });
 }
 
 // Solves A X = B with A's factors, or A^T X = B with their transpose. Each group takes one
@@ -91,6 +97,7 @@ MANYMAT_FN void solve_columns(const Team& team, Factors& factors, bool transpose
                               Read read, Write write) {
   using T = typename Factors::Value;
   const auto& rows = factors.rows;
+  const auto& diagonal = divisors_of(factors);
   for (int first = 0; first < count; first += Team::groups) {
     const int j = first + team.group();
     Array<typename Factors::Column, 1> x{};
@@ -99,8 +106,8 @@ MANYMAT_FN void solve_columns(const Team& team, Factors& factors, bool transpose
     else if (j < count)
       x[0] = rows.read_original([&](int i) { return read(i, j); });
 
-    substitute<Triangle::lower>(factors, !transposed, x);
-    substitute<Triangle::upper>(factors, transposed, x);
+    substitute<Triangle::lower>(factors, diagonal, !transposed, x);
+    substitute<Triangle::upper>(factors, diagonal, transposed, x);
 
     team.sync();  // X may be B
     if (j < count && transposed)

@@ -25,20 +25,23 @@ namespace manymat {
 template <class T, int N, class Team>
 using Rows = Conditional<Team::size == 1, SoloRows<T, N>, TeamRows<T, N, Team>>;
 
-#ifndef MANYMAT_BODIES
-#define MANYMAT_BODIES 4
-#endif
 enum class Direction { forward, backward };
 
 // Where a sweep over the columns stands.
-struct Step {
+template <int EDGE, int END>
+struct WindowStep {
+  static constexpr int c = EDGE;  // the register that holds column k, in one group
   int k;
-  int c;      // the register that holds column k, in one group
-  int ahead;  // in this thread's group it holds column k + ahead
-  int first_passed, window_end;
+  int ahead;  // in this thread's group, register c holds column k + ahead
+  int turn;
 
   // In a forward sweep: whether a register after c holds a column that is still to come.
-  MANYMAT_FN bool is_open(int later) const { return later >= window_end || later < first_passed; }
+  MANYMAT_FN bool is_open(int later) const { return later >= END || later < END - turn; }
+};
+struct SoloStep {
+  int k, c;
+  static constexpr int ahead = 0;
+  MANYMAT_FN bool is_open(int) const { return true; }
 };
 
 // EXTRA further register columns take part in row operations, for right-hand sides.
@@ -48,6 +51,8 @@ class Tile {
   using Value = T;
   using Column = typename Rows<T, N, Team>::Column;
   static constexpr int width = ceil_div(N, Team::groups), full_width = width + EXTRA;
+  // As many as compile in about a second. More would skip finished columns a little sooner.
+  static constexpr int windows = Traits<T>::is_complex ? 4 : 8;
 
   Rows<T, N, Team> rows;
   Array<Column, full_width> columns;
@@ -57,7 +62,7 @@ class Tile {
     MANYMAT_UNROLL
     for (int c = 0; c < width; c++) {
       columns[c] = {};
-      if (exists(c)) rows.each([&](int r) { columns[c][r] = a(rows.number(r), number(c)); });
+      if (exists(c)) rows.each([&](int r) { columns[c][r] = a(rows.origin(r), number(c)); });
     }
   }
 
@@ -75,24 +80,21 @@ class Tile {
   // Registers cannot be indexed at run time, yet a copy of the body for each would take many seconds
   // to compile. So there is one copy for each window of registers. The window rotates, to bring each
   // column to its edge, and ends as it began.
-  template <Direction DIRECTION, class Body>
+  template <Direction DIRECTION, int WINDOWS, class Body>
   MANYMAT_FN void sweep(Body body) {
     constexpr bool forward = DIRECTION == Direction::forward;
-    unrolled<ceil_div(width, window)>([&](auto nth) {
-      const int first = (forward ? nth : ceil_div(width, window) - 1 - nth) * window;
-      const int end = min_of(first + window, width), edge = forward ? first : end - 1;
-      MANYMAT_ROLLED
-      for (int turn = 0; turn < end - first; turn++) {
-        const int c = forward ? edge + turn : edge - turn, groups = groups_with(c);
-        MANYMAT_ROLLED
-        for (int visited = 0; visited < groups; visited++) {
-          const int g = forward ? visited : groups - 1 - visited;
-          const Step step = {c * Team::groups + g, edge, team_.group() - g, end - turn, end};
-          body(step, team_.from_group(columns[edge], g, mailbox_ ^= 1));
-        }
-        rotate(edge, forward ? end - 1 : first, forward ? 1 : -1);
-      }
-    });
+    if constexpr (Team::size == 1) {
+      unrolled<N>([&](auto nth) {
+        const int k = forward ? nth : N - 1 - nth;
+        body(SoloStep{k, k}, Column(columns[k]));
+      });
+    } else {
+      constexpr int window = ceil_div(width, WINDOWS), windows = ceil_div(width, window);
+      unrolled<windows>([&](auto nth) {
+        constexpr int first = (forward ? nth.value : windows - 1 - nth.value) * window;
+        sweep_window<forward, first, min_of(first + window, width)>(body);
+      });
+    }
   }
 
   MANYMAT_FN T diagonal(int k) const { return rows.diagonal(k); }
@@ -101,8 +103,6 @@ class Tile {
   }
 
  private:
-  static constexpr int window = Team::size == 1 ? 1 : ceil_div(width, MANYMAT_BODIES);
-
   Team team_;
   int mailbox_ = 0;
 
@@ -111,12 +111,29 @@ class Tile {
   }
   MANYMAT_FN bool exists(int c) const { return groups_with(c) == Team::groups || number(c) < N; }
 
-  MANYMAT_FN void rotate(int from, int to, int step) {
-    if (window == 1) return;
-    const Column done = columns[from];
-    MANYMAT_UNROLL
-    for (int c = from; c != to; c += step) columns[c] = columns[c + step];
-    columns[to] = done;
+  template <bool FORWARD, int FIRST, int END, class Body>
+  MANYMAT_FN void sweep_window(Body& body) {
+    constexpr int edge = FORWARD ? FIRST : END - 1, sign = FORWARD ? 1 : -1;
+    const auto visit = [&](int turn, int nth_group) {
+      const int c = edge + sign * turn, g = FORWARD ? nth_group : groups_with(c) - 1 - nth_group;
+      const WindowStep<edge, END> step = {c * Team::groups + g, team_.group() - g, turn};
+      body(step, team_.from_group(columns[edge], g, mailbox_ ^= 1));
+    };
+    // With one window, a last visit of its own can write each result straight to its rotated place.
+    constexpr bool last_apart = END - FIRST == width || Team::groups == 1;
+    MANYMAT_ROLLED
+    for (int turn = 0; turn < END - FIRST; turn++) {
+      const int groups = groups_with(edge + sign * turn);
+      if constexpr (Team::groups > 1) {
+        MANYMAT_ROLLED
+        for (int nth_group = 0; nth_group < groups - last_apart; nth_group++) visit(turn, nth_group);
+      }
+      if constexpr (last_apart) visit(turn, groups - 1);
+      const Column passed = columns[edge];
+      MANYMAT_UNROLL
+      for (int i = 0; i < END - FIRST - 1; i++) columns[edge + sign * i] = columns[edge + sign * (i + 1)];
+      columns[FORWARD ? END - 1 : FIRST] = passed;
+    }
   }
 };
 

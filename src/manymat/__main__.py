@@ -1,0 +1,5 @@
+import sys
+
+from manymat._cli import main
+
+sys.exit(main())

@@ -1,0 +1,94 @@
+"""Runs the benchmark. docs/performance.md describes the method."""
+
+from __future__ import annotations
+
+import importlib.util
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rich.console import Console
+from rich.progress import track
+
+from manymat._bench import latency, report
+from manymat._bench.case import Case, Contender
+from manymat._bench.devices import host_seconds, median_after_warm_up, open_device
+from manymat._bench.peers import Library, libraries
+from manymat._bench.residuals import THRESHOLD
+from manymat._errors import BackendError
+
+
+class Settings(NamedTuple):
+    device: str | None
+    operations: Sequence[str]
+    dtypes: Sequence[str]
+    orders: Sequence[int]
+    peers: Sequence[str]
+    mebibytes: int
+
+
+class WrongResultError(Exception):
+    pass
+
+
+def bench(settings: Settings, stem: Path) -> bool:
+    """Returns whether all of manymat's results were right."""
+    for module in ("matplotlib", "threadpoolctl"):
+        if not importlib.util.find_spec(module):
+            raise BackendError(f"the benchmark needs {module}: install manymat's `bench` extra")
+    device, log = open_device(settings.device), Console(stderr=True, markup=False)
+    contenders, size = libraries(device, settings.peers), settings.mebibytes << 20
+    table_file, plot_file = Path(f"{stem}.csv"), Path(f"{stem}.png")
+    stem.parent.mkdir(parents=True, exist_ok=True)
+
+    bandwidth = device.bandwidth(size)
+    results: list[report.Result] = []
+    grid = list(itertools.product(settings.operations, settings.dtypes, settings.orders))
+    for operation, dtype, n in track(grid, device.name, console=log, auto_refresh=False):
+        if not log.is_terminal:
+            log.print(f"{len(results) + 1}/{len(grid)} {operation} {dtype} n = {n}")
+        with device.prepared():
+            case = Case(device, operation, dtype, n, size)
+            floor = 1e9 * case.least_bytes / bandwidth
+            results.append(report.Result(operation, dtype, n, floor, _times(case, contenders, log)))
+        report.write_csv(table_file, device.name, list(contenders), results)
+    report.write_plot(plot_file, device.name, list(contenders), results)
+
+    console = Console()
+    title = f"{device.name}: copies {bandwidth / 1e9:.0f} GB/s"
+    console.print(report.speed_table(title, device.kind, results))
+    latencies = list(latency.small_calls(device, settings.operations))
+    for operation in settings.operations:
+        latencies += latency.first_calls(device, operation, settings.dtypes[-1], max(settings.orders))
+    console.print(report.latency_table(latencies))
+    console.print(f"Wrote {table_file} and {plot_file}", markup=False, soft_wrap=True)
+    return all("manymat" in result.times for result in results)
+
+
+def _times(case: Case, contenders: dict[str, Library], log: Console) -> dict[str, float]:
+    times = {}
+    for name, library in contenders.items():
+        try:
+            if ways := [_nanoseconds(case, contender) for contender in library(case)]:
+                times[name] = min(ways)
+        except Exception as error:  # a peer may refuse or run out of memory in any way
+            if name == "manymat" and not isinstance(error, WrongResultError):
+                raise
+            log.print(f"{name} failed at {case.operation} {case.dtype} n = {case.n}: {error!s:.200}")
+    return times
+
+
+def _nanoseconds(case: Case, contender: Contender) -> float:
+    clock = host_seconds if contender.uses_own_stream else case.device.seconds
+
+    def once() -> float:
+        contender.reset()
+        return clock(contender.call)
+
+    seconds = median_after_warm_up(once)
+    contender.reset()
+    residual = case.residual(contender.result(contender.call()))
+    if not residual < THRESHOLD:
+        raise WrongResultError(f"its scaled residual is {residual:.3g}")
+    return 1e9 * seconds / case.count

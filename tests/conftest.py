@@ -1,0 +1,72 @@
+"""Fixtures: `device` is each back end in turn, and `forced` is one kernel instance on one of them.
+
+Mark a test that takes `forced` with `@pytest.mark.routines("getrf", ...)`.
+"""
+
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import devices, routines  # noqa: E402
+from support.forced import Forced  # noqa: E402
+
+os.environ.setdefault("MANYMAT_CACHE_DIR", str(Path(__file__).parents[1] / "build" / "test-cache"))
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sweep", action="store_true", help="every DIM, not a sample")
+    parser.addoption("--devices", default=",".join(devices.NAMES), help="default: %(default)s")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "routines(*names, kernel): what `forced` runs")
+    config.addinivalue_line("markers", "devices(*names): where a test runs, if not everywhere")
+    if unknown := set(config.getoption("devices").split(",")) - set(devices.NAMES):
+        raise pytest.UsageError(f"--devices takes {', '.join(devices.NAMES)}, not {unknown}")
+
+
+def pytest_generate_tests(metafunc):
+    names = metafunc.config.getoption("devices").split(",")
+    if marker := metafunc.definition.get_closest_marker("devices"):
+        names = [name for name in names if name in marker.args]
+    if "forced" in metafunc.fixturenames:
+        cases = [(name, choice) for name in names for choice in _choices(metafunc, name)]
+        ids = [f"{name}-{choice}" for name, choice in cases]
+        metafunc.parametrize(("device", "choice"), cases, ids=ids, indirect=["device"])
+    elif "device" in metafunc.fixturenames:
+        metafunc.parametrize("device", names, indirect=True)
+
+
+def _choices(metafunc, device):
+    marker = metafunc.definition.get_closest_marker("routines")
+    target = "cpu" if device == "cpu" else "gpu"
+    found = []
+    for routine in map(routines.ROUTINES.get, marker.args):
+        if metafunc.config.getoption("sweep"):
+            found += routines.everything(routine, target)
+        else:
+            found += routines.sample(routine, target, turn=3 * devices.NAMES.index(device))
+    found = [c for c in found if marker.kwargs.get("kernel", c.row.kernel) == c.row.kernel]
+    return found[:1] if device == "gpu" and devices.why_no_gpu() else found
+
+
+@pytest.fixture
+def device(request):
+    if request.param == "gpu" and devices.why_no_gpu():
+        pytest.skip("no GPU, or no CuPy")
+    with devices.open_device(request.param).active() as device:
+        yield device
+
+
+@pytest.fixture
+def forced(device, choice):
+    return Forced(device, choice)

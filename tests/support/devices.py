@@ -1,0 +1,63 @@
+"""The places where kernels run, behind one interface."""
+
+import contextlib
+import functools
+from unittest.mock import patch
+
+import numpy as np
+
+import manymat
+from manymat import _backends
+from manymat._backends import gpu
+
+from .emulator import Emulator
+from .routines import ROUTINES
+
+NAMES = ("cpu", "wave32", "wave64", "gpu")
+
+
+class Device:
+    def __init__(self, name, backend, xp=np):
+        self.name, self.backend, self.xp = name, backend, xp
+
+    def put(self, array, dtype=None):
+        return self.xp.array(np.asarray(array, dtype))
+
+    def get(self, result):
+        """A result, or a tuple of them, on the host."""
+        if isinstance(result, tuple):
+            return tuple(map(self.get, result))
+        if isinstance(result, manymat.PointerBatch):
+            return np.stack([self.get(array) for array in result])
+        return result if self.xp is np or result is None else result.get()
+
+    @contextlib.contextmanager
+    def active(self):
+        """Sends NumPy arrays to an emulator, if this is one."""
+        with patch.object(_backends, "host", self.backend if self.xp is np else _backends.host):
+            forget_plans()
+            try:
+                yield self
+            finally:
+                forget_plans()
+
+
+def forget_plans():
+    for routine in ROUTINES.values():
+        routine.plans.clear()
+
+
+@functools.cache
+def why_no_gpu():
+    try:
+        gpu.require_cupy()
+    except manymat.BackendError as error:
+        return str(error)
+    return None
+
+
+@functools.cache
+def open_device(name):
+    if name == "gpu":
+        return Device(name, gpu.backend_of_device(0), gpu.require_cupy())
+    return Device(name, _backends.host if name == "cpu" else Emulator(int(name.removeprefix("wave"))))

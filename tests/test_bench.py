@@ -1,0 +1,55 @@
+import csv
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import manymat
+from manymat._bench import residuals
+from manymat._cli import main
+
+QUICK = ["bench", "--device", "cpu", "--mib", "1", "-n", "2", "--dtypes", "float64"]
+
+
+def test_table_csv_and_plot(tmp_path, capsys):
+    assert main([*QUICK, "--operations", "inv", "lu_factor", "-o", str(tmp_path / "run")]) == 0
+    inv, lu = csv.DictReader((tmp_path / "run.csv").read_text().splitlines())
+    assert (inv["operation"], inv["n"], lu["numpy_ns"]) == ("inv", "2", "")
+    assert min(float(inv[f"{name}_ns"]) for name in ("floor", "manymat", "numpy")) > 0
+    assert (tmp_path / "run.png").read_bytes().startswith(b"\x89PNG")
+    shown = capsys.readouterr()
+    assert "first float64 inv, n = 2, cold" in shown.out
+    assert "2/2 lu_factor" in shown.err
+
+
+def test_wrong_result_gets_no_time(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(manymat, "inv", lambda a, check: a)
+    assert main([*QUICK, "--operations", "inv", "-o", str(tmp_path / "run")]) == 1
+    assert "WRONG" in capsys.readouterr().out
+
+
+def cupy_without_devices():
+    return SimpleNamespace(cuda=SimpleNamespace(runtime=SimpleNamespace(getDeviceCount=lambda: 0)))
+
+
+@pytest.mark.parametrize(
+    ("cupy", "advice"),
+    [(None, "cuda12, cuda13, rocm5 or rocm7"), (cupy_without_devices(), "NVIDIA or AMD driver")],
+)
+def test_missing_cupy_or_device(monkeypatch, capsys, cupy, advice):
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    assert main(["bench", "--device", "gpu"]) == 2
+    assert advice in capsys.readouterr().err
+
+
+def test_residuals_notice_a_small_error():
+    a, lu, piv = np.array([[1.0, 1], [2, 1]]), np.array([[2, 1], [0.5, 0.5]]), np.array([1, 1])
+    inverse = np.array([[-1.0, 1], [2, -1]])
+    for error, is_stable in ((1, True), (1 + 500 * np.finfo(float).eps, False)):
+        found = [
+            residuals.lu_residual(a, lu * error, piv),
+            residuals.inverse_residual(a, inverse * error),
+            residuals.solve_residual(a, np.eye(2), inverse * error),
+        ]
+        assert [bool(residual < residuals.THRESHOLD) for residual in found] == [is_stable] * 3

@@ -1,0 +1,53 @@
+"""The emulator is worth having only if it fails on kernels that a GPU could get wrong."""
+
+import numpy as np
+import pytest
+
+import manymat
+from manymat._bench.residuals import THRESHOLD, inverse_residual
+from support.devices import Device
+from support.emulator import Emulator, EmulatorError
+
+
+def worst_residual(wave, n, old="", new=""):
+    def edit(source):
+        assert old in source
+        return source.replace(old, new, 1)
+
+    a = np.random.default_rng(n).standard_normal((4, n, n))
+    with Device("edited", Emulator(wave, edit)).active():
+        return inverse_residual(a, manymat.inv(a, check=False)).max()
+
+
+@pytest.mark.parametrize(
+    ("wave", "n", "barrier", "without"),
+    [
+        (32, 64, "passed = x;\n      sync();", "passed = x;"),
+        (32, 12, "finish_copies();\n    platform::sync_block();", "finish_copies();"),
+        (64, 12, "origin(r); });\n    team_.sync();", "origin(r); });"),
+        (64, 70, "a21, a12);\n    team.sync();", "a21, a12);"),
+    ],
+)
+def test_removed_barrier_is_caught(wave, n, barrier, without):
+    assert worst_residual(wave, n) < THRESHOLD
+    assert not worst_residual(wave, n, barrier, without) < THRESHOLD
+
+
+def test_wide_wave_hides_a_race_that_a_narrow_one_shows():
+    barrier = ("passed = x;\n      sync();", "passed = x;")
+    assert worst_residual(64, 64, *barrier) < THRESHOLD
+    assert not worst_residual(32, 64, *barrier) < THRESHOLD
+
+
+@pytest.mark.parametrize(
+    ("condition", "message"),
+    [("% 32 == 5", "not all threads of a wave reach"), (">= 32", "not all waves reach")],
+)
+def test_early_return_is_caught(condition, message):
+    leave = f"if (platform::thread_index() {condition}) return; const Team team;"
+    with pytest.raises(EmulatorError, match=message):
+        worst_residual(32, 12, "const Team team;", leave)
+
+
+def test_shared_memory_starts_as_nan():
+    assert np.isnan(worst_residual(32, 2, "(start_load(operands, first, count), ...);", ""))

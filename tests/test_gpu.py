@@ -1,0 +1,76 @@
+"""What only a real GPU can show."""
+
+import numpy as np
+import pytest
+
+import manymat
+from support import routines
+
+pytestmark = pytest.mark.devices("gpu")
+
+M = np.array([[2.0, 1], [1, 1]])
+
+SPIN = """extern "C" __global__ void spin() {
+  for (long long start = clock64(); clock64() - start < 200000000;);
+}"""
+
+
+def test_current_stream(device):
+    cupy, a, filled = device.xp, device.put([np.eye(2)] * 1000), device.put(M)
+    manymat.inv(a)
+    a[...] = device.put(np.eye(2))  # compiles the fill, which would otherwise outlast the spin
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        cupy.RawKernel(SPIN, "spin")((1,), (1,), ())
+        a[...] = filled
+        x = manymat.inv(a, check=False)
+        assert not stream.done
+        np.testing.assert_array_equal(x.get(), [[[1, -1], [-1, 2]]] * 1000)
+
+
+def test_graph_capture(device):
+    a, b = device.put([M] * 5), device.put([3.0, 2])
+    with device.xp.cuda.Stream(non_blocking=True) as stream:
+        manymat.solve(a, b, check=False)
+        stream.begin_capture()
+        x = manymat.solve(a, b, check=False)
+        graph = stream.end_capture()
+        a *= 2
+        graph.launch(stream)
+        np.testing.assert_array_equal(x.get(), np.full((5, 2), 0.5))
+
+
+def test_mixed_devices(device):
+    with pytest.raises(ValueError, match="a is on GPU 0 but b is on the CPU"):
+        manymat.solve(device.put(M), [3, 2])
+
+
+@pytest.mark.parametrize("count", [2**25 + 3, 2**27 + 3])
+def test_offsets_past_32_bits(device, count):
+    cupy = device.xp
+    if cupy.cuda.runtime.memGetInfo()[0] < 80 * count:
+        pytest.skip("not enough GPU memory")
+    a = cupy.empty((count, 4, 4), "f4")
+    a[...] = device.put(np.diag([2, 1, 1, 3]), "f4")
+    assert (manymat.det(a) == 6).all()
+    assert (manymat.det(a.swapaxes(1, 2)) == 6).all()
+    del a
+    cupy.get_default_memory_pool().free_all_blocks()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_only_results_are_allocated(device, dtype):
+    cupy, a = device.xp, device.put([np.eye(64)] * 128, dtype)
+    for function, inputs in ((manymat.inv, [a]), (manymat.solve, [a, a]), (manymat.det, [a])):
+        pool = cupy.cuda.MemoryPool()
+        with cupy.cuda.using_allocator(pool.malloc):
+            result = function(*inputs, check=False)
+        assert pool.total_bytes() == result.nbytes
+
+
+@pytest.mark.routines(*routines.ROUTINES, kernel="small")
+def test_matrix_stays_in_registers(forced):
+    if forced.device.xp.cuda.runtime.is_hip:
+        pytest.skip("CuPy has no kernel attributes on HIP")
+    module = forced.device.xp.RawModule(path=str(forced.device.backend.build(forced.choice.instance())))
+    # Room for the few words that the compiler trades for occupancy, but not for a column.
+    assert module.get_function(forced.choice.instance().symbol).local_size_bytes <= 32

@@ -1,0 +1,125 @@
+"""The generated bindings' conventions, and what they refuse."""
+
+import copy
+import gc
+import inspect
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import as_strided
+
+import manymat
+from manymat import PointerBatch, lapack
+
+pytestmark = pytest.mark.devices("cpu", "wave32", "gpu")
+
+A = np.array([[1.0, 1], [2, 1]])
+LU, IPIV = np.array([[2, 1], [0.5, 0.5]]), np.array([2, 2], np.int32)
+
+
+def test_public_names():
+    public = ["gesv", "getrf", "getrf_npvt", "getri", "getri_npvt", "getri_outofplace", "getrs"]
+    assert [name for name in vars(lapack) if not name.startswith("_")] == lapack.__all__ == public
+    assert list(inspect.signature(lapack.gesv).parameters) == ["a", "b", "ipiv", "info"]
+    assert "Row i was exchanged" in lapack.getrf.__doc__
+
+
+def test_one_matrix_and_a_vector(device):
+    a, b = device.put(A), device.put([3.0, 2])
+    ipiv, info = lapack.getrf(a)
+    np.testing.assert_array_equal(device.get(a), LU)
+    np.testing.assert_array_equal(device.get(ipiv), IPIV)
+    assert info.shape == ()
+    assert lapack.getrs(a, ipiv, b, trans="T") is None
+    np.testing.assert_array_equal(device.get(b), [1, 1])
+
+
+def test_outputs_are_used_when_given(device):
+    ipiv, info = device.xp.zeros((3, 4), np.int32)[:, ::2], device.xp.ones(3, np.int32)
+    results = lapack.getrf(device.put([A] * 3), ipiv=ipiv, info=info)
+    assert results[0] is ipiv
+    assert results[1] is info
+    np.testing.assert_array_equal(device.get(ipiv), [IPIV] * 3)
+    assert not info.any()
+
+
+def test_one_factorization_for_many_systems(device):
+    b = device.put([[[2.0], [3]], [[4], [6]]])
+    lapack.getrs(device.put(LU), device.put(IPIV), b)
+    np.testing.assert_array_equal(device.get(b), [[[1], [1]], [[2], [2]]])
+
+
+def test_interleaved_operands_do_not_overlap(device):
+    augmented = device.put([[[1.0, 1, 2], [2, 1, 3]]] * 3)
+    lapack.gesv(augmented[..., :2], augmented[..., 2:])
+    np.testing.assert_array_equal(device.get(augmented[..., 2]), np.ones((3, 2)))
+
+
+def test_pointer_batches_as_outputs(device):
+    a = PointerBatch(device.put(A * scale) for scale in (1, 2, 0))
+    gc.collect()
+    ipiv, info = (PointerBatch(device.xp.empty(s, np.int32) for _ in a) for s in (2, ()))
+    lapack.getrf(a, ipiv=ipiv, info=info)
+    np.testing.assert_array_equal(device.get(a)[1], [[4, 2], [0.5, 1]])
+    np.testing.assert_array_equal(device.get(ipiv), [IPIV, IPIV, [1, 2]])
+    np.testing.assert_array_equal(device.get(info), [0, 0, 1])
+
+
+def test_copy_of_a_pointer_batch_points_to_its_own_arrays():
+    original = PointerBatch([A.copy()])
+    lapack.getrf(duplicate := copy.deepcopy(original))
+    np.testing.assert_array_equal([original[0], duplicate[0]], [A, LU])
+
+
+def refused_calls():
+    a, b, ipiv = np.array([LU] * 3), np.ones((3, 2, 1)), np.array([IPIV] * 3)
+    frozen, overlapping = b.copy(), as_strided(a, strides=(8, 16, 8))
+    frozen.flags.writeable = False
+    return [
+        ((a.tolist(), ipiv, b), TypeError, "a must be a NumPy or CuPy array, not list"),
+        ((a, None, b), TypeError, "ipiv must be a NumPy or CuPy array, not NoneType"),
+        ((a.astype(int), ipiv, b), TypeError, "a has dtype int64; it must be one of float32"),
+        ((a, ipiv.astype(int), b), TypeError, "ipiv has dtype int64, but must have int32"),
+        ((a, ipiv, b.astype("f4")), TypeError, "b has dtype float32, but must have float64"),
+        ((a[0, 0], ipiv, b), ValueError, r"a has shape \(2,\), but must be a matrix"),
+        ((a[..., :1], ipiv, b), ValueError, r"a has shape \(3, 2, 1\), but must have \(3, 2, 2\)"),
+        ((a, ipiv[:, :1], b), ValueError, r"ipiv has shape \(3, 1\), but must have \(3, 2\)"),
+        ((a, ipiv[:2], b), ValueError, r"do not broadcast: a has \(3,\), ipiv has \(2,\)"),
+        ((a, ipiv, b[0]), ValueError, r"b has shape \(2, 1\), but must have \(3, 2, 1\)"),
+        ((a, ipiv, frozen), ValueError, "b is read-only"),
+        ((a, ipiv, a), ValueError, "b overlaps a"),
+        ((a, ipiv, a[::-1, :, 1:]), ValueError, "b overlaps a"),
+        ((a.copy(), ipiv, overlapping), ValueError, "b is written, but overlaps itself"),
+        ((a, ipiv, PointerBatch([b[0], b[1], b[0]])), ValueError, "its arrays overlap"),
+        ((a, ipiv, PointerBatch([*np.ones((2, 2, 2)), a[1]])), ValueError, "b overlaps a"),
+        ((a, ipiv, PointerBatch(frozen)), ValueError, "b is read-only"),
+    ]
+
+
+@pytest.mark.parametrize(("operands", "error", "message"), refused_calls())
+def test_refused_before_anything_is_written(operands, error, message):
+    before = np.array(list(operands[-1]))
+    for _ in range(2):  # the second call may find the first one's plan
+        with pytest.raises(error, match=message):
+            lapack.getrs(*operands)
+    np.testing.assert_array_equal(list(operands[-1]), before)
+
+
+@pytest.mark.parametrize("trans", ["X", "", 0, ["N"]])
+def test_wrong_option(trans):
+    with pytest.raises(ValueError, match="trans must be one of 'N', 'T', 'C'"):
+        lapack.getrs(LU, IPIV, np.ones(2), trans=trans)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ([], "at least one"),
+        ([A, A.T], r"arrays\[1\] has strides \(8, 16\), but arrays\[0\] has strides \(16, 8\)"),
+        ([A, A[:1]], r"arrays\[1\] has shape"),
+        ([A, A.astype("f4")], r"arrays\[1\] has dtype"),
+    ],
+)
+def test_wrong_pointer_batch(arrays, message):
+    with pytest.raises(ValueError, match=message):
+        manymat.PointerBatch(arrays)
