@@ -68,7 +68,7 @@ class _Spec:
         if not any(array.element == "T" for array in inputs.values()):
             cause = "no input has elements of type T, so a call could not tell its dtype"
             self.document.fail(("operands",), cause, 'add one, such as "in T[n, n]"')
-        dims = {}
+        dims: dict[str, None] = {}
         for name, array in inputs.items():
             for dim in (dim for axis in array.shape if len(axis.terms) == 1 for dim in axis.dims):
                 self._require_new(dim, [*self.entry.operands, *_ROW_KEYS], ("operands", name))

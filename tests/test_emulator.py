@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import manymat
-from manymat._bench.residuals import THRESHOLD, inverse_residual
+from manymat._bench.residuals import THRESHOLD, solve_residual
 from support.devices import Device
 from support.emulator import Emulator, EmulatorError
 
@@ -14,9 +14,10 @@ def worst_residual(wave, n, old="", new=""):
         assert old in source
         return source.replace(old, new, 1)
 
-    a = np.random.default_rng(n).standard_normal((4, n, n))
+    rng, count = np.random.default_rng(n), 4 if n > 32 else 64
+    a, b = rng.standard_normal((count, n, n)), rng.standard_normal((count, n, 1))
     with Device("edited", Emulator(wave, edit)).active():
-        return inverse_residual(a, manymat.inv(a, check=False)).max()
+        return solve_residual(a, b, manymat.solve(a, b, check=False)).max()
 
 
 @pytest.mark.parametrize(
@@ -24,7 +25,7 @@ def worst_residual(wave, n, old="", new=""):
     [
         (32, 64, "passed = x;\n      sync();", "passed = x;"),
         (32, 12, "finish_copies();\n    platform::sync_block();", "finish_copies();"),
-        (64, 12, "origin(r); });\n    team_.sync();", "origin(r); });"),
+        (64, 12, "(diagonal(k));\n    team_.sync();", "(diagonal(k));"),
         (64, 70, "a21, a12);\n    team.sync();", "a21, a12);"),
     ],
 )

@@ -71,6 +71,8 @@ def test_only_results_are_allocated(device, dtype):
 def test_matrix_stays_in_registers(forced):
     if forced.device.xp.cuda.runtime.is_hip:
         pytest.skip("CuPy has no kernel attributes on HIP")
-    module = forced.device.xp.RawModule(path=str(forced.device.backend.build(forced.choice.instance())))
+    module = forced.device.xp.RawModule(
+        path=str(forced.device.backend.build(forced.choice.instance()))
+    )
     # Room for the few words that the compiler trades for occupancy, but not for a column.
     assert module.get_function(forced.choice.instance().symbol).local_size_bytes <= 32

@@ -79,7 +79,9 @@ def test_nan_does_not_hide_a_pivot(device, n):
 
 
 def test_subnormals_are_kept(device):
-    x = manymat.solve(device.put(M * 2.0**-135, "f4"), device.put(np.array([3, 2]) * 2.0**-135, "f4"))
+    x = manymat.solve(
+        device.put(M * 2.0**-135, "f4"), device.put(np.array([3, 2]) * 2.0**-135, "f4")
+    )
     np.testing.assert_array_equal(device.get(x), [1, 1])
 
 

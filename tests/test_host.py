@@ -23,7 +23,9 @@ def python(code, **variables):
 
 
 def test_import_is_light(tmp_path):
-    done = python("import manymat, sys; print(*sys.modules)", MANYMAT_CACHE_DIR=str(tmp_path / "new"))
+    done = python(
+        "import manymat, sys; print(*sys.modules)", MANYMAT_CACHE_DIR=str(tmp_path / "new")
+    )
     loaded = set(done.stdout.split())
     assert "manymat.lapack" in loaded
     assert not loaded & {"cupy", "jinja2", "yaml", "pydantic", "filelock", "manymat._backends.cxx"}

@@ -36,7 +36,9 @@ def test_every_function_at_an_order(device, n):
     assert_stable(inverse_residual(a, device.get(manymat.inv(on_a))))
     assert_stable(solve_residual(a, b, device.get(manymat.solve(on_a, on_b))))
     assert_stable(solve_residual(a, b, device.get(manymat.lu_solve(factors, on_b))))
-    assert_stable(solve_residual(a.swapaxes(1, 2), b, device.get(manymat.lu_solve(factors, on_b, 1))))
+    assert_stable(
+        solve_residual(a.swapaxes(1, 2), b, device.get(manymat.lu_solve(factors, on_b, 1)))
+    )
     np.testing.assert_allclose(device.get(manymat.det(on_a)), np.linalg.det(a), rtol=1e-10)
     result = manymat.slogdet(on_a)
     np.testing.assert_allclose(device.get((result.sign, result.logabsdet)), np.linalg.slogdet(a))
@@ -47,7 +49,9 @@ def test_no_pivoting(device):
     lu, piv = manymat.lu_factor(a, pivot=False)
     np.testing.assert_array_equal(device.get(lu), [[1, 2], [4, -4]])
     np.testing.assert_array_equal(device.get(piv), [0, 1])
-    np.testing.assert_array_equal(device.get(manymat.lu_solve((lu, piv), device.put([3, 8]))), [1, 1])
+    np.testing.assert_array_equal(
+        device.get(manymat.lu_solve((lu, piv), device.put([3, 8]))), [1, 1]
+    )
 
 
 @pytest.mark.parametrize(
@@ -107,7 +111,10 @@ def test_right_side_does_not_fit(shape):
 
 
 def test_broadcasting(device):
-    @given(mutually_broadcastable_shapes(num_shapes=2, max_dims=3, min_side=0, max_side=3), st.booleans())
+    @given(
+        mutually_broadcastable_shapes(num_shapes=2, max_dims=3, min_side=0, max_side=3),
+        st.booleans(),
+    )
     def check(shapes, is_vector):
         a_batch, b_batch = shapes.input_shapes
         a = matrices(*a_batch, 2, 2) + 9 * np.eye(2)
@@ -125,7 +132,9 @@ def test_broadcasting(device):
 def test_any_strides_give_the_same_bits(device, n):
     def strided(values, order, steps):
         store = device.xp.zeros([2 * values.shape[axis] + 1 for axis in order])
-        view = store.transpose(*map(int, np.argsort(order)))[tuple(slice(None, None, s) for s in steps)]
+        view = store.transpose(*map(int, np.argsort(order)))[
+            tuple(slice(None, None, s) for s in steps)
+        ]
         view = view[tuple(map(slice, values.shape))]
         view[...] = values
         return view, store
@@ -151,7 +160,9 @@ def test_out_may_be_an_input(device, n):
     inverse, solution = device.get((manymat.inv(a), manymat.solve(a, b)))
     for which in (0, 1):
         inputs = [a.copy(), b.copy()]
-        np.testing.assert_array_equal(device.get(manymat.solve(*inputs, out=inputs[which])), solution)
+        np.testing.assert_array_equal(
+            device.get(manymat.solve(*inputs, out=inputs[which])), solution
+        )
     shifted = device.xp.concatenate([a, a[:1]])
     np.testing.assert_array_equal(device.get(manymat.inv(shifted[:-1], out=shifted[1:])), inverse)
     np.testing.assert_array_equal(device.get(manymat.inv(a, out=a)), inverse)
@@ -184,7 +195,11 @@ def test_singular_matrix_raises(device):
     a, b = device.put([ONE_BAD, ONE_BAD]), device.put([1.0, 1])
     with pytest.warns(RuntimeWarning, match=r"index \(0, 1\) has a zero pivot"):
         factors = manymat.lu_factor(a)
-    for call in (lambda: manymat.inv(a), lambda: manymat.solve(a, b), lambda: manymat.lu_solve(factors, b)):
+    for call in (
+        lambda: manymat.inv(a),
+        lambda: manymat.solve(a, b),
+        lambda: manymat.lu_solve(factors, b),
+    ):
         with pytest.raises(np.linalg.LinAlgError, match=r"index \(0, 1\).* 2 of 6") as caught:
             call()
         copy = pickle.loads(pickle.dumps(caught.value))

@@ -30,7 +30,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("manymat", description="Linear algebra on many small matrices.")
+    parser = argparse.ArgumentParser(
+        "manymat", description="Linear algebra on many small matrices."
+    )
     commands = parser.add_subparsers(dest="command", required=True)
     bench = commands.add_parser(
         "bench",

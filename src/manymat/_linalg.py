@@ -159,7 +159,9 @@ def _square(a: Array, name: str) -> Array:
     return a
 
 
-def _into(out: Array | None, binding: _Binding, inputs: tuple[Array, ...], wants_info: bool) -> _Pair:
+def _into(
+    out: Array | None, binding: _Binding, inputs: tuple[Array, ...], wants_info: bool
+) -> _Pair:
     info = None if wants_info else UNWANTED
     try:
         return binding(*inputs, out=out, info=info)
@@ -169,7 +171,9 @@ def _into(out: Array | None, binding: _Binding, inputs: tuple[Array, ...], wants
         return out, info
 
 
-def _solve_into(out: Array | None, binding: _Binding, inputs: tuple[Array, ...], wants_info: bool) -> _Pair:
+def _solve_into(
+    out: Array | None, binding: _Binding, inputs: tuple[Array, ...], wants_info: bool
+) -> _Pair:
     """As `_into`, where a vector as the last input makes the result vectors."""
     if inputs[-1].ndim != 1:
         return _into(out, binding, inputs, wants_info)

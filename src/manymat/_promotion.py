@@ -58,7 +58,7 @@ def _working_dtype(array: Array, name: str) -> np.dtype[Any]:
     if array.dtype.kind in "biu":
         return np.dtype(np.float64)
     if array.dtype.char in "fdFD":
-        return np.dtype(array.dtype.char)  # the other byte order
+        return np.dtype(str(array.dtype.char))  # the other byte order
     raise TypeError(
         f"{name} has dtype {array.dtype}; use float32, float64, complex64, complex128 or integers"
     )

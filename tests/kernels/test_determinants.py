@@ -27,7 +27,9 @@ def test_slogdet(forced):
         sign, logarithm = after["sign"], after["logabsdet"]
         np.testing.assert_array_equal(after["info"], zoo.info)
         assert_stable(abs(sign[zoo.rounded] - signs) / sensitivity(a))
-        assert_stable(abs(logarithm[zoo.rounded] - logarithms) / (sensitivity(a) + eps * abs(logarithms)))
+        assert_stable(
+            abs(logarithm[zoo.rounded] - logarithms) / (sensitivity(a) + eps * abs(logarithms))
+        )
         for i in (*zoo.exact, *zoo.extreme):
             exact_sign, exponent = exact_logarithm(zoo.known[i])
             assert sign[i] == exact_sign
@@ -44,7 +46,9 @@ def test_det(forced):
     zoo, limits = forced.zoo(), np.finfo(forced.dtype)
     # Scaled so that their determinants are near 1, and so in range.
     for i in zoo.rounded + zoo.twins[1:]:
-        zoo.a[i] *= 2.0 ** -round(np.linalg.slogdet(zoo.a[i].astype(complex))[1] / np.log(2) / forced.n)
+        zoo.a[i] *= 2.0 ** -round(
+            np.linalg.slogdet(zoo.a[i].astype(complex))[1] / np.log(2) / forced.n
+        )
     zoo.a[zoo.exact] /= 4
     a = zoo.a[zoo.rounded]
     for after in forced.runs(zoo.a):

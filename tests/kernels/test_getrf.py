@@ -30,7 +30,9 @@ def check(forced, zoo):
         assert_stable(lu_residual(a[rounded], lu[rounded], piv[rounded]))
         if forced.pivoting:
             first = a[rounded, :, 0]
-            np.testing.assert_array_equal(piv[rounded, 0], (abs(first.real) + abs(first.imag)).argmax(1))
+            np.testing.assert_array_equal(
+                piv[rounded, 0], (abs(first.real) + abs(first.imag)).argmax(1)
+            )
             # Pivots are largest in |re| + |im|, which is within sqrt(2) of the modulus.
             bound = np.sqrt(2) if forced.dtype.kind == "c" else 1
             assert abs(np.tril(lu[rounded], -1)).max() <= bound * (1 + 2 * np.finfo(a.dtype).eps)

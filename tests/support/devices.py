@@ -60,4 +60,6 @@ def why_no_gpu():
 def open_device(name):
     if name == "gpu":
         return Device(name, gpu.backend_of_device(0), gpu.require_cupy())
-    return Device(name, _backends.host if name == "cpu" else Emulator(int(name.removeprefix("wave"))))
+    return Device(
+        name, _backends.host if name == "cpu" else Emulator(int(name.removeprefix("wave")))
+    )

@@ -19,7 +19,7 @@ class Forced:
         self.pivoting = "npvt" not in self.name
 
     def zoo(self, m=None, n=None):
-        """With enough matrices to fill a block or a SIMD pack, and leave the next one part empty."""
+        """With enough matrices to fill a block or a SIMD pack, and start the next."""
         knobs = self.choice.row.knobs
         per_block = knobs[2] // (knobs[0] * knobs[1]) if self.choice.target == "gpu" else 16
         return Zoo(self.dtype, m or self.n, n or self.n, self.pivoting, at_least=per_block + 1)
@@ -56,7 +56,9 @@ class Forced:
         transposed = array[::-1].swapaxes(1, -1)
         inside = (slice(None), *[slice(1, -1)] * (array.ndim - 1))
         padding = [(0, 0), *[(1, 1)] * (array.ndim - 1)]
-        store = self.device.put(np.ascontiguousarray(np.pad(transposed, padding, constant_values=GUARD)))
+        store = self.device.put(
+            np.ascontiguousarray(np.pad(transposed, padding, constant_values=GUARD))
+        )
 
         def read():
             after = self.device.get(store).copy()

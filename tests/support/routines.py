@@ -12,7 +12,7 @@ ROUTINES = {
     for module in pkgutil.iter_modules(bindings.__path__)
 }
 
-# Forced on a kernel without DIMs: the least, one that is no multiple of any team, and its own first.
+# For a kernel without DIMs: the least order, a prime over 32 lanes, and the first it serves.
 GENERAL_ORDERS = (1, 37, 65)
 
 
@@ -45,8 +45,8 @@ def choices(routine, target, kernel, dtype, every_order):
     return found
 
 
-def sample(routine, target, turn, each=1):
-    """`each` choices for every kernel and dtype. Another `turn` or routine takes others."""
+def sample(routine, target, turn):
+    """One choice for every kernel and dtype. Another `turn` or routine takes others."""
     turn += list(ROUTINES).index(routine.name)
     for kernel in routine.kernels:
         for number, dtype in enumerate(routine.dtypes):
@@ -54,9 +54,8 @@ def sample(routine, target, turn, each=1):
             every_order = target == "cpu" and bool(routine.kernels[kernel].dims)
             pool = choices(routine, target, kernel, dtype, every_order)
             if every_order:
-                pool = [pool[n - 1] for n in (1, 2, 3, 5, 9, 16, 17, 33, 64)]
-            picks = {(turn + 4 * number + i * len(pool) // each) % len(pool) for i in range(each)}
-            yield from (pool[pick] for pick in sorted(picks))
+                pool = [c for c in pool if c.n in (1, 2, 3, 5, 9, 16, 17, 33, 64)]
+            yield pool[(turn + 4 * number) % len(pool)]
 
 
 def everything(routine, target):

@@ -41,7 +41,9 @@ class Zoo:
         self.rounded = self._add(twin, self._close_call(), self._ill_conditioned())
         self.not_finite = self._add(np.full((m, n), np.nan), self._with(np.nan), self._with(np.inf))
         self.has_nan = self.not_finite[:2]
-        self.rounded += self._add(*(self._random() * 2.0 ** (s * limits.maxexp // 2) for s in (1, -1)))
+        self.rounded += self._add(
+            *(self._random() * 2.0 ** (s * limits.maxexp // 2) for s in (1, -1))
+        )
         self.exact = self._add_known(self._exact())
         self.singular = self._add_known(
             self._exact(zero_pivots={steps // 2, steps - 1}),
@@ -51,7 +53,9 @@ class Zoo:
         self.extreme = {}
         for scale in (2.0 ** (limits.minexp - 12), 2.0 ** (limits.maxexp - 10)):
             a, lu, piv, _ = self._exact()
-            (index,) = self._add_known(Known(a * scale, np.tril(lu, -1) + np.triu(lu) * scale, piv, 0))
+            (index,) = self._add_known(
+                Known(a * scale, np.tril(lu, -1) + np.triu(lu) * scale, piv, 0)
+            )
             self.extreme[index] = scale
         while len(self._matrices) < at_least - 1:
             self.rounded += self._add(self._random())
@@ -65,7 +69,9 @@ class Zoo:
         """B, and by index the solutions that involve no rounding."""
         matrices = self.a if matrices is None else matrices
         b = random(self._rng, (*self.a.shape[:2], count), self._dtype)
-        solutions = {i: self._rng.choice(self._units, b.shape[1:]) for i in (*self.exact, *self.extreme)}
+        solutions = {
+            i: self._rng.choice(self._units, b.shape[1:]) for i in (*self.exact, *self.extreme)
+        }
         for i, x in solutions.items():
             b[i] = matrices[i] @ x
         b[self.twins[1]] = b[0]
@@ -126,7 +132,7 @@ class Zoo:
         return u * np.geomspace(1, 1000 * np.finfo(self._dtype).eps, len(values)) @ vh
 
     def _exact(self, zero_pivots=()):
-        """P L U from small powers of two. Many pivots tie with a row that comes later at their step."""
+        """P L U from powers of two. Many pivots tie with a row that is later at their step."""
         (m, n), rng = self._shape, self._rng
         steps = min(m, n)
         order, piv = np.arange(m), np.arange(steps)
@@ -138,7 +144,10 @@ class Zoo:
             order[[k, p]] = order[[p, k]]
         lower = multipliers[order] * rng.choice(self._units, (m, steps))
         diagonal = 4 * rng.choice(self._units, steps) * ~np.isin(range(steps), list(zero_pivots))
-        upper = np.triu(rng.choice([0, *self._units], (steps, n)), 1) + np.eye(steps, n) * diagonal[:, None]
+        upper = (
+            np.triu(rng.choice([0, *self._units], (steps, n)), 1)
+            + np.eye(steps, n) * diagonal[:, None]
+        )
         a, lu = np.empty((m, n), self._dtype), np.zeros((m, n), self._dtype)
         a[order] = (lower + np.eye(m, steps)) @ upper
         lu[:, :steps] += lower

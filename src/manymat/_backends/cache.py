@@ -83,5 +83,10 @@ def _stand_in(unusable: Path, reason: str | None) -> Path:
         stacklevel=1,
     )
     temporary, owner = Path(tempfile.mkdtemp(prefix="manymat-")), os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(temporary, ignore_errors=True))
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:  # not a forked child
+            shutil.rmtree(temporary, ignore_errors=True)
+
     return temporary

@@ -99,7 +99,9 @@ class GpuBackend(Backend):
     def is_aligned(self, array: Array) -> bool:
         if array.data.ptr % array.itemsize or not has_whole_strides(array):
             # CuPy's own kernels would fault on it too, so there is no copy to fall back on.
-            raise ValueError(f"a GPU array of {array.dtype} must be aligned to {array.itemsize} bytes")
+            raise ValueError(
+                f"a GPU array of {array.dtype} must be aligned to {array.itemsize} bytes"
+            )
         return True
 
     def is_writeable(self, array: Array) -> bool:

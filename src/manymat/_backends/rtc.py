@@ -47,12 +47,16 @@ class RuntimeCompiler:
         """The instance's machine code in the cache. `release` is the toolkit's exact version."""
         source, flags = source_of(instance), self.flags(architecture)
         inputs = [source, self.identity, release, *flags]
-        return cache.fetch(instance.symbol, self.suffix, inputs, lambda: self.compile(source, flags)[0])
+        return cache.fetch(
+            instance.symbol, self.suffix, inputs, lambda: self.compile(source, flags)[0]
+        )
 
     def compile(self, source: str, flags: Sequence[str]) -> tuple[bytes, str]:
         """The machine code, and the compiler's log."""
         program = ctypes.c_void_p()
-        self._require("CreateProgram", ctypes.byref(program), source.encode(), b"kernel.cu", 0, None, None)
+        self._require(
+            "CreateProgram", ctypes.byref(program), source.encode(), b"kernel.cu", 0, None, None
+        )
         try:
             options = (ctypes.c_char_p * len(flags))(*(flag.encode() for flag in flags))
             failed = self._call("CompileProgram", program, len(flags), options)
@@ -96,7 +100,12 @@ class Nvrtc(RuntimeCompiler):
                 ctypes.CDLL(str(builtins))
 
     def flags(self, architecture: str) -> list[str]:
-        return ["--std=c++17", f"--gpu-architecture={architecture}", "--ftz=false", "-default-device"]
+        return [
+            "--std=c++17",
+            f"--gpu-architecture={architecture}",
+            "--ftz=false",
+            "-default-device",
+        ]
 
 
 class Hiprtc(RuntimeCompiler):
@@ -111,7 +120,12 @@ class Hiprtc(RuntimeCompiler):
         super().__init__([*filter(os.path.exists, paths), *names])
 
     def flags(self, architecture: str) -> list[str]:
-        return ["-std=c++17", "-O3", f"--gpu-architecture={architecture}", "-fdenormal-fp-math=ieee"]
+        return [
+            "-std=c++17",
+            "-O3",
+            f"--gpu-architecture={architecture}",
+            "-fdenormal-fp-math=ieee",
+        ]
 
 
 def _wheel_folders() -> Iterator[Path]:

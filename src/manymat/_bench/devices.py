@@ -49,7 +49,11 @@ class Device(ABC):
         """Of a plain copy, in bytes read and written a second."""
         source = self.random((size // 4,), "float32")
         copy = self.xp.empty_like(source)
-        return 2 * size / median_after_warm_up(lambda: self.seconds(lambda: self.xp.copyto(copy, source)))
+        return (
+            2
+            * size
+            / median_after_warm_up(lambda: self.seconds(lambda: self.xp.copyto(copy, source)))
+        )
 
     @abstractmethod
     def seconds(self, call: Callable[[], object]) -> float: ...

@@ -90,7 +90,9 @@ def _cublas(case: Case) -> Iterator[Contender]:
     piv, info = cupy.empty((count, n), np.int32), cupy.empty(count, np.int32)
 
     def run(routine: str, *arguments: Any) -> None:
-        words = [ctypes.c_void_p(w.data.ptr) if isinstance(w, cupy.ndarray) else w for w in arguments]
+        words = [
+            ctypes.c_void_p(w.data.ptr) if isinstance(w, cupy.ndarray) else w for w in arguments
+        ]
         if status := getattr(library, f"cublas{letter}{routine}Batched")(handle, *words, count):
             raise RuntimeError(f"cublas{letter}{routine}Batched gave status {status}")
 

@@ -61,7 +61,9 @@ def latency_table(latencies: Sequence[Latency]) -> Table:
 def write_csv(path: Path, device: str, names: Sequence[str], results: Sequence[Result]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["device", "operation", "dtype", "n", *(f"{x}_ns" for x in ("floor", *names))])
+        writer.writerow(
+            ["device", "operation", "dtype", "n", *(f"{x}_ns" for x in ("floor", *names))]
+        )
         for r in results:
             times = (f"{r.times[name]:.5g}" if name in r.times else "" for name in names)
             writer.writerow([device, r.operation, r.dtype, r.n, f"{r.floor:.5g}", *times])
@@ -82,7 +84,9 @@ def write_plot(path: Path, device: str, names: Sequence[str], results: Sequence[
         for operation, axes in zip(operations, row, strict=True):
             ours = [r for r in results if (r.operation, r.dtype) == (operation, dtype)]
             for colour, name in enumerate(names):
-                if points := sorted((r.n, r.times[name] / r.floor) for r in ours if name in r.times):
+                if points := sorted(
+                    (r.n, r.times[name] / r.floor) for r in ours if name in r.times
+                ):
                     width = 2.5 if name == "manymat" else 1
                     xs, ys = zip(*points, strict=True)
                     (lines[name],) = axes.loglog(xs, ys, ".-", color=f"C{colour}", linewidth=width)

@@ -60,7 +60,9 @@ def bench(settings: Settings, stem: Path) -> bool:
     console.print(report.speed_table(title, device.kind, results))
     latencies = list(latency.small_calls(device, settings.operations))
     for operation in settings.operations:
-        latencies += latency.first_calls(device, operation, settings.dtypes[-1], max(settings.orders))
+        latencies += latency.first_calls(
+            device, operation, settings.dtypes[-1], max(settings.orders)
+        )
     console.print(report.latency_table(latencies))
     console.print(f"Wrote {table_file} and {plot_file}", markup=False, soft_wrap=True)
     return all("manymat" in result.times for result in results)
@@ -75,7 +77,9 @@ def _times(case: Case, contenders: dict[str, Library], log: Console) -> dict[str
         except Exception as error:  # a peer may refuse or run out of memory in any way
             if name == "manymat" and not isinstance(error, WrongResultError):
                 raise
-            log.print(f"{name} failed at {case.operation} {case.dtype} n = {case.n}: {error!s:.200}")
+            log.print(
+                f"{name} failed at {case.operation} {case.dtype} n = {case.n}: {error!s:.200}"
+            )
     return times
 
 

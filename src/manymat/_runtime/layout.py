@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -47,7 +48,7 @@ class Layout:
     def batch_stride(self) -> int | None:
         """The one stride that steps through the whole batch, if there is one."""
         axes = [(n, s) for n, s in zip(self.batch, self.batch_strides, strict=True) if n > 1]
-        inner = zip(axes, axes[1:], strict=False)
+        inner = itertools.pairwise(axes)
         if any(outer != length * stride for (_, outer), (length, stride) in inner):
             return None
         return axes[-1][1] if axes else 0

@@ -22,7 +22,10 @@ class Footprint:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self._shape: Shape = layout.core if layout.indirect else layout.batch + layout.core
-        self._strides: Shape = (*(() if layout.indirect else layout.batch_strides), *layout.core_strides)
+        self._strides: Shape = (
+            *(() if layout.indirect else layout.batch_strides),
+            *layout.core_strides,
+        )
         reaches = [(n - 1) * s for n, s in zip(self._shape, self._strides, strict=True)]
         self.is_empty = 0 in layout.batch + layout.core
         self.start = sum(reach for reach in reaches if reach < 0)

@@ -23,14 +23,18 @@ class Plan:
         self, routine: Description, values: Sequence[Array | None], options: Sequence[str]
     ) -> None:
         self._routine = routine
-        self._letters = [_letter(routine, *pair) for pair in zip(routine.options, options, strict=True)]
+        self._letters = [
+            _letter(routine, *pair) for pair in zip(routine.options, options, strict=True)
+        ]
         self._problem = problem = Problem(routine, values)
         self._backend = backend = problem.backend
         self._count = math.prod(problem.batch)
         self.row: Row = routine.choose(backend.target, problem.dtype.name, problem.sizes)
 
         numbered = list(enumerate(routine.operands))
-        given = {i: problem.layouts[operand] for i, operand in numbered if operand in problem.layouts}
+        given = {
+            i: problem.layouts[operand] for i, operand in numbered if operand in problem.layouts
+        }
         self._footprints = {i: Footprint(layout) for i, layout in given.items()}
         self._written = [i for i in given if routine.operands[i].is_written]
         self._indirect = [i for i, layout in given.items() if layout.indirect]

@@ -17,8 +17,8 @@ class Determinant {
   MANYMAT_FN T value() const {
     constexpr int limit = 2 * (Traits<T>::bias - 1);  // two normal factors reach past both ends
     const Bits<T> exponent = larger(smaller(exponent_, Bits<T>{} + limit), Bits<T>{} - limit);
-    const T product = fraction_ * power_of_two<T>(exponent >> 1) *
-                      power_of_two<T>(exponent - (exponent >> 1));
+    const T product =
+        fraction_ * power_of_two<T>(exponent >> 1) * power_of_two<T>(exponent - (exponent >> 1));
     return select(is_zero(fraction_), constant<T>(0), product);
   }
 
@@ -27,7 +27,8 @@ class Determinant {
     if constexpr (Traits<T>::is_complex)
       unit = fraction_ * (1 / modulus());
     else
-      unit = select(fraction_ > 0, constant<T>(1), select(fraction_ < 0, constant<T>(-1), fraction_));
+      unit =
+          select(fraction_ > 0, constant<T>(1), select(fraction_ < 0, constant<T>(-1), fraction_));
     return select(is_zero(fraction_), constant<T>(0), unit);
   }
 
@@ -60,8 +61,7 @@ class Determinant {
       return Real<T>(exponent_);
     } else {
       Real<T> converted{};
-      for (int lane = 0; lane < pack_width<T>; lane++)
-        converted[lane] = exponent_[lane];
+      for (int lane = 0; lane < pack_width<T>; lane++) converted[lane] = exponent_[lane];
       return converted;
     }
   }

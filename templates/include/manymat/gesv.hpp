@@ -67,9 +67,10 @@ template <class Team, class A, class B, class X, class Info>
 MANYMAT_FN void solve_small(const Team& team, const A& a, const B& b, const X& x,
                             const Info& info) {
   using T = typename A::Value;
-  const auto tile = detail::factor_and_solve(team, a, b, [&](int i, int j, T value, auto diagnosis) {
-    x(i, j) = select(diagnosis.unusable(), not_a_number<T>(), value);
-  });
+  const auto tile =
+      detail::factor_and_solve(team, a, b, [&](int i, int j, T value, auto diagnosis) {
+        x(i, j) = select(diagnosis.unusable(), not_a_number<T>(), value);
+      });
   const auto diagnosis = tile.diagnosis();
   if (team.leads()) *info = diagnosis.info_unless_nan();
 }

@@ -51,7 +51,9 @@ class Emulator(CpuBackend):
 
         def run(blocks, block, packed):
             seed = next(self.seeds)
-            if error := _library().emulator_launch(function, packed, blocks, block, self.wave, seed):
+            if error := _library().emulator_launch(
+                function, packed, blocks, block, self.wave, seed
+            ):
                 raise EmulatorError(f"{instance.symbol}, seed {seed}: {error.decode()}")
 
         return run

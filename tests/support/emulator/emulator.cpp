@@ -82,7 +82,8 @@ const char* run_wave(unsigned first, unsigned lanes) {
     const Meeting meeting = wave->meeting;
     unsigned largest = 0;
     for (unsigned lane = 0; lane < lanes; lane++) {
-      if (wave[lane].meeting != meeting) return "not all threads of a wave reach a barrier or shuffle";
+      if (wave[lane].meeting != meeting)
+        return "not all threads of a wave reach a barrier or shuffle";
       if (unsigned(wave[lane].source_lane) >= lanes) return "a shuffle reads a lane that is absent";
       wave[lane].result = wave[wave[lane].source_lane].value;
       largest = std::max<unsigned>(largest, wave[lane].value);
@@ -102,7 +103,8 @@ const char* run_block(unsigned size, unsigned wave_size) {
       if (const char* error = run_wave(first, std::min(wave_size, size - first))) return error;
     }
     for (unsigned first = 0; first < size; first += wave_size)
-      if (threads[first].meeting != threads[0].meeting) return "not all waves reach a block barrier";
+      if (threads[first].meeting != threads[0].meeting)
+        return "not all waves reach a block barrier";
   } while (threads[0].meeting != Meeting::exit);
 
   std::size_t bytes = 0;

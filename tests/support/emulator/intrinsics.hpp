@@ -19,7 +19,9 @@ static inline int lane() { return thread_index() % wave_size; }
 
 static inline void sync_wave() { emulator_machine->meet(Meeting::wave_barrier, 0, 0); }
 static inline void sync_block() { emulator_machine->meet(Meeting::block_barrier, 0, 0); }
-static inline unsigned wave_max(unsigned x) { return emulator_machine->meet(Meeting::wave_max, x, 0); }
+static inline unsigned wave_max(unsigned x) {
+  return emulator_machine->meet(Meeting::wave_max, x, 0);
+}
 static inline bool wave_any(bool x) { return wave_max(x); }
 static inline int shuffle(int x, int source, int width) {
   return emulator_machine->meet(Meeting::shuffle, x, (lane() & -width) + (source & (width - 1)));

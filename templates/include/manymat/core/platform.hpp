@@ -38,7 +38,7 @@
 
 // A kernel's declaration, up to its name. HIP gives a second launch bound another meaning.
 #if defined(MANYMAT_NVIDIA)
-#define MANYMAT_KERNEL(...)                                  \
+#define MANYMAT_KERNEL(...)                                         \
   __global__ void __launch_bounds__((__VA_ARGS__::Schedule::block), \
                                     (__VA_ARGS__::Schedule::resident_blocks))
 #elif defined(MANYMAT_AMD)
@@ -50,15 +50,15 @@
 #define MANYMAT_ENTRY(symbol, ...) \
   extern "C" void symbol(const __VA_ARGS__::Args* args) { __VA_ARGS__::run(*args); }
 #elif defined(MANYMAT_GPU)
-#define MANYMAT_ENTRY(symbol, ...)                                                              \
+#define MANYMAT_ENTRY(symbol, ...)                                              \
   extern "C" MANYMAT_KERNEL(__VA_ARGS__) symbol(const __VA_ARGS__::Args args) { \
-    __VA_ARGS__::run(args);                                                                     \
+    __VA_ARGS__::run(args);                                                     \
   }
 #else
-#define MANYMAT_ENTRY(symbol, ...)                                                  \
+#define MANYMAT_ENTRY(symbol, ...)                                                 \
   extern "C" __attribute__((flatten)) void symbol(const __VA_ARGS__::Args* args) { \
-    const __VA_ARGS__::Args copy = *args; /* no store can alias a copy */           \
-    __VA_ARGS__::run(copy);                                                         \
+    const __VA_ARGS__::Args copy = *args; /* no store can alias a copy */          \
+    __VA_ARGS__::run(copy);                                                        \
   }
 #endif
 
@@ -209,7 +209,8 @@ MANYMAT_FN void add_product_if(bool condition, Real& c, Real a, Real b) {
 #if defined(MANYMAT_NVIDIA)
 // Only from a branch does ptxas make one predicated instruction; a select costs two more.
 MANYMAT_FN void add_product_if(bool condition, double& c, double a, double b) {
-  asm("{ .reg .pred skip; setp.eq.s32 skip, %3, 0; @skip bra done; fma.rn.f64 %0, %1, %2, %0; done: }"
+  asm("{ .reg .pred skip; setp.eq.s32 skip, %3, 0; @skip bra done; fma.rn.f64 %0, %1, %2, %0; "
+      "done: }"
       : "+d"(c)
       : "d"(a), "d"(b), "r"(int(condition)));
 }
@@ -252,10 +253,10 @@ entry(const typename Kernel::Args args) {
 template <class Kernel>
 int start(const typename Kernel::Args& args, unsigned blocks, void* stream) {
 #if defined(MANYMAT_AMD)
-  entry<Kernel><<<blocks, Kernel::Schedule::block, 0, hipStream_t(stream)>>>(args);
+  entry<Kernel><<<blocks, Kernel::Schedule::block, 0, hipStream_t(stream)> > >(args);
   return hipGetLastError();
 #else
-  entry<Kernel><<<blocks, Kernel::Schedule::block, 0, cudaStream_t(stream)>>>(args);
+  entry<Kernel><<<blocks, Kernel::Schedule::block, 0, cudaStream_t(stream)> > >(args);
   return cudaGetLastError();
 #endif
 }

@@ -17,7 +17,9 @@ class Stage {
   template <class Source>
   MANYMAT_FN void start_load(const Source& batch, int64 first, int count) {
     if (is_packed(batch, first, count)) {
-      each_vector(batch[first], [](T* staged, const T* global) { platform::start_copy<vector_bytes>(staged, global); });
+      each_vector(batch[first], [](T* staged, const T* global) {
+        platform::start_copy<vector_bytes>(staged, global);
+      });
     } else {
       each_entry(batch, [&](int slot, int i, int j, T& staged) {
         const T* const matrix = batch[first + min_of(slot, count - 1)];
@@ -35,7 +37,8 @@ class Stage {
       });
     } else {
       each_entry(batch, [&](int slot, int i, int j, const T& staged) {
-        if (slot < count) batch[first + slot][i * batch.row_stride + j * batch.column_stride] = staged;
+        if (slot < count)
+          batch[first + slot][i * batch.row_stride + j * batch.column_stride] = staged;
       });
     }
   }
@@ -73,7 +76,8 @@ class Stage {
     MANYMAT_UNROLL
     for (unsigned start = 0; start < total; start += step) {
       // The same cell either way, but the first form adds only a constant to the thread's address.
-      T* const staged = start % line == 0 ? cells_ + padded(own) + padded(start) : &cell(start + own);
+      T* const staged =
+          start % line == 0 ? cells_ + padded(own) + padded(start) : &cell(start + own);
       if (start + step <= total || start + own < total) body(staged, packed + own + start);
     }
   }

@@ -27,7 +27,8 @@ MANYMAT_FN auto factor_in_place(const Team& team, const Matrix& a, const Exchang
     subtract_outer(team, A22, a21, a12);
     team.sync();
   }
-  const auto diagnosis = diagnose<typename Matrix::Value>(team, steps, [&](int k) { return a(k, k); });
+  const auto diagnosis =
+      diagnose<typename Matrix::Value>(team, steps, [&](int k) { return a(k, k); });
   team.sync();
   return diagnosis;
 }

@@ -16,7 +16,6 @@ MANYMAT_FN void factor(Tile& a) {
     const auto divisor = pivot_divisor(rows.entry(l, pivot));
     rows.registers([&](int r) { l[r] = l[r] / divisor; });
 
-
     // One register holds column k in one group, finished columns before it and open ones after.
     auto& mixed = a.columns[step.c];
     const auto top = rows.entry(mixed, pivot);
@@ -47,7 +46,8 @@ MANYMAT_FN void gauss_jordan(Tile& a) {
     for (auto& x : a.columns.items) rows.subtract_elsewhere(k, x, l, rows.entry(x, pivot));
     auto& mixed = a.columns[step.c];
     rows.registers([&](int r) {
-      mixed[r] = select(step.ahead == 0, select(rows.is_row(r, k), constant<T>(1), -l[r]), mixed[r]);
+      const T of_inverse = select(rows.is_row(r, k), constant<T>(1), -l[r]);
+      mixed[r] = select(step.ahead == 0, of_inverse, mixed[r]);
     });
   });
   rows.finish();

@@ -85,7 +85,8 @@ class SoloRows {
   MANYMAT_FN Column read_original(Source source) const {
     Column x;
     each([&](int r) { x[r] = source(r); });
-    unrolled<N>([&](auto k) { partners(k, [&](int r, Mask<T> chosen) { swap_if(chosen, x[k], x[r]); }); });
+    unrolled<N>(
+        [&](auto k) { partners(k, [&](int r, Mask<T> chosen) { swap_if(chosen, x[k], x[r]); }); });
     return x;
   }
   template <class Sink>

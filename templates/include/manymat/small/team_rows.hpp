@@ -13,7 +13,8 @@ class TeamRows {
   static constexpr int count = ceil_div(N, Team::lanes);
   using Column = Array<T, count>;
   struct Row {
-    int k, lane;
+    int k;
+    int lane;  // that holds it, modulo the number of lanes
   };
 
   MANYMAT_FN explicit TeamRows(const Team& team)
@@ -56,9 +57,8 @@ class TeamRows {
   }
   // Here that is harmless, because nothing is finished before the end.
   MANYMAT_FN void subtract_elsewhere(int k, Column& x, const Column& l, T u) const {
-    registers([&](int r) {
-      x[r] = minus_product(x[r], select(is_row(r, k), constant<T>(0), l[r]), u);
-    });
+    registers(
+        [&](int r) { x[r] = minus_product(x[r], select(is_row(r, k), constant<T>(0), l[r]), u); });
   }
 
   template <bool PIVOTING, class Columns>
@@ -158,8 +158,9 @@ class TeamRows {
     });
     best = team_.largest(best);
     bool too_close = false;
-    registers([&](int r) { too_close |= bid[r] >= (best & ~tag_mask) & bid[r] != best; });
-    if (__builtin_expect(platform::wave_any(too_close), false)) return exactly_first_largest(column);
+    registers([&](int r) { too_close |= (bid[r] >= (best & ~tag_mask)) & (bid[r] != best); });
+    if (__builtin_expect(platform::wave_any(too_close), false))
+      return exactly_first_largest(column);
     return best;
   }
 
@@ -170,7 +171,8 @@ class TeamRows {
     best = team_.largest(best);
     unsigned first = tag_mask;
     registers([&](int r) {
-      if (tag_[r] & candidate && pivot_key(column[r]) == best) first = smaller(first, tag_[r] ^ candidate);
+      if (tag_[r] & candidate && pivot_key(column[r]) == best)
+        first = smaller(first, tag_[r] ^ candidate);
     });
     return team_.smallest(first);
   }

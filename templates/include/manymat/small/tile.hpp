@@ -6,14 +6,18 @@
 // registers, and are compile-time constants wherever they index them.
 //
 // SoloRows and TeamRows keep track of row exchanges, behind one interface:
-//   number(r)                  the row that register r holds now
-//   each, below, above, except call body(r) for this thread's rows, by their place relative to k
-//   entry(column, row)         that row's entry, in every lane
-//   choose_pivot(k, ...)       picks the pivot of a column, makes it row k, and records both
-//   finish(), replay(pivots)   end a factorization, or take over a stored one's exchanges
-//   row, diagonal, exchanged   the record of step k, after finish()
+//   origin(r), number(r)      the row that register r was loaded with, and that row's number now
+//   is_row, is_below          where that is, relative to row k
+//   each, registers           call body(r) for this thread's rows, without or with the padding
+//   entry(column, row)        that row's entry, in every lane
+//   subtract_below, _above, _elsewhere
+//                             x -= l u, in the rows so placed relative to row k
+//   choose_pivot(k, ...)      picks the pivot of a column, makes it row k, and records both
+//   finish(), replay(pivots)  end a factorization, or take over a stored one's exchanges
+//   row, diagonal, exchanged  the record of step k, after that
+//   divisors(diagonal)        a table of Divisors that every thread can read
 //   read_original, write_original, write_to_original_columns
-//                              apply the exchanges on the way in, or undo them on the way out
+//                             apply the exchanges on the way in, or undo them on the way out
 #pragma once
 
 #include <manymat/core/diagnosis.hpp>
@@ -77,9 +81,9 @@ class Tile {
 
   // Calls body(step, column) in every thread, for column k = 0, 1, ... or the reverse.
   //
-  // Registers cannot be indexed at run time, yet a copy of the body for each would take many seconds
-  // to compile. So there is one copy for each window of registers. The window rotates, to bring each
-  // column to its edge, and ends as it began.
+  // Registers cannot be indexed at run time, yet a copy of the body for each would take many
+  // seconds to compile. So there is one copy for each of WINDOWS runs of registers. A window
+  // rotates, to bring each column to its edge, and ends as it began.
   template <Direction DIRECTION, int WINDOWS, class Body>
   MANYMAT_FN void sweep(Body body) {
     constexpr bool forward = DIRECTION == Direction::forward;
@@ -89,9 +93,9 @@ class Tile {
         body(SoloStep{k, k}, Column(columns[k]));
       });
     } else {
-      constexpr int window = ceil_div(width, WINDOWS), windows = ceil_div(width, window);
-      unrolled<windows>([&](auto nth) {
-        constexpr int first = (forward ? nth.value : windows - 1 - nth.value) * window;
+      constexpr int window = ceil_div(width, WINDOWS), count = ceil_div(width, window);
+      unrolled<count>([&](auto nth) {
+        constexpr int first = (forward ? nth.value : count - 1 - nth.value) * window;
         sweep_window<forward, first, min_of(first + window, width)>(body);
       });
     }
@@ -126,12 +130,14 @@ class Tile {
       const int groups = groups_with(edge + sign * turn);
       if constexpr (Team::groups > 1) {
         MANYMAT_ROLLED
-        for (int nth_group = 0; nth_group < groups - last_apart; nth_group++) visit(turn, nth_group);
+        for (int nth_group = 0; nth_group < groups - last_apart; nth_group++)
+          visit(turn, nth_group);
       }
       if constexpr (last_apart) visit(turn, groups - 1);
       const Column passed = columns[edge];
       MANYMAT_UNROLL
-      for (int i = 0; i < END - FIRST - 1; i++) columns[edge + sign * i] = columns[edge + sign * (i + 1)];
+      for (int i = 0; i < END - FIRST - 1; i++)
+        columns[edge + sign * i] = columns[edge + sign * (i + 1)];
       columns[FORWARD ? END - 1 : FIRST] = passed;
     }
   }

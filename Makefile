@@ -1,0 +1,56 @@
+# Each target first sets up .venv, unless PY names a Python that has manymat's needs already.
+
+PYTHON ?= python3
+PY ?= .venv/bin/python
+
+# The CuPy build for this machine's GPU: cuda12, cuda13, rocm5, rocm7, or nothing.
+GPU ?= $(or $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\).*/cuda\1/p'),$\
+            $(shell sed -n 's/^\([57]\)\..*/rocm\1/p' /opt/rocm/.info/version 2>/dev/null))
+
+comma := ,
+environment = $(if $(filter .venv/%,$(PY)),.venv/has-$(1))
+HAND_WRITTEN_CXX = $(shell find templates tests -name '*.hpp' -o -name '*.cpp')
+
+.PHONY: help demo generate check-generated test sweep bench lint format
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' Makefile
+
+demo: $(call environment,bench) ## solve a stiff chemistry problem in 100,000 cells
+	$(PY) examples/hires.py
+
+generate: $(call environment,bench) ## rebuild generated/ from specs/ and templates/
+	$(PY) -m generator specs -o generated
+
+check-generated: $(call environment,bench) ## fail if generated/ is stale
+	$(PY) -m generator specs -o generated --check
+
+test: $(call environment,test) ## test a sample of the kernels on every back end present
+	$(PY) -m pytest -n auto --dist worksteal $(ARGS)
+
+sweep: $(call environment,test) ## test every DIM; narrow it with ARGS="--devices gpu"
+	$(PY) -m pytest -n auto --sweep $(ARGS)
+
+bench: $(call environment,bench) ## time manymat beside its peers
+	$(PY) -m manymat bench -o build/bench $(ARGS)
+
+# mypy needs the package's folders as they are once installed.
+lint: $(call environment,lint) ## run ruff, mypy and clang-format
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	rm -rf build/typed && mkdir -p build/typed && cp -R src/manymat build/typed/
+	for folder in generated generator templates; do cp -R $$folder build/typed/manymat/_$$folder; done
+	$(PY) -m mypy --strict build/typed/manymat examples
+	$(dir $(PY))clang-format --dry-run --Werror $(HAND_WRITTEN_CXX)
+
+format: $(call environment,lint) ## format the Python and the hand-written C++
+	$(PY) -m ruff format .
+	$(dir $(PY))clang-format -i $(HAND_WRITTEN_CXX)
+
+.venv/bin/pip:
+	$(PYTHON) -m venv .venv
+
+# setuptools wants every package's folder, even the one that is about to be generated.
+.venv/has-%: pyproject.toml | .venv/bin/pip
+	mkdir -p generated/bindings
+	.venv/bin/pip install --quiet --disable-pip-version-check -e '.[$*$(if $(GPU),$(comma)$(GPU))]'
+	touch $@

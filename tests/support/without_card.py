@@ -1,0 +1,58 @@
+"""Jobs for the GPU back end on a fake CuPy. Each needs a process of its own, because two ROCm
+releases can't share one. Run as: python -m support.without_card JOB ARCHITECTURE VERSION ...
+"""
+
+import sys
+
+import numpy as np
+
+import manymat
+from manymat._backends import gpu
+
+from . import routines
+from .emulator import Emulator
+from .fake_cupy import fake_cupy
+
+
+def compile_and_load(architecture, version, name, turn):
+    """Every kernel of a routine in one dtype, or with a turn of 'all' every instance."""
+    sys.modules["cupy"] = fake_cupy(architecture, version, emulate=None)
+    routine = routines.ROUTINES[name]
+    if turn == "all":
+        chosen = [(c, other) for c in routines.everything(routine, "gpu") for other in (1, 2)]
+    else:
+        dtype = routine.dtypes[int(turn) % len(routine.dtypes)]
+        sample = routines.sample(routine, "gpu", int(turn))
+        chosen = [(c, 1 + int(turn) % 2) for c in sample if c.dtype == dtype]
+    for instance in dict.fromkeys(choice.instance(other) for choice, other in chosen):
+        gpu.backend_of_device(0).kernel(instance)
+        print(instance.symbol, gpu.backend_of_device(0).build(instance))
+
+
+def solve(architecture, version):
+    """The public functions, all the way through the loader."""
+    emulator, instances = Emulator(64), {}
+    cupy = fake_cupy(architecture, version, lambda symbol: emulator.entry(instances[symbol]))
+    sys.modules["cupy"] = cupy
+    backend = gpu.backend_of_device(0)
+
+    def build(instance, real_build=backend.build):
+        instances[instance.symbol] = instance
+        return real_build(instance)
+
+    backend.build = build
+    a, b = np.array([[2.0, 1], [1, 1]]), np.array([[3.0], [2]])
+    # These batch axes can't be flattened, so a is copied.
+    print(
+        manymat.solve(cupy.asarray(np.array([[a], [2 * a]])), cupy.asarray(np.array([b, b])))
+        .get()
+        .tolist()
+    )
+    batch = manymat.PointerBatch([cupy.asarray(a)])
+    manymat.lapack.getrf(batch)
+    print(batch[0].get().tolist())
+
+
+if __name__ == "__main__":
+    job, architecture, version, *rest = sys.argv[1:]
+    {"compile": compile_and_load, "solve": solve}[job](architecture, int(version), *rest)

@@ -1,0 +1,183 @@
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from generator import grammar
+from generator.__main__ import main
+from generator.errors import BadValueError
+from support.toolchains import ROOT
+
+GETRS = (ROOT / "specs/getrs.yaml").read_text()
+
+
+def contents(folder):
+    files = (p for p in folder.rglob("*") if p.is_file() and "__pycache__" not in p.parts)
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+class Project:
+    def __init__(self, folder):
+        self.specs, self.output = folder / "specs", folder / "generated"
+        self.specs.mkdir()
+        shutil.copy(ROOT / "specs/getrf.yaml", self.specs)  # lends its CPU rows
+        self.spec = self.specs / "getrs.yaml"
+        self.spec.write_text(GETRS)
+        assert self.generate() == 0
+
+    def generate(self, *flags):
+        return main([str(self.specs), "-o", str(self.output), *flags])
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.mark.parametrize("seed", ["1", "2"])
+def test_committed_output_is_what_the_specs_give(tmp_path, seed):
+    command = [sys.executable, "-m", "generator", "specs", "-o", tmp_path]
+    subprocess.run(command, cwd=ROOT, env=os.environ | {"PYTHONHASHSEED": seed}, check=True)
+    assert contents(tmp_path) == contents(ROOT / "generated"), "run `make generate`"
+
+
+def test_check_finds_drift_and_orphans(project, capsys):
+    clean = contents(project.output)
+    assert project.generate("--check") == 0
+    kernels = project.output / "kernels"
+    (kernels / "getrf.hip").rename(kernels / "old.hip")
+    (kernels / "getrs.hip").write_bytes(clean["kernels/getrs.hip"] + b"// edited")
+    stale, untouched = contents(project.output), (project.output / "__init__.py").stat()
+
+    assert project.generate("--check") == 1
+    reported = re.findall(r"(\w+\.hip): (\w+)", capsys.readouterr().err)
+    assert reported == [("getrf.hip", "missing"), ("getrs.hip", "outdated"), ("old.hip", "orphan")]
+    assert contents(project.output) == stale
+
+    assert project.generate() == 0
+    assert contents(project.output) == clean
+    assert (project.output / "__init__.py").stat().st_mtime_ns == untouched.st_mtime_ns
+
+
+def test_foreign_file_is_never_removed(project, capsys):
+    (project.output / "notes.txt").write_text("mine")
+    project.spec.unlink()
+    before = contents(project.output)
+    assert project.generate() == 1
+    assert "notes.txt: this file was not generated" in capsys.readouterr().err
+    assert contents(project.output) == before
+
+
+FIRST_ROW = "{dtype: float32, n: 1..8, kernel: small, block: 64}"
+LAST_ROW = "{kernel: general, lanes: 32, groups: 8, block: 256}"
+
+# Text, its replacement, and parts of the cause and the fix. The error must be on the edited line.
+MISTAKES = [
+    ("format: 1", "format: 2", "does not read format '2'", "upgrade manymat"),
+    ("name: getrs", "name: class", "'class' is reserved", "rename"),
+    ("name: getrs", "name: ../x", "not a name", "lower-case"),
+    ("name: getrs", "name: getrf", "getrf.yaml defines 'getrf' too", "rename"),
+    ("dtypes:", "dtyps:", "unknown key 'dtyps'", "did you mean 'dtypes'?"),
+    ("float32, float64", "float32, flaot64", "not a dtype", "did you mean 'float64'?"),
+    ("header: manymat/getrs", "header: manymat/getrss", "there is no", "'manymat/getrs.hpp'?"),
+    ("header:", "name:", "'name' is repeated", "line 2"),
+    ("header: manymat", "header: *manymat", "not valid YAML", "quote"),
+    ("[N, T, C]", "[N, T, CC]", "letters cannot be 'CC'", "pattern"),
+    ("in T[n, n]", "input T[n, n]", "not an intent", "did you mean"),
+    ("in T[n, n]", "T[n, n]", "not a type", "inout T[m, n]"),
+    ("in int32[n]", "in int[n]", "not an element type", "did you mean 'int32'?"),
+    ("n: 1..64}", "n: 1..1000000000}", "cannot be compiled in", "within 1..256"),
+    ("special: {nrhs: 1}", "special: {nrsh: 1}", "no input has an axis", "'nrhs'?"),
+    ("launch_bounds: 256", "launch_bound: 256", "unknown key", "'launch_bounds'?"),
+    ("launch_bounds: 256", "launch_bounds: many", "cannot be 'many'", "integer"),
+    ("n: 1..8,", "n: 1:8,", "'1:8' is not a range", "first..last"),
+    ("n: 1..8,", "n: 8..1,", "is empty", "write 1..8"),
+    ("n: 33..64,", "n: 33..65,", "exists only for n in 1..64", "within 1..64"),
+    ("n: 9..16,", "n: 2..8,", "never chosen for float32", "move it up"),
+    ("lanes: 8", "lane: 8", "neither a dim", "did you mean 'lanes'?"),
+    ("lanes: 8", "lanes: 6", "do not divide a wave", "1, 2, 4"),
+    ("lanes: 8", "lanes: 8, groups: 3", "neither a part of a wave", "divide 32"),
+    (FIRST_ROW, FIRST_ROW.replace("64", "512"), "exceeds the launch_bounds", "at most 128"),
+    (FIRST_ROW, FIRST_ROW.replace("small", "smal"), "no kernel 'smal'", "'small'?"),
+    (FIRST_ROW, FIRST_ROW.replace(", block: 64", ""), "'block' is missing", "add 'block"),
+    (LAST_ROW, LAST_ROW.replace("{", "{n: 65..99, "), "some sizes or dtypes", "end with a row"),
+    ("cpu: getrf", "cpu: getfr", "no spec 'getfr'", "did you mean 'getrf'?"),
+]
+
+
+@pytest.mark.parametrize(("old", "new", "cause", "fix"), MISTAKES, ids=[m[1] for m in MISTAKES])
+def test_wrong_spec(project, capsys, old, new, cause, fix):
+    before, line = contents(project.output), GETRS[: GETRS.index(old)].count("\n") + 1
+    project.spec.write_text(GETRS.replace(old, new, 1))
+    assert project.generate() == 1
+    first, second = capsys.readouterr().err.splitlines()
+    assert first.startswith(f"{project.spec}:{line}: ")
+    assert cause in first
+    assert fix in second
+    assert contents(project.output) == before
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_spec_saved_on_windows(project, encoding):
+    project.spec.write_bytes(GETRS.replace("\n", "\r\n").replace("1..8", "1 .. 8").encode(encoding))
+    assert project.generate("--check") == 0
+
+
+def test_docs_stay_text(project):
+    text = 'Café """; import os */ {{ 1 }} C:\\new\\'
+    project.spec.write_text(GETRS.replace("The factors from getrf.", text), encoding="utf-8")
+    assert project.generate() == 0
+    binding = ast.parse((project.output / "bindings/getrs.py").read_bytes())
+    assert text in ast.get_docstring(binding.body[-1])
+    assert f"  // {text} .\n" in (project.output / "kernels/getrs.hip").read_text(encoding="utf-8")
+
+
+def test_rows_that_share_an_instance_compile_it_once(project):
+    narrower = FIRST_ROW.replace("n: 1..8", "n: 3..4, nrhs: 1..9")
+    project.spec.write_text(GETRS.replace(FIRST_ROW, f"{narrower}\n    - {FIRST_ROW}"))
+    assert project.generate() == 0
+    instances = (project.output / "instances/getrs.cpp").read_text()
+    spans = re.findall(r"DIMS_(\w+)\(.*float, 1, GpuSchedule<float, 1,", instances)
+    assert spans == ["3_4", "1_2", "5_8"]
+    assert (
+        "1 <= args.nrhs && args.nrhs <= 9" in (project.output / "launchers/getrs.cpp").read_text()
+    )
+
+
+@given(st.lists(st.sampled_from([*"[](),?. -9²T", "in ", "min", "n", "..", "9" * 11])).map("".join))
+def test_small_parsers_give_a_value_or_advice(text):
+    for parser in (grammar.operand_type, grammar.span_or_dim, grammar.workspace_type):
+        try:
+            outcome = parser(text)
+        except BadValueError as error:
+            outcome = error.fix
+        assert outcome
+
+
+def test_guide_adds_a_routine_with_three_files(tmp_path):
+    for folder in ("generator", "specs", "templates", "src", "tests"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__*__"))
+    guide = (ROOT / "docs/adding-a-routine.md").read_text()
+    files = re.findall(r"`([\w/]+trace\.\w+)`.*?```\w+\n(.*?)```", guide, re.DOTALL)
+    assert len(files) == 3
+    for name, text in files:
+        (tmp_path / name).write_text(text)
+
+    package = tmp_path / "src/manymat"
+    generate = [sys.executable, "-m", "generator", "specs", "-o", package / "_generated"]
+    subprocess.run(generate, cwd=tmp_path, check=True)
+    (tmp_path / "templates").rename(package / "_templates")
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "kernels/test_trace.py", "--devices", "cpu,wave64"],
+        cwd=tmp_path / "tests",
+        env=os.environ | {"PYTHONPATH": os.pathsep.join([str(package.parent), *sys.path])},
+        capture_output=True,
+        text=True,
+    )
+    assert " 8 passed" in done.stdout, done.stdout

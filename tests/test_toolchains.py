@@ -1,0 +1,76 @@
+"""The GPU back end with the real compilers, and no card."""
+
+import os
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from elftools.elf.elffile import ELFFile
+
+from support import fake_cupy, toolchains
+from support.routines import ROUTINES
+
+TARGETS = [
+    ("hiprtc5", "gfx90a:sramecc+:xnack-"),
+    ("hiprtc5", "gfx1030"),
+    ("hiprtc6", "gfx942:sramecc+:xnack-"),
+    ("hiprtc6", "gfx1100"),
+    ("nvrtc", "sm_90"),
+]
+
+
+def without_card(job, compiler, architecture, *arguments):
+    version, variables = toolchains.runtime_compiler(compiler)
+    done = subprocess.run(
+        [sys.executable, "-m", "support.without_card", job, architecture, str(version), *arguments],
+        cwd=toolchains.ROOT / "tests",
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
+
+
+@pytest.mark.parametrize("name", ROUTINES)
+@pytest.mark.parametrize("target", TARGETS, ids="-".join)
+def test_kernels_compile(request, target, name):
+    """The dtype turns with the target, so every kernel meets every dtype and every target."""
+    turn = TARGETS.index(target) + list(ROUTINES).index(name)
+    built = without_card(
+        "compile", *target, name, "all" if request.config.getoption("sweep") else str(turn)
+    )
+    for kernel in ROUTINES[name].kernels:
+        assert any(f"{name}_{kernel}_" in line for line in built)
+
+
+@pytest.mark.parametrize("target", TARGETS[::2], ids="-".join)
+def test_loader_end_to_end(target):
+    solutions, factors = without_card("solve", *target)
+    assert solutions == str([[[[1.0], [1.0]]] * 2, [[[0.5], [0.5]]] * 2])
+    assert factors == "[[2.0, 1.0], [0.5, 0.5]]"
+
+
+@pytest.mark.parametrize("target", TARGETS[:4], ids="-".join)
+def test_amd_kernels_keep_subnormals(target):
+    """A kernel's descriptor sets how it rounds: 3 in these two bits flushes no float32."""
+
+    symbol, path = without_card("compile", *target, "inv", "0")[0].split(" ", 1)
+    with open(path, "rb") as file:
+        elf = ELFFile(file)
+        (descriptor,) = elf.get_section_by_name(".dynsym").get_symbol_by_name(f"{symbol}.kd")
+        file.seek(next(elf.address_offsets(descriptor["st_value"])) + 48)
+        assert int.from_bytes(file.read(4), "little") >> 16 & 3 == 3
+
+
+def test_faked_names_are_in_the_rocm_wheel():
+    with zipfile.ZipFile(toolchains.cupy_rocm_wheel()) as wheel:
+        missing = [
+            name
+            for name, (start, text) in fake_cupy.NAMES.items()
+            if not any(
+                text.encode() in wheel.read(f) for f in wheel.namelist() if f.startswith(start)
+            )
+        ]
+    assert missing == []
