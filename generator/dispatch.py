@@ -27,9 +27,12 @@ def load_table(
 ) -> tuple[Row, ...]:
     """The rows of `table`, from `document`, as they apply to `spec`, which may only borrow them."""
     rows: dict[Location, Row] = {}
+    is_own = table is getattr(spec.dispatch, target)
     for number, data in enumerate(table):
         location = ("dispatch", target, number)
         entry = parse(ROW_ENTRIES[target], document, data, location)
+        if entry.dtype and not is_own and set(entry.dtype).isdisjoint(spec.dtypes):
+            continue
         rows[location] = row = _row(document, location, entry, spec, dims, kernels)
         _check_dims(document, location, row, spec.name)
         if target == "gpu":
@@ -50,10 +53,10 @@ def _row(
     if entry.kernel not in kernels:
         cause = f"{spec.name} has no kernel '{entry.kernel}'"
         document.fail((*location, "kernel"), cause, suggest(entry.kernel, kernels))
-    for dtype in entry.dtype or ():
-        if dtype not in spec.dtypes:
-            cause = f"{spec.name} is not built for {dtype}"
-            document.fail((*location, "dtype"), cause, "add it to dtypes, or remove it here")
+    dtypes = tuple(dtype for dtype in entry.dtype or spec.dtypes if dtype in spec.dtypes)
+    if not dtypes:
+        cause = f"{spec.name} is built for none of this row's dtypes"
+        document.fail((*location, "dtype"), cause, "add them to dtypes, or remove the row")
     sizes = {}
     for key, value in (entry.model_extra or {}).items():
         if key not in dims:
@@ -61,7 +64,7 @@ def _row(
             document.fail((*location, key), cause, suggest(key, [*dims, *keys]))
         sizes[key] = parse_value(grammar.span, document, value, (*location, key))
     knobs = {key: int(getattr(entry, key)) for key in keys if key not in RowEntry.model_fields}
-    return Row(kernels[entry.kernel], entry.dtype or spec.dtypes, sizes, knobs)
+    return Row(kernels[entry.kernel], dtypes, sizes, knobs)
 
 
 def _check_dims(document: Document, location: Location, row: Row, routine: str) -> None:

@@ -28,7 +28,9 @@ class Document:
             self._events = yaml.parse(raw, Loader=yaml.BaseLoader)
             self.data = self._document()
         except yaml.MarkedYAMLError as error:
-            mark = error.context_mark or error.problem_mark
+            # An unclosed bracket or quote is wrong where it opens; all else, where it is noticed.
+            is_unclosed = any(word in (error.context or "") for word in ("flow", "quoted", "key"))
+            mark = error.context_mark if is_unclosed else error.problem_mark
             raise SpecError(
                 path,
                 mark.line + 1 if mark else 1,

@@ -17,7 +17,9 @@ _ROW_KEYS = {key for entry in ROW_ENTRIES.values() for key in entry.model_fields
 
 def load_routines(specs: Path, include: Path) -> list[Routine]:
     """The routines of a spec file or a folder of them. `include` holds the device library."""
-    paths = sorted([*specs.glob("*.yaml"), *specs.glob("*.yml")]) if specs.is_dir() else [specs]
+    paths = [specs]
+    if specs.is_dir():  # editors and macOS leave hidden twins beside a file
+        paths = sorted([*specs.glob("[!.]*.yaml"), *specs.glob("[!.]*.yml")])
     if not paths:
         raise GeneratorError(f"{specs}: there is no .yaml file in this folder")
     loaded: dict[str, _Spec] = {}
@@ -139,7 +141,8 @@ class _Spec:
         owner = self.entry.name if self.entry.name in owners else tables[self.entry.name]
         if owner not in owners:
             cause = f"no spec '{owner}' has {target} rows of its own"
-            self.document.fail(("dispatch", target), cause, suggest(owner, owners))
+            fix = suggest(owner, owners) if len(specs) > 1 else "generate from its whole folder"
+            self.document.fail(("dispatch", target), cause, fix)
         document = specs[owner].document
         return load_table(document, target, tables[owner], self.entry, self.dims, kernels)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
@@ -75,7 +76,10 @@ ROW_ENTRIES: dict[str, type[RowEntry]] = {"gpu": GpuRowEntry, "cpu": CpuRowEntry
 
 
 def _table(value: object) -> str | list[object]:
-    return value if isinstance(value, list) and value else grammar.name(value or "")
+    if not value or isinstance(value, dict):
+        fix = "list rows, each starting with '-', or name the routine whose rows to use"
+        raise BadValueError("this is not a dispatch table", fix)
+    return value if isinstance(value, list) else grammar.name(value)
 
 
 class DispatchEntry(Entry):
@@ -147,6 +151,8 @@ def _explain(entry: type[Entry], fault: dict[str, Any]) -> tuple[str, str]:
             return f"unknown key {key!r}", "if it is part of a text with a comma, quote that text"
         return f"unknown key {key!r}", suggest(key, owner.model_fields)
     if fault["type"] == "missing":
+        if misspelt := difflib.get_close_matches(key, fault["input"], n=1):
+            return f"'{key}' is missing", f"is '{misspelt[0]}' meant to be it?"
         return f"'{key}' is missing", f"add '{key}: {FORMAT if key == 'format' else '...'}'"
     if fault["type"] in ("model_type", "dict_type"):
         return f"{key} must be a mapping", "write it as 'key: value' entries"

@@ -107,6 +107,10 @@ MISTAKES = [
     (FIRST_ROW, FIRST_ROW.replace("small", "smal"), "no kernel 'smal'", "'small'?"),
     (FIRST_ROW, FIRST_ROW.replace(", block: 64", ""), "'block' is missing", "add 'block"),
     (LAST_ROW, LAST_ROW.replace("{", "{n: 65..99, "), "some sizes or dtypes", "end with a row"),
+    (FIRST_ROW, FIRST_ROW.replace("block", "blok"), "'block' is missing", "is 'blok' meant"),
+    ("    doc: The factors", "   doc: The factors", "not valid YAML", "indentation"),
+    (FIRST_ROW, FIRST_ROW[:-1], "not valid YAML", "brackets"),
+    ("cpu: getrf", "cpu: {kernel: general}", "not a dispatch table", "list rows"),
     ("cpu: getrf", "cpu: getfr", "no spec 'getfr'", "did you mean 'getrf'?"),
 ]
 
@@ -127,6 +131,20 @@ def test_wrong_spec(project, capsys, old, new, cause, fix):
 def test_spec_saved_on_windows(project, encoding):
     project.spec.write_bytes(GETRS.replace("\n", "\r\n").replace("1..8", "1 .. 8").encode(encoding))
     assert project.generate("--check") == 0
+
+
+def test_hidden_files_are_not_specs(project):
+    (project.specs / "._getrs.yaml").write_bytes(b"\0")
+    assert project.generate("--check") == 0
+
+
+def test_borrowed_rows_for_other_dtypes_are_left_out(project):
+    det = (ROOT / "specs/det.yaml").read_text()
+    (project.specs / "det.yaml").write_text(det.replace(", complex64, complex128", ""))
+    assert project.generate() == 0
+    binding = (project.output / "bindings/det.py").read_text()
+    assert '("float64",)' in binding
+    assert "complex" not in binding
 
 
 def test_docs_stay_text(project):

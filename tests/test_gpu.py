@@ -39,6 +39,15 @@ def test_graph_capture(device):
         np.testing.assert_array_equal(x.get(), np.full((5, 2), 0.5))
 
 
+def test_promotion_keeps_a_broadcast(device):
+    cupy, b = device.xp, device.put([3.0, 2])
+    a, pool = cupy.broadcast_to(device.put(M, int), (10**6, 2, 2)), cupy.cuda.MemoryPool()
+    with cupy.cuda.using_allocator(pool.malloc):
+        x = manymat.solve(a, b, check=False)
+    assert pool.total_bytes() < x.nbytes + 4096
+    assert (x == 1).all()
+
+
 def test_mixed_devices(device):
     with pytest.raises(ValueError, match="a is on GPU 0 but b is on the CPU"):
         manymat.solve(device.put(M), [3, 2])

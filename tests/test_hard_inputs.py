@@ -25,8 +25,9 @@ def test_batch_split_among_launches(device, monkeypatch):
     np.testing.assert_array_equal(device.get(manymat.det(device.put(M * k[:, None, None]))), k * k)
 
 
-def test_broadcast_is_not_copied():
-    a = np.broadcast_to(M, (10**6, 2, 2))
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int64"])
+def test_broadcast_is_not_copied(dtype):
+    a = np.broadcast_to(M.astype(dtype), (10**6, 2, 2))
     manymat.solve(a[:1], [3, 2])
     tracemalloc.start()
     x = manymat.solve(a, [3, 2])

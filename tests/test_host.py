@@ -101,3 +101,10 @@ def test_threads_after_a_fork():
             os._exit(7 if (manymat.inv(a) == a).all() else 1)
         print(os.waitstatus_to_exitcode(os.wait()[1]))"""
     assert python(code, MANYMAT_NUM_THREADS="2").stdout == "7\n"
+
+
+def test_large_batch_at_exit():
+    code = """if True:
+        import atexit, numpy, manymat
+        atexit.register(lambda: print(manymat.det(numpy.tile(numpy.eye(2), (100_000, 1, 1))).sum()))"""
+    assert python(code, MANYMAT_NUM_THREADS="2").stdout == "100000.0\n"

@@ -104,9 +104,18 @@ def test_not_square(function, shape):
         function(np.ones(shape))
 
 
-@pytest.mark.parametrize("shape", [(), (3,), (3, 1), (4, 2), (5, 2, 1)])
-def test_right_side_does_not_fit(shape):
-    with pytest.raises(ValueError, match=r"\bb has"):
+@pytest.mark.parametrize(
+    ("shape", "message"),
+    [
+        ((), "must be a matrix"),
+        ((3,), r"must have \(2,\)"),
+        ((3, 1), r"must have \(2, 1\)"),
+        ((4, 2), r"batch of vectors, pass b\[\.\.\., None\]"),
+        ((5, 2, 1), "do not broadcast"),
+    ],
+)
+def test_right_side_does_not_fit(shape, message):
+    with pytest.raises(ValueError, match=message):
         manymat.solve(np.ones((4, 2, 2)), np.ones(shape))
 
 
@@ -193,14 +202,14 @@ def test_wrong_out(out, error, message):
 
 def test_singular_matrix_raises(device):
     a, b = device.put([ONE_BAD, ONE_BAD]), device.put([1.0, 1])
-    with pytest.warns(RuntimeWarning, match=r"index \(0, 1\) has a zero pivot"):
+    with pytest.warns(RuntimeWarning, match="pivot is zero in 2 of 6"):
         factors = manymat.lu_factor(a)
     for call in (
         lambda: manymat.inv(a),
         lambda: manymat.solve(a, b),
         lambda: manymat.lu_solve(factors, b),
     ):
-        with pytest.raises(np.linalg.LinAlgError, match=r"index \(0, 1\).* 2 of 6") as caught:
+        with pytest.raises(np.linalg.LinAlgError, match=r"2 of 6 .* index \(0, 1\)") as caught:
             call()
         copy = pickle.loads(pickle.dumps(caught.value))
         assert isinstance(copy, manymat.LinAlgError)
@@ -224,7 +233,7 @@ def test_nan_never_raises(device):
 
 @pytest.mark.parametrize("piv", [[0, 2], [-1, 1], [2**32, 1]])
 def test_pivot_out_of_range(device, piv):
-    with pytest.raises(ValueError, match="out of range in piv"):
+    with pytest.raises(ValueError, match="piv is out of range"):
         manymat.lu_solve((device.put(M), device.put(piv)), device.put([1.0, 1]))
 
 

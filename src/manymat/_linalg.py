@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ import numpy as np
 
 from manymat._errors import LinAlgError, OverlapError
 from manymat._generated import bindings
-from manymat._promotion import as_pivots, promote, promote_pair, wrap_like
+from manymat._promotion import as_pivots, promote, to_common_dtype, wrap_like
 from manymat._runtime import UNWANTED, Array
 
 
@@ -35,9 +34,13 @@ def inv(a: Any, *, out: Array | None = None, check: bool = True, return_info: bo
         Never raise or wait, and return `(result, info)`. A matrix's `info` is 0, or the position
         of its first zero pivot, from 1.
     """
-    matrices = _square(promote(a, "a"), "a")
-    x, info = _into(out, bindings.inv, (matrices,), check or return_info)
-    return _checked(wrap_like(a, x) if out is None else out, info, check, return_info)
+    matrices, info = _square(a, "a"), None if check or return_info else UNWANTED
+    if out is None:
+        x, info = bindings.inv(matrices, info=info)
+        out = x if type(a) is type(x) else wrap_like(a, x)
+    else:
+        info = _into(out, bindings.inv, matrices, info=info)
+    return out if info is UNWANTED else _checked(out, info, return_info)
 
 
 def solve(
@@ -53,10 +56,15 @@ def solve(
     out, check, return_info
         As for `inv`. `out` may be `b`.
     """
-    matrices, sides = promote_pair(a, b, "a")
-    inputs = (_square(matrices, "a"), sides)
-    x, info = _solve_into(out, bindings.solve, inputs, check or return_info)
-    return _checked(wrap_like(b, x) if out is None else out, info, check, return_info)
+    matrices, sides = to_common_dtype(_square(a, "a"), promote(b, "b"))
+    info = None if check or return_info else UNWANTED
+    if out is None:
+        x, info = bindings.solve(matrices, sides, info=info)
+        x = x[..., 0] if sides.ndim == 1 else x
+        out = x if type(b) is type(x) else wrap_like(b, x)
+    else:
+        info = _into(_as_columns(out, sides), bindings.solve, matrices, sides, info=info)
+    return out if info is UNWANTED else _checked(out, info, return_info)
 
 
 def det(a: Any, *, out: Array | None = None, check: bool = True, return_info: bool = False) -> Any:
@@ -64,9 +72,13 @@ def det(a: Any, *, out: Array | None = None, check: bool = True, return_info: bo
 
     A singular matrix gives 0, so `check` changes nothing. `out` and `return_info` are as for `inv`.
     """
-    value, info = _into(out, bindings.det, (_square(promote(a, "a"), "a"),), return_info)
-    result = _scalar_if_single(value) if out is None else out
-    return (result, info) if return_info else result
+    matrices, info = _square(a, "a"), None if return_info else UNWANTED
+    if out is None:
+        value, info = bindings.det(matrices, info=info)
+        out = _scalar_if_single(value)
+    else:
+        info = _into(out, bindings.det, matrices, info=info)
+    return (out, info) if return_info else out
 
 
 def slogdet(a: Any, *, check: bool = True, return_info: bool = False) -> Any:
@@ -74,7 +86,7 @@ def slogdet(a: Any, *, check: bool = True, return_info: bool = False) -> Any:
 
     A singular matrix gives (0, -inf), so `check` changes nothing. `return_info` is as for `inv`.
     """
-    matrices = _square(promote(a, "a"), "a")
+    matrices = _square(a, "a")
     sign, logarithm, info = bindings.slogdet(matrices, info=None if return_info else UNWANTED)
     result = SlogdetResult(_scalar_if_single(sign), _scalar_if_single(logarithm))
     return (result, info) if return_info else result
@@ -109,7 +121,7 @@ def lu_factor(
     if return_info:
         return (lu, piv), info
     if check and info.any():
-        warnings.warn(_failures(info, "has a zero pivot", "have one"), RuntimeWarning, stacklevel=2)
+        warnings.warn(_failures(info, "A pivot is zero"), RuntimeWarning, stacklevel=2)
     return lu, piv
 
 
@@ -138,70 +150,64 @@ def lu_solve(
     out, check, return_info
         As for `solve`. A pivot out of range gives an `info` of -2, or a `ValueError`.
     """
-    if trans not in (0, 1, 2):
+    if (letter := {0: "N", 1: "T", 2: "C"}.get(trans)) is None:
         raise ValueError(f"trans must be 0, 1 or 2, not {trans!r}")
     lu, piv = lu_and_piv
-    lu, sides = promote_pair(lu, b, "lu")
-    inputs = (_square(lu, "lu"), as_pivots(piv), sides)
-    binding = functools.partial(bindings.lu_solve, trans="NTC"[trans])
-    x, info = _solve_into(out, binding, inputs, check or return_info)
-    return _checked(x if out is None else out, info, check, return_info)
+    lu, sides = to_common_dtype(_square(lu, "lu"), promote(b, "b"))
+    inputs, info = (lu, as_pivots(piv), sides), None if check or return_info else UNWANTED
+    if out is None:
+        x, info = bindings.lu_solve(*inputs, trans=letter, info=info)
+        out = x[..., 0] if sides.ndim == 1 else x
+    else:
+        columns = _as_columns(out, sides)
+        info = _into(columns, bindings.lu_solve, *inputs, trans=letter, info=info)
+    return out if info is UNWANTED else _checked(out, info, return_info)
 
 
-_Pair = tuple[Array, Array]
-_Binding = Callable[..., _Pair]
-
-
-def _square(a: Array, name: str) -> Array:
-    shape = a.shape
+def _square(value: Any, name: str) -> Array:
+    array = promote(value, name)
+    shape = array.shape
     if len(shape) < 2 or shape[-1] != shape[-2]:
         raise LinAlgError(f"{name} must have shape (..., n, n), not {shape}")
-    return a
+    return array
 
 
-def _into(
-    out: Array | None, binding: _Binding, inputs: tuple[Array, ...], wants_info: bool
-) -> _Pair:
-    info = None if wants_info else UNWANTED
+def _into(out: Array, binding: Callable[..., Any], *inputs: Array, **keywords: Any) -> Array:
+    """Fills `out`, by way of a copy if its kernel can't cope with an overlap. Returns `info`."""
     try:
-        return binding(*inputs, out=out, info=info)
+        _, info = binding(*inputs, out=out, **keywords)
     except OverlapError:
-        assert out is not None
-        out[...], info = binding(*inputs, info=info)
-        return out, info
+        out[...], info = binding(*inputs, **keywords)
+    return info
 
 
-def _solve_into(
-    out: Array | None, binding: _Binding, inputs: tuple[Array, ...], wants_info: bool
-) -> _Pair:
-    """As `_into`, where a vector as the last input makes the result vectors."""
-    if inputs[-1].ndim != 1:
-        return _into(out, binding, inputs, wants_info)
-    column = out[..., None] if out is not None and hasattr(out, "strides") else out
-    x, info = _into(column, binding, inputs, wants_info)
-    return x[..., 0], info
+def _as_columns(out: Any, b: Array) -> Any:
+    """A vector b has vector solutions, which the kernels write as matrices of one column."""
+    if b.ndim != 1 or not hasattr(out, "strides"):
+        return out
+    if out.shape[-1:] != b.shape:
+        raise ValueError(f"out has shape {out.shape}, but must have (..., {len(b)})")
+    return out[..., None]
 
 
 def _scalar_if_single(result: Array) -> Array:
     return result[()] if isinstance(result, np.ndarray) and result.ndim == 0 else result
 
 
-def _checked(result: Array, info: Array, check: bool, return_info: bool) -> Any:
+def _checked(result: Array, info: Array, return_info: bool) -> Any:
     if return_info:
         return result, info
-    if check and info.any():
+    if info.any():
         if (info < 0).any():
-            raise ValueError(_failures(info < 0, "has a pivot out of range in piv", "have one"))
-        raise LinAlgError("Singular matrix: " + _failures(info, "is singular", "are"), info)
+            raise ValueError(_failures(info < 0, "piv is out of range"))
+        raise LinAlgError(_failures(info, "Singular matrix"), info)
     return result
 
 
-def _failures(info: Array, one_is: str, many_are: str) -> str:
+def _failures(info: Array, fault: str) -> str:
     if info.ndim == 0:
-        return f"the matrix {one_is}"
+        return fault
     failed = np.argwhere(info if isinstance(info, np.ndarray) else info.get())
     first = tuple(map(int, failed[0]))
-    return (
-        f"the matrix at batch index {first[0] if len(first) == 1 else first} {one_is}, "
-        f"the first of {len(failed)} of {info.size} that {many_are}"
-    )
+    where = f"the first at batch index {first[0] if len(first) == 1 else first}"
+    return f"{fault} in {len(failed)} of {info.size} problems, {where}"

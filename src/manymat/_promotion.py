@@ -26,15 +26,14 @@ def as_array(value: Any, name: str) -> Array:
 
 def promote(value: Any, name: str) -> Array:
     array = value if type(value) in _UNCHANGED else as_array(value, name)
-    return array if array.dtype in _SUPPORTED else array.astype(_working_dtype(array, name))
+    return array if array.dtype in _SUPPORTED else _converted(array, _working_dtype(array, name))
 
 
-def promote_pair(a: Any, b: Any, a_name: str) -> tuple[Array, Array]:
-    a, b = promote(a, a_name), promote(b, "b")
+def to_common_dtype(a: Array, b: Array) -> tuple[Array, Array]:
     if a.dtype == b.dtype:
         return a, b
     common = np.promote_types(a.dtype, b.dtype)
-    return a.astype(common, copy=False), b.astype(common, copy=False)
+    return _converted(a, common), _converted(b, common)
 
 
 def as_pivots(value: Any) -> Array:
@@ -52,6 +51,14 @@ def wrap_like(original: Any, result: Array) -> Array:
     if type(original) is not np.ndarray and isinstance(original, np.ndarray):
         return original.__array_wrap__(result)
     return result
+
+
+def _converted(array: Array, dtype: np.dtype[Any]) -> Array:
+    """Broadcast axes stay so, and cost no memory."""
+    if array.dtype == dtype or 0 not in array.strides:
+        return array.astype(dtype, copy=False)
+    distinct = array[tuple(slice(None if stride else 1) for stride in array.strides)]
+    return np.broadcast_to(distinct.astype(dtype), array.shape)  # CuPy takes this call over
 
 
 def _working_dtype(array: Array, name: str) -> np.dtype[Any]:

@@ -34,7 +34,6 @@ NAMES = {
     "gcnArchName": (_RUNTIME, "\0gcnArchName\0"),
     "is_hip": (_RUNTIME, "is_hip\0"),
     "CUDARuntimeError": (_RUNTIME, "runtime.CUDARuntimeError"),
-    "getDevice": (_RUNTIME, "getDevice() -> int"),
     "getDeviceCount": (_RUNTIME, "getDeviceCount() -> int"),
     "getDeviceProperties": (_RUNTIME, "getDeviceProperties(int device)"),
     "runtimeGetVersion": (_RUNTIME, "runtimeGetVersion() -> int"),
@@ -95,8 +94,7 @@ def fake_cupy(architecture, version, emulate):
     runtime = _names(
         is_hip=is_hip,
         CUDARuntimeError=RuntimeError,
-        getDevice=lambda: 0,
-        getDeviceCount=lambda: 1,
+        getDeviceCount=lambda: 2,  # so that the back end switches device
         getDeviceProperties=lambda number: vars(_names(gcnArchName=architecture.encode())),
         runtimeGetVersion=lambda: version,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from array import array
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -13,10 +14,12 @@ from numpy.typing import NDArray
 # A NumPy or CuPy array. CuPy has no types, and is imported only by those who use it.
 Array: TypeAlias = Any
 
+Words: TypeAlias = "array[int]"
+
 # Starts a job on these operands.
 Launch = Callable[[list[Array]], None]
 # For the problems from first to end: the kernel's Args, and the workspace that they point to.
-Arguments = Callable[[int, int, list[Array]], tuple[bytes, object]]
+Arguments = Callable[[int, int, list[Array]], tuple[Words, object]]
 
 
 class Instance(NamedTuple):
@@ -32,6 +35,7 @@ class Job(NamedTuple):
     instance: Instance
     problems: int
     entries: int  # in a problem's largest operand
+    words: int  # in the kernel's Args
     arguments: Arguments
 
 
@@ -40,9 +44,7 @@ class Backend(ABC):
     target: str  # which dispatch table it reads
     reuses_workspace: bool  # whether a launch works through its problems one at a time
     address: Callable[[Array], int]
-
-    @abstractmethod
-    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array: ...
+    empty: Callable[[tuple[int, ...], np.dtype[Any]], Array]
 
     @abstractmethod
     def upload(self, array: NDArray[Any]) -> Array:

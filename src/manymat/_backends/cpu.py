@@ -6,6 +6,7 @@ import ctypes
 import functools
 import operator
 import os
+import threading
 from collections.abc import Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,10 +38,8 @@ class CpuBackend(Backend):
     address = operator.attrgetter("ctypes.data")
 
     def __init__(self) -> None:
+        self.empty = np.empty
         self._entries: dict[Instance, Any] = {}
-
-    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-        return np.empty(shape, dtype)
 
     def upload(self, array: NDArray[Any]) -> Array:
         return array
@@ -72,14 +71,16 @@ class CpuBackend(Backend):
 
         def run(first: int, end: int, arrays: list[Array]) -> None:
             arguments, _workspace = job.arguments(first, end, arrays)
-            entry(arguments)
+            entry(arguments.tobytes())
 
         def run_in_shares(arrays: list[Array]) -> None:
             threads = min(thread_count(), entries // _ENTRIES_PER_THREAD)
             share = -(-count // max(threads, entries // _ENTRIES_PER_SHARE))
             if share > _WIDEST_PACK:
                 share += -share % _WIDEST_PACK
-            each = map if threads == 1 else _pool(os.getpid(), thread_count()).map
+            # Python starts no work in a pool once the main thread has ended.
+            is_alone = threads == 1 or not threading.main_thread().is_alive()
+            each = map if is_alone else _pool(os.getpid(), thread_count()).map
             starts = range(0, count, share)
             list(each(lambda first: run(first, min(first + share, count), arrays), starts))
 

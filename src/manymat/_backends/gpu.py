@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +64,7 @@ class GpuBackend(Backend):
         self.name = f"GPU {device_id}"
         self._cupy = cupy = require_cupy()
         self._id = device_id
-        self._current_id = cupy.cuda.runtime.getDevice
+        self.empty = self._on_device(cupy.ndarray)
         self._kernels: dict[Instance, Any] = {}
 
         runtime = cupy.cuda.runtime
@@ -80,11 +80,14 @@ class GpuBackend(Backend):
     def _device(self) -> Any:
         return self._cupy.cuda.Device(self._id)
 
-    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-        if self._current_id() == self._id:
-            return self._cupy.ndarray(shape, dtype)
-        with self._device():
-            return self._cupy.ndarray(shape, dtype)
+    def _on_device(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Small calls notice the switch of device, so a machine with one does without."""
+
+        def switching(*arguments: Any) -> Any:
+            with self._device():
+                return function(*arguments)
+
+        return switching if self._cupy.cuda.runtime.getDeviceCount() > 1 else function
 
     def upload(self, array: NDArray[Any]) -> Array:
         with self._device():
@@ -120,23 +123,15 @@ class GpuBackend(Backend):
     def bind(self, job: Job) -> Launch:
         kernel, arguments = self.kernel(job.instance), job.arguments
         grids = [(first, end, (blocks,), (block,)) for first, end, blocks, block in launches(job)]
+        struct = np.dtype([("words", np.int64, job.words)])  # CuPy passes one entry by value
 
         def launch(arrays: list[Array]) -> None:
-            if self._current_id() != self._id:
-                with self._device():
-                    return launch(arrays)
             for first, end, grid, block in grids:
                 # The pool hands freed workspace only to later work on the same stream.
                 packed, _workspace = arguments(first, end, arrays)
-                kernel(grid, block, (np.frombuffer(packed, _struct(len(packed))),))
+                kernel(grid, block, (np.frombuffer(packed, struct),))
 
-        return launch
-
-
-@functools.cache
-def _struct(size: int) -> np.dtype[np.void]:
-    """CuPy passes a NumPy array of one entry by value."""
-    return np.dtype([("words", np.int64, size // 8)])
+        return self._on_device(launch)
 
 
 @functools.cache

@@ -14,7 +14,7 @@ from manymat._backends import Array, Backend, backend_of
 from manymat._runtime.description import Description, Operand
 from manymat._runtime.pointer_batch import PointerBatch
 
-MAX_SIZE = 2**31 - 1
+MAX_SIZE = 2**30  # kernels count rows and columns in ints, and step past the last
 
 # In place of a scalar output, such as `info`, that need not be stored.
 UNWANTED: Any = object()
@@ -124,8 +124,7 @@ class Problem:
             raise TypeError(f"{name} has dtype {value.dtype}, but must have {dtype}")
         wanted = operand.shape(self.sizes)
         if core != wanted or (operand.is_written and batch != self.batch):
-            shape = self.batch + wanted if operand.is_written else batch + wanted
-            raise ValueError(f"{name} has shape {value.shape}, but must have {shape}")
+            raise ValueError(self._misfit(operand, value, batch, wanted))
 
         indirect = isinstance(value, PointerBatch)
         if operand.is_written and not (
@@ -143,6 +142,14 @@ class Problem:
                 f"{math.prod(self.batch)} arrays of shape {wanted}, beside one batch axis"
             )
         return layout
+
+    def _misfit(self, operand: Operand, value: Array, batch: Shape, core: Shape) -> str:
+        wanted, hint = (self.batch if operand.is_written else batch) + core, ""
+        if operand.may_be_vector and len(value.shape) == 1 and len(wanted) == 2:
+            wanted = wanted[:1]
+        elif operand.may_be_vector and value.shape[-1:] == core[:1]:
+            hint = f". If it is a batch of vectors, pass {operand.name}[..., None]"
+        return f"{operand.name} has shape {value.shape}, but must have {wanted}{hint}"
 
 
 def _split(operand: Operand, value: Array) -> tuple[Shape, Shape]:

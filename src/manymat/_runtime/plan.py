@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-import struct
+from array import array
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from manymat._backends.base import Arguments, Array, Backend, Job, Launch
+from manymat._backends.base import Array, Job, Launch, Words
 from manymat._errors import OverlapError
 from manymat._runtime.description import Description, Row
-from manymat._runtime.layout import UNWANTED, Layout, Problem, Shape
+from manymat._runtime.layout import UNWANTED, Layout, Problem
 from manymat._runtime.overlap import Addresses, Footprint
 from manymat._runtime.pointer_batch import PointerBatch
 
@@ -110,54 +109,35 @@ class Plan:
         workspace_batch = () if backend.reuses_workspace else (self._count,)
         needed = routine.kernels[self.row.kernel].workspace
 
-        # The members of the routine's Args struct that follow its range.
-        words: list[int | None] = [*([sizes[dim] for dim in routine.dims] or [0]), *self._letters]
-        workspace = []
+        # The routine's Args struct: the range, dims, options, and a Batch for each operand.
+        template = array(
+            "q", [0, 0, *([sizes[dim] for dim in routine.dims] or [0]), *self._letters]
+        )
+        operand_slots, workspace_slots = [], []
         for i, operand in enumerate(routine.operands + routine.workspace):
             batch = workspace_batch if operand.intent == "work" else problem.batch
             core, element = operand.shape(sizes), operand.dtype(dtype)
-            layout = self._in_place.get(i) or Layout.contiguous(batch, core, element.itemsize)
-            words += [None if i in self._wanted or operand.name in needed else 0, *layout.words()]
             if operand.name in needed:
-                workspace.append((batch + core, element))
+                workspace_slots.append((len(template), batch + core, element))
+            elif i in self._wanted:
+                operand_slots.append((len(template), i))
+            layout = self._in_place.get(i) or Layout.contiguous(batch, core, element.itemsize)
+            template.extend((0, *layout.words()))
+        address = backend.address
+
+        def arguments(first: int, end: int, arrays: list[Array]) -> tuple[Words, object]:
+            words, workspace = template[:], []
+            words[0], words[1] = first, end
+            for slot, i in operand_slots:
+                words[slot] = address(arrays[i])
+            for slot, shape, element in workspace_slots:
+                workspace.append(backend.empty(shape, element))
+                words[slot] = address(workspace[-1])
+            return words, workspace
 
         instance = routine.instance(backend.target, self.row, dtype.name, sizes)
         entries = max(math.prod(operand.shape(sizes)) for operand in routine.operands)
-        arguments = _packer(words, self._wanted, workspace, backend)
-        return backend.bind(Job(instance, self._count, entries, arguments))
-
-
-def _packer(
-    words: list[int | None],
-    operands: list[int],
-    workspace: list[tuple[Shape, np.dtype[Any]]],
-    backend: Backend,
-) -> Arguments:
-    """Each word that is None takes an address: of these operands, and then of new workspace."""
-    constants: list[list[int]] = [[]]
-    for word in words:
-        if word is None:
-            constants.append([])
-        else:
-            constants[-1].append(word)
-    # Small calls notice every step, so the words between addresses are packed beforehand.
-    pack = struct.Struct("qq" + "q".join(f"{8 * len(run)}s" for run in constants)).pack
-    template: list[Any] = [None] * (2 * len(constants) - 1)
-    template[::2] = [struct.pack(f"{len(run)}q", *run) for run in constants]
-    slots = [(2 * n + 1, i) for n, i in enumerate(operands)]
-    address = backend.address
-
-    def arguments(first: int, end: int, arrays: list[Array]) -> tuple[bytes, object]:
-        fields = template.copy()
-        for slot, i in slots:
-            fields[slot] = address(arrays[i])
-        if not workspace:
-            return pack(first, end, *fields), None
-        scratch = [backend.empty(shape, dtype) for shape, dtype in workspace]
-        fields[2 * len(slots) + 1 :: 2] = map(address, scratch)
-        return pack(first, end, *fields), scratch
-
-    return arguments
+        return backend.bind(Job(instance, self._count, entries, len(template), arguments))
 
 
 def _letter(routine: Description, name: str, value: object) -> int:

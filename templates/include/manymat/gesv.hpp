@@ -21,7 +21,8 @@ MANYMAT_FN auto factor_and_solve(const Team& team, const A& a, const B& b, Write
     y = {};
     rows.each([&](int r) { y[r] = b(rows.origin(r), 0); });
   }
-  factor<true>(tile);
+  // With several, most of the time, and of the code, is in the sweeps that follow.
+  factor<true, decltype(tile), rides ? tile.windows : 3>(tile);
   const auto diagnosis = tile.diagnosis();
   if constexpr (rides) {
     Array<typename decltype(tile)::Column, 1> x = {{tile.columns[tile.width]}};
@@ -43,8 +44,7 @@ MANYMAT_FN void gesv_small(const Team& team, const A& a, const Ipiv& ipiv, const
                            const Info& info) {
   using T = typename A::Value;
   const auto tile = detail::factor_and_solve(team, a, b, [&](int i, int j, T x, auto diagnosis) {
-    x = select(diagnosis.unusable(), not_a_number<T>(), x);
-    b(i, j) = select(diagnosis.failed(), T(b(i, j)), x);
+    store_unless(diagnosis.failed(), b(i, j), select(diagnosis.unusable(), not_a_number<T>(), x));
   });
   store_factors(team, tile, a, pivots_from<1>(ipiv));
   const auto diagnosis = tile.diagnosis();

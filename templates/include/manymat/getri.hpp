@@ -35,7 +35,7 @@ MANYMAT_FN void invert_factored_small(const Team& team, const Lu& lu, const Exch
     if (i >= N) continue;
     rows.write_original(xt[c], [&](int j, T value) {
       value = select(diagnosis.unusable(), not_a_number<T>(), value);
-      x(i, j) = IN_PLACE ? select(diagnosis.failed(), T(x(i, j)), value) : value;
+      store_unless(IN_PLACE ? diagnosis.failed() : Mask<T>{}, x(i, j), value);
     });
   }
   if (team.leads()) *info = diagnosis.info;

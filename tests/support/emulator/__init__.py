@@ -64,6 +64,6 @@ class Emulator(CpuBackend):
         def launch(arrays):
             for first, end, blocks, block in gpu.launches(job):
                 packed, _workspace = job.arguments(first, end, arrays)
-                run(blocks, block, packed)
+                run(blocks, block, packed.tobytes())
 
         return launch

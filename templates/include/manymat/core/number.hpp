@@ -79,6 +79,14 @@ template <class Condition, class R>
 MANYMAT_FN Complex<R> select(Condition condition, Complex<R> then, Complex<R> otherwise) {
   return {condition ? then.re : otherwise.re, condition ? then.im : otherwise.im};
 }
+// `entry` is what a view returns.
+template <class Entry, class T>
+MANYMAT_FN void store_unless(Mask<T> keep, Entry&& entry, T value) {
+  if constexpr (pack_width<T> > 1)
+    entry = select(keep, T(entry), value);
+  else if (!keep)
+    entry = value;
+}
 template <class T>
 MANYMAT_FN T larger(T a, T b) {
   return select(a > b, a, b);

@@ -19,6 +19,8 @@ MANYMAT_FN bool walks_down(const Matrix& a) {
 // Calls body(i, j) once for each entry of a.
 template <class Team, class Matrix, class Body>
 MANYMAT_FN void for_entries(const Team& team, const Matrix& a, Body body) {
+  // Callers branch on values, which would part teams that share a wave.
+  static_assert(Team::size == 1 || Team::per_block == 1, "use one thread or a whole block");
   if (walks_down(a)) {
     for (int j = team.group(); j < a.columns; j += Team::groups)
       for (int i = team.lane(); i < a.rows; i += Team::lanes) body(i, j);

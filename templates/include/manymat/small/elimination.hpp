@@ -7,10 +7,10 @@
 namespace manymat {
 
 // Overwrites the tile with L and U.
-template <bool PIVOTING, class Tile>
+template <bool PIVOTING, class Tile, int WINDOWS = Tile::windows>
 MANYMAT_FN void factor(Tile& a) {
   auto& rows = a.rows;
-  a.template sweep<Direction::forward, Tile::windows>([&](auto step, auto l) {
+  a.template sweep<Direction::forward, WINDOWS>([&](auto step, auto l) {
     const int k = step.k;
     const auto pivot = rows.template choose_pivot<PIVOTING>(k, l, a.columns);
     const auto divisor = pivot_divisor(rows.entry(l, pivot));

@@ -139,7 +139,9 @@ class SoloRows {
       for (int lane = 0; lane < pack_width<T>; lane++) body(exchanged_[k][lane], lanes == lane);
     } else {
       // A factorization takes a later row; a caller's pivots may name any.
-      between(replayed_ ? 0 : k + 1, N, [&](int r) { body(r, exchanged_[k] == r); });
+      each([&](int r) {
+        if (replayed_ || r > k) body(r, exchanged_[k] == r);
+      });
     }
   }
 

@@ -12,7 +12,7 @@ template <class Team, class Matrix>
 class StoredFactors {
  public:
   using Value = typename Matrix::Value;
-  static constexpr int N = Matrix::fixed_rows, windows = 1;
+  static constexpr int N = Matrix::fixed_rows;
   using Column = typename Rows<Value, N, Team>::Column;
 
   Rows<Value, N, Team> rows;
@@ -61,7 +61,7 @@ MANYMAT_FN void substitute(Factors& factors, const Divisors& diagonal, bool unit
   using T = typename Factors::Value;
   const auto& rows = factors.rows;
   constexpr auto direction = TRIANGLE == Triangle::lower ? Direction::forward : Direction::backward;
-  factors.template sweep<direction, Factors::windows>([&](auto step, const auto& column) {
+  factors.template sweep<direction, 4>([&](auto step, const auto& column) {
     const int k = step.k;
     const auto row = rows.row(k);
     const Divisor<T> divisor = diagonal[k];

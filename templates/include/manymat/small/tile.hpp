@@ -55,8 +55,10 @@ class Tile {
   using Value = T;
   using Column = typename Rows<T, N, Team>::Column;
   static constexpr int width = ceil_div(N, Team::groups), full_width = width + EXTRA;
-  // As many as compile in about a second. More would skip finished columns a little sooner.
-  static constexpr int windows = Traits<T>::is_complex ? 4 : 8;
+  // For sweep(): as many as compile in about a second. Each doubling gains 5 to 10 percent.
+  static constexpr int windows = Traits<T>::is_complex                   ? 4
+                                 : width * ceil_div(N, Team::lanes) > 64 ? 6
+                                                                         : 8;
 
   Rows<T, N, Team> rows;
   Array<Column, full_width> columns;
