@@ -1,5 +1,7 @@
 """What only a real GPU can show."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -46,6 +48,13 @@ def test_promotion_keeps_a_broadcast(device):
         x = manymat.solve(a, b, check=False)
     assert pool.total_bytes() < x.nbytes + 4096
     assert (x == 1).all()
+
+
+def test_call_from_a_new_thread(device):
+    a, x = device.put([M] * 5), device.xp.zeros((5, 2, 2))
+    manymat.inv(a, out=device.xp.empty_like(x), check=False)  # so that the thread only launches
+    ThreadPoolExecutor(1).submit(manymat.inv, a, out=x, check=False).result()
+    np.testing.assert_array_equal(x.get(), [[[1, -1], [-1, 2]]] * 5)
 
 
 def test_mixed_devices(device):

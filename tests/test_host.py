@@ -106,5 +106,6 @@ def test_threads_after_a_fork():
 def test_large_batch_at_exit():
     code = """if True:
         import atexit, numpy, manymat
-        atexit.register(lambda: print(manymat.det(numpy.tile(numpy.eye(2), (100_000, 1, 1))).sum()))"""
+        a = numpy.tile(numpy.eye(2), (100_000, 1, 1))
+        atexit.register(lambda: print(manymat.det(a).sum()))"""
     assert python(code, MANYMAT_NUM_THREADS="2").stdout == "100000.0\n"

@@ -5,10 +5,13 @@ It has only the names that the back end uses; test_toolchains.py looks for them 
 """
 
 import contextlib
+import ctypes
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+
+STREAM = 7
 
 # Each name, with the file of CuPy's wheel that defines it and the text that does so.
 _CORE, _RAW, _RUNTIME = "cupy/_core/core.", "cupy/_core/raw.", "cupy_backends/cuda/api/runtime."
@@ -30,10 +33,18 @@ NAMES = {
     "data": (_CORE, "\0data\0"),
     "get": (_CORE, "_ndarray_base.get("),
     "ptr": (_MEMORY, "MemoryPointer.ptr.__get__"),
+    "a kernel's ptr": ("cupy/cuda/function.", "Function.ptr.__get__"),
+    "a stream's ptr": (_STREAM, "\0ptr\0"),
     "device_id": (_MEMORY, "MemoryPointer.device_id.__get__"),
     "gcnArchName": (_RUNTIME, "\0gcnArchName\0"),
     "is_hip": (_RUNTIME, "is_hip\0"),
     "CUDARuntimeError": (_RUNTIME, "runtime.CUDARuntimeError"),
+    "driver": ("cupy/cuda/__init__.py", "import driver "),
+    "launchKernel": (
+        "cupy_backends/cuda/api/driver.",
+        "unsigned int shared_mem_bytes, intptr_t stream, intptr_t kernel_params, intptr_t extra)",
+    ),
+    "setDevice": (_RUNTIME, "setDevice(int device)"),
     "getDeviceCount": (_RUNTIME, "getDeviceCount() -> int"),
     "getDeviceProperties": (_RUNTIME, "getDeviceProperties(int device)"),
     "runtimeGetVersion": (_RUNTIME, "runtimeGetVersion() -> int"),
@@ -68,6 +79,12 @@ def fake_cupy(architecture, version, emulate):
     """`emulate(symbol)` gives the kernel of that name, as a function of grid, block and Args."""
     is_hip = architecture.startswith("gfx")
 
+    loaded = []
+
+    def launch(function, x, y, z, block_x, block_y, block_z, shared, stream, parameters, extra):
+        assert (y, z, block_y, block_z, shared, stream, extra) == (1, 1, 1, 1, 0, STREAM, 0)
+        emulate(loaded[function])(x, block_x, ctypes.c_char_p.from_address(parameters))
+
     def load(*, path):
         code = Path(path).read_bytes()
         assert code.startswith(b"\x7fELF")
@@ -76,12 +93,8 @@ def fake_cupy(architecture, version, emulate):
         def get_function(name):
             assert name.encode() in code
 
-            def launch(grid, block, arguments):
-                (struct,) = arguments
-                assert struct.size == 1
-                emulate(name)(*grid, *block, struct.tobytes())
-
-            return _names(kernel=launch)
+            loaded.append(name)
+            return _names(kernel=_names(ptr=len(loaded) - 1))
 
         return _names(get_function=get_function)
 
@@ -96,13 +109,16 @@ def fake_cupy(architecture, version, emulate):
         CUDARuntimeError=RuntimeError,
         getDeviceCount=lambda: 2,  # so that the back end switches device
         getDeviceProperties=lambda number: vars(_names(gcnArchName=architecture.encode())),
+        setDevice=lambda number: None,
         runtimeGetVersion=lambda: version,
     )
-    stream = _names(synchronize=lambda: None)
+    stream, driver = _names(ptr=STREAM, synchronize=lambda: None), _names(launchKernel=launch)
     return _names(
         ndarray=ndarray,
         asarray=_asarray,
         copyto=lambda destination, source: np.copyto(destination.host, source.host),
         RawModule=load,
-        cuda=_names(runtime=runtime, Device=device, get_current_stream=lambda: stream),
+        cuda=_names(
+            runtime=runtime, driver=driver, Device=device, get_current_stream=lambda: stream
+        ),
     )

@@ -35,7 +35,6 @@ class Job(NamedTuple):
     instance: Instance
     problems: int
     entries: int  # in a problem's largest operand
-    words: int  # in the kernel's Args
     arguments: Arguments
 
 

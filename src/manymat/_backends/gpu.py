@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 import operator
+import threading
+from array import array
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from manymat._backends.base import Array, Backend, Instance, Job, Launch, has_whole_strides
@@ -53,6 +54,14 @@ def launches(job: Job) -> list[tuple[int, int, int, int]]:
     return [(first, end, -((first - end) // per_block), block) for first, end in spans]
 
 
+class _Driver(threading.local):
+    """Each thread must have the device's context before its first launch."""
+
+    def __init__(self, cuda: Any, device_id: int) -> None:
+        cuda.runtime.setDevice(device_id)
+        self.launch = cuda.driver.launchKernel
+
+
 class GpuBackend(Backend):
     target = "gpu"
     reuses_workspace = False
@@ -66,6 +75,7 @@ class GpuBackend(Backend):
         self._id = device_id
         self.empty = self._on_device(cupy.ndarray)
         self._kernels: dict[Instance, Any] = {}
+        self._driver = self._on_device(_Driver)(cupy.cuda, device_id)
 
         runtime = cupy.cuda.runtime
         self._release = runtime.runtimeGetVersion()
@@ -121,15 +131,18 @@ class GpuBackend(Backend):
         return self._kernels[instance]
 
     def bind(self, job: Job) -> Launch:
-        kernel, arguments = self.kernel(job.instance), job.arguments
-        grids = [(first, end, (blocks,), (block,)) for first, end, blocks, block in launches(job)]
-        struct = np.dtype([("words", np.int64, job.words)])  # CuPy passes one entry by value
+        kernel, arguments, grids = self.kernel(job.instance), job.arguments, launches(job)
+        driver, current_stream = self._driver, self._cupy.cuda.get_current_stream
 
+        # The driver is called directly, because small calls notice CuPy's sorting of arguments.
         def launch(arrays: list[Array]) -> None:
-            for first, end, grid, block in grids:
+            stream = current_stream().ptr
+            for first, end, blocks, block in grids:
                 # The pool hands freed workspace only to later work on the same stream.
-                packed, _workspace = arguments(first, end, arrays)
-                kernel(grid, block, (np.frombuffer(packed, struct),))
+                words, _workspace = arguments(first, end, arrays)
+                pointers = array("q", words.buffer_info())  # only the first, the address, is read
+                table, _ = pointers.buffer_info()
+                driver.launch(kernel.ptr, blocks, 1, 1, block, 1, 1, 0, stream, table, 0)
 
         return self._on_device(launch)
 

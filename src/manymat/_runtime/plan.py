@@ -137,7 +137,7 @@ class Plan:
 
         instance = routine.instance(backend.target, self.row, dtype.name, sizes)
         entries = max(math.prod(operand.shape(sizes)) for operand in routine.operands)
-        return backend.bind(Job(instance, self._count, entries, len(template), arguments))
+        return backend.bind(Job(instance, self._count, entries, arguments))
 
 
 def _letter(routine: Description, name: str, value: object) -> int:

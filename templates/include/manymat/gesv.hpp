@@ -8,9 +8,9 @@
 namespace manymat {
 
 namespace detail {
-// Leaves the factors in the returned tile. write(i, j, x, diagnosis) takes each entry of X.
-template <class Team, class A, class B, class Write>
-MANYMAT_FN auto factor_and_solve(const Team& team, const A& a, const B& b, Write write) {
+// keep(tile) gets the factors, and write(i, j, x, diagnosis) each entry of X.
+template <class Team, class A, class B, class Keep, class Write>
+MANYMAT_FN auto factor_and_solve(const Team& team, const A& a, const B& b, Keep keep, Write write) {
   using T = typename A::Value;
   // A lone right-hand side rides along with the factorization, which saves the forward sweep.
   constexpr bool rides = B::fixed_columns == 1;
@@ -23,6 +23,7 @@ MANYMAT_FN auto factor_and_solve(const Team& team, const A& a, const B& b, Write
   }
   // With several, most of the time, and of the code, is in the sweeps that follow.
   factor<true, decltype(tile), rides ? tile.windows : 3>(tile);
+  keep(tile);
   const auto diagnosis = tile.diagnosis();
   if constexpr (rides) {
     Array<typename decltype(tile)::Column, 1> x = {{tile.columns[tile.width]}};
@@ -33,7 +34,7 @@ MANYMAT_FN auto factor_and_solve(const Team& team, const A& a, const B& b, Write
         team, tile, false, b.columns, [&](int i, int j) -> T { return b(i, j); },
         [&](int i, int j, T value) { write(i, j, value, diagnosis); });
   }
-  return tile;
+  return diagnosis;
 }
 }  // namespace detail
 
@@ -43,11 +44,12 @@ template <class Team, class A, class Ipiv, class B, class Info>
 MANYMAT_FN void gesv_small(const Team& team, const A& a, const Ipiv& ipiv, const B& b,
                            const Info& info) {
   using T = typename A::Value;
-  const auto tile = detail::factor_and_solve(team, a, b, [&](int i, int j, T x, auto diagnosis) {
-    store_unless(diagnosis.failed(), b(i, j), select(diagnosis.unusable(), not_a_number<T>(), x));
-  });
-  store_factors(team, tile, a, pivots_from<1>(ipiv));
-  const auto diagnosis = tile.diagnosis();
+  const auto diagnosis = detail::factor_and_solve(
+      team, a, b, [&](const auto& tile) { store_factors(team, tile, a, pivots_from<1>(ipiv)); },
+      [&](int i, int j, T x, auto diagnosis) {
+        x = select(diagnosis.unusable(), not_a_number<T>(), x);
+        store_unless(diagnosis.failed(), b(i, j), x);
+      });
   if (team.leads()) *info = diagnosis.info;
 }
 template <class Team, class A, class Ipiv, class B, class Info>
@@ -67,11 +69,11 @@ template <class Team, class A, class B, class X, class Info>
 MANYMAT_FN void solve_small(const Team& team, const A& a, const B& b, const X& x,
                             const Info& info) {
   using T = typename A::Value;
-  const auto tile =
-      detail::factor_and_solve(team, a, b, [&](int i, int j, T value, auto diagnosis) {
+  const auto diagnosis = detail::factor_and_solve(
+      team, a, b, [](const auto&) {},
+      [&](int i, int j, T value, auto diagnosis) {
         x(i, j) = select(diagnosis.unusable(), not_a_number<T>(), value);
       });
-  const auto diagnosis = tile.diagnosis();
   if (team.leads()) *info = diagnosis.info_unless_nan();
 }
 template <class Team, class A, class B, class X, class Info, class Lu, class Piv>
