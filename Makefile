@@ -15,13 +15,13 @@ HAND_WRITTEN_CXX = $(shell find templates tests -name '*.hpp' -o -name '*.cpp')
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' Makefile
 
-demo: $(call environment,bench) ## solve a stiff chemistry problem in 100,000 cells
+demo: $(call environment,test) ## solve a stiff chemistry problem in 100,000 cells
 	$(PY) examples/hires.py
 
-generate: $(call environment,bench) ## rebuild generated/ from specs/ and templates/
+generate: $(call environment,test) ## rebuild generated/ from specs/ and templates/
 	$(PY) -m generator specs -o generated
 
-check-generated: $(call environment,bench) ## fail if generated/ is stale
+check-generated: $(call environment,test) ## fail if generated/ is stale
 	$(PY) -m generator specs -o generated --check
 
 test: $(call environment,test) ## test a sample of the kernels on every back end present
@@ -30,7 +30,7 @@ test: $(call environment,test) ## test a sample of the kernels on every back end
 sweep: $(call environment,test) ## test every DIM; narrow it with ARGS="--devices gpu"
 	$(PY) -m pytest -n auto --sweep $(ARGS)
 
-bench: $(call environment,bench) ## time manymat beside its peers
+bench: $(call environment,test) ## time manymat beside its peers
 	$(PY) -m manymat bench -o build/bench $(ARGS)
 
 # mypy needs the package's folders as they are once installed.

@@ -12,7 +12,9 @@ from .load import load_routines
 from .output import differences, update
 from .render import render
 
-TEMPLATES = Path(__file__).parent.parent / "templates"
+# Installed, both folders' names start with an underscore.
+_HERE = Path(__file__).parent
+TEMPLATES = _HERE.with_name(_HERE.name.replace("generator", "templates"))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -68,6 +68,8 @@ def test_installed_copy_runs(checkout, tmp_path, source):
     )
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": paths}}
     assert run(sys.executable, "-S", "-c", CHECK, target, **options) == "[1.0, 1.0]\n"
+    generate = ("-m", "manymat._generator", target / "manymat/_specs", "-o")
+    run(sys.executable, "-S", *generate, target / "manymat/_generated", "--check", **options)
     assert "bench" in run(sys.executable, "-S", target / "bin/manymat", "--help", **options)
 
 

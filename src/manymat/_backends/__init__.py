@@ -8,9 +8,9 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from manymat._backends import cpu, gpu
-from manymat._backends.base import Array, Backend, Instance, Job
+from manymat._backends.base import Array, Backend, Instance
 
-__all__ = ["SIGNATURES", "Array", "Backend", "Instance", "Job", "backend_of", "is_cupy"]
+__all__ = ["SIGNATURES", "Array", "Backend", "Instance", "backend_of", "is_cupy"]
 
 # By an operand's exact type: all that a plan for it depends on.
 SIGNATURES: dict[type, Callable[[Array], Hashable]] = {}

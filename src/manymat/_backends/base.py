@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import array
+import functools
 from abc import ABC, abstractmethod
-from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,7 +15,8 @@ from numpy.typing import NDArray
 # A NumPy or CuPy array. CuPy has no types, and is imported only by those who use it.
 Array: TypeAlias = Any
 
-Words: TypeAlias = "array[int]"
+Words: TypeAlias = "array.array[int]"
+words_of: Callable[[Iterable[int]], Words] = functools.partial(array.array, "q")
 
 # Starts a job on these operands.
 Launch = Callable[[list[Array]], None]

@@ -5,14 +5,21 @@ from __future__ import annotations
 import functools
 import operator
 import threading
-from array import array
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
-from manymat._backends.base import Array, Backend, Instance, Job, Launch, has_whole_strides
+from manymat._backends.base import (
+    Array,
+    Backend,
+    Instance,
+    Job,
+    Launch,
+    has_whole_strides,
+    words_of,
+)
 from manymat._errors import BackendError
 
 # HIP counts a launch's threads in 32 bits, and does not check.
@@ -140,7 +147,7 @@ class GpuBackend(Backend):
             for first, end, blocks, block in grids:
                 # The pool hands freed workspace only to later work on the same stream.
                 words, _workspace = arguments(first, end, arrays)
-                pointers = array("q", words.buffer_info())  # only the first, the address, is read
+                pointers = words_of(words.buffer_info())  # only the first, the address, is read
                 table, _ = pointers.buffer_info()
                 driver.launch(kernel.ptr, blocks, 1, 1, block, 1, 1, 0, stream, table, 0)
 

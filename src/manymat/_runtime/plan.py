@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from array import array
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from manymat._backends.base import Array, Job, Launch, Words
+from manymat._backends.base import Array, Job, Launch
 from manymat._errors import OverlapError
-from manymat._runtime.description import Description, Row
-from manymat._runtime.layout import UNWANTED, Layout, Problem
+from manymat._runtime.arguments import arguments_for
+from manymat._runtime.description import Description
+from manymat._runtime.layout import UNWANTED, Problem
 from manymat._runtime.overlap import Addresses, Footprint
 from manymat._runtime.pointer_batch import PointerBatch
 
@@ -28,7 +28,6 @@ class Plan:
         self._problem = problem = Problem(routine, values)
         self._backend = backend = problem.backend
         self._count = math.prod(problem.batch)
-        self.row: Row = routine.choose(backend.target, problem.dtype.name, problem.sizes)
 
         numbered = list(enumerate(routine.operands))
         given = {
@@ -51,8 +50,11 @@ class Plan:
             if not layout.indirect
             and (layout.batch_stride is None or not backend.is_aligned(values[i]))
         ]
-        self._in_place = {i: layout for i, layout in given.items() if i not in self._copied}
-        self._wanted = [i for i, value in enumerate(values) if value is not UNWANTED]
+        self._passed = {
+            i: None if i in self._copied else given.get(i)
+            for i, value in enumerate(values)
+            if value is not UNWANTED
+        }
         self._is_direct = self._count and not self._copied and not self._indirect
 
     def run(self, values: list[Array]) -> list[Array]:
@@ -105,38 +107,11 @@ class Plan:
     def _launch(self) -> Launch:
         """Compiles on first use, so that a refused or empty call costs no compilation."""
         routine, problem, backend = self._routine, self._problem, self._backend
-        sizes, dtype = problem.sizes, problem.dtype
-        workspace_batch = () if backend.reuses_workspace else (self._count,)
-        needed = routine.kernels[self.row.kernel].workspace
-
-        # The routine's Args struct: the range, dims, options, and a Batch for each operand.
-        template = array(
-            "q", [0, 0, *([sizes[dim] for dim in routine.dims] or [0]), *self._letters]
-        )
-        operand_slots, workspace_slots = [], []
-        for i, operand in enumerate(routine.operands + routine.workspace):
-            batch = workspace_batch if operand.intent == "work" else problem.batch
-            core, element = operand.shape(sizes), operand.dtype(dtype)
-            if operand.name in needed:
-                workspace_slots.append((len(template), batch + core, element))
-            elif i in self._wanted:
-                operand_slots.append((len(template), i))
-            layout = self._in_place.get(i) or Layout.contiguous(batch, core, element.itemsize)
-            template.extend((0, *layout.words()))
-        address = backend.address
-
-        def arguments(first: int, end: int, arrays: list[Array]) -> tuple[Words, object]:
-            words, workspace = template[:], []
-            words[0], words[1] = first, end
-            for slot, i in operand_slots:
-                words[slot] = address(arrays[i])
-            for slot, shape, element in workspace_slots:
-                workspace.append(backend.empty(shape, element))
-                words[slot] = address(workspace[-1])
-            return words, workspace
-
-        instance = routine.instance(backend.target, self.row, dtype.name, sizes)
-        entries = max(math.prod(operand.shape(sizes)) for operand in routine.operands)
+        row = routine.choose(backend.target, problem.dtype.name, problem.sizes)
+        instance = routine.instance(backend.target, row, problem.dtype.name, problem.sizes)
+        entries = max(math.prod(operand.shape(problem.sizes)) for operand in routine.operands)
+        kernel = routine.kernels[row.kernel]
+        arguments = arguments_for(routine, kernel, problem, self._letters, self._passed)
         return backend.bind(Job(instance, self._count, entries, arguments))
 
 

@@ -18,6 +18,27 @@ MANYMAT_FN Bits<T> normalising_exponent(T x) {
   return larger(limit - (magnitude_bits(x) >> Traits<T>::fraction_bits), Bits<T>{} - limit);
 }
 
+// A power of two that brings d to where its square and its reciprocal are safe.
+template <class T>
+MANYMAT_FN Real<T> safe_scale(T d) {
+  if constexpr (pack_width<T> == 1) {
+    return power_of_two<T>(normalising_exponent(d));
+  } else {
+    // A CPU would wait for the exponent at every pivot, but it runs ahead of a rare branch.
+    constexpr int reach = Traits<T>::bias / 4;
+    const auto bits_of_power = [](int e) { return magnitude_bits(power_of_two<T>(Bits<T>{} + e)); };
+    const Mask<T> is_extreme =
+        (magnitude_bits(d) < bits_of_power(-reach)) | (magnitude_bits(d) > bits_of_power(reach));
+    unsigned long long any = 0;
+    for (const auto word :
+         bit_cast<Array<unsigned long long, sizeof(Mask<T>) / 8>>(is_extreme).items)
+      any |= word;
+    const auto one = constant<Real<T>>(1);
+    if (__builtin_expect(!any, true)) return one;
+    return select(is_extreme, power_of_two<T>(normalising_exponent(d)), one);
+  }
+}
+
 // 1 / d overflows for a subnormal d, and |d|^2 long before. So dividend and divisor are first
 // scaled by the same power of two, which is exact.
 template <class T>
@@ -26,7 +47,7 @@ struct Divisor {
   T inverse;
 
   Divisor() = default;
-  MANYMAT_FN explicit Divisor(T d) : scale(power_of_two<T>(normalising_exponent(d))) {
+  MANYMAT_FN explicit Divisor(T d) : scale(safe_scale(d)) {
     d = d * scale;
     if constexpr (Traits<T>::is_complex)
       inverse = conjugate(d) * platform::reciprocal(d.re * d.re + d.im * d.im);
