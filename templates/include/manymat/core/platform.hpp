@@ -253,10 +253,10 @@ entry(const typename Kernel::Args args) {
 template <class Kernel>
 int start(const typename Kernel::Args& args, unsigned blocks, void* stream) {
 #if defined(MANYMAT_AMD)
-  entry<Kernel><<<blocks, Kernel::Schedule::block, 0, hipStream_t(stream)> > >(args);
+  entry<Kernel><<<blocks, Kernel::Schedule::block, 0, hipStream_t(stream)>>>(args);
   return hipGetLastError();
 #else
-  entry<Kernel><<<blocks, Kernel::Schedule::block, 0, cudaStream_t(stream)> > >(args);
+  entry<Kernel><<<blocks, Kernel::Schedule::block, 0, cudaStream_t(stream)>>>(args);
   return cudaGetLastError();
 #endif
 }
