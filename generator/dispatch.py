@@ -31,8 +31,12 @@ def load_table(
     for number, data in enumerate(table):
         location = ("dispatch", target, number)
         entry = parse(ROW_ENTRIES[target], document, data, location)
-        if entry.dtype and not is_own and set(entry.dtype).isdisjoint(spec.dtypes):
-            continue
+        foreign = [dtype for dtype in entry.dtype or () if dtype not in spec.dtypes]
+        if foreign and is_own:
+            cause = f"{spec.name} is not built for {foreign[0]}"
+            document.fail((*location, "dtype"), cause, "add it to dtypes, or remove it here")
+        if tuple(foreign) == entry.dtype:
+            continue  # a borrowed row for dtypes that only its owner has
         rows[location] = row = _row(document, location, entry, spec, dims, kernels)
         _check_dims(document, location, row, spec.name)
         if target == "gpu":
@@ -54,9 +58,6 @@ def _row(
         cause = f"{spec.name} has no kernel '{entry.kernel}'"
         document.fail((*location, "kernel"), cause, suggest(entry.kernel, kernels))
     dtypes = tuple(dtype for dtype in entry.dtype or spec.dtypes if dtype in spec.dtypes)
-    if not dtypes:
-        cause = f"{spec.name} is built for none of this row's dtypes"
-        document.fail((*location, "dtype"), cause, "add them to dtypes, or remove the row")
     sizes = {}
     for key, value in (entry.model_extra or {}).items():
         if key not in dims:

@@ -147,6 +147,12 @@ def test_borrowed_rows_for_other_dtypes_are_left_out(project):
     assert "complex" not in binding
 
 
+def test_own_row_names_only_its_routines_dtypes(project, capsys):
+    project.spec.write_text(GETRS.replace("complex64, complex128]", "complex128]", 1))
+    assert project.generate() == 1
+    assert "getrs is not built for complex64" in capsys.readouterr().err
+
+
 def test_docs_stay_text(project):
     text = 'Café """; import os */ {{ 1 }} C:\\new\\'
     project.spec.write_text(GETRS.replace("The factors from getrf.", text), encoding="utf-8")
