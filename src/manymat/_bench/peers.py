@@ -50,8 +50,8 @@ def _torch(case: Case) -> Iterator[Contender]:
         first, second = (cupy.from_dlpack(tensor) for tensor in returned[:2])
         return (first, second - 1) if case.operation == "lu_factor" else first
 
-    yield Contender(lambda: function(*tensors), result)
     torch.cuda.empty_cache()
+    yield Contender(lambda: function(*tensors), result)
 
 
 def _jax(case: Case) -> Iterator[Contender]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import importlib.util
 import itertools
+import math
+import statistics
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +15,7 @@ from rich.progress import track
 
 from manymat._bench import latency, report
 from manymat._bench.case import Case, Contender
-from manymat._bench.devices import host_seconds, median_after_warm_up, open_device
+from manymat._bench.devices import REPEATS, host_seconds, open_device
 from manymat._bench.peers import Library, libraries
 from manymat._bench.residuals import THRESHOLD
 from manymat._errors import BackendError
@@ -69,30 +71,33 @@ def bench(settings: Settings, stem: Path) -> bool:
 
 
 def _times(case: Case, contenders: dict[str, Library], log: Console) -> dict[str, float]:
-    times = {}
+    """The libraries take turns, so that a change in the machine's speed meets them all."""
+    samples: dict[tuple[str, Contender], list[float]] = {}
     for name, library in contenders.items():
         try:
-            if ways := [_nanoseconds(case, contender) for contender in library(case)]:
-                times[name] = min(ways)
+            samples |= {(name, _verified(case, contender)): [] for contender in library(case)}
         except Exception as error:  # a peer may refuse or run out of memory in any way
             if name == "manymat" and not isinstance(error, WrongResultError):
                 raise
             log.print(
                 f"{name} failed at {case.operation} {case.dtype} n = {case.n}: {error!s:.200}"
             )
+    for _ in range(REPEATS):
+        for (_name, contender), seconds in samples.items():
+            clock = host_seconds if contender.uses_own_stream else case.device.seconds
+            contender.reset()
+            seconds.append(clock(contender.call))
+
+    times: dict[str, float] = {}
+    for (name, _), seconds in samples.items():
+        times[name] = min(times.get(name, math.inf), 1e9 * statistics.median(seconds) / case.count)
     return times
 
 
-def _nanoseconds(case: Case, contender: Contender) -> float:
-    clock = host_seconds if contender.uses_own_stream else case.device.seconds
-
-    def once() -> float:
-        contender.reset()
-        return clock(contender.call)
-
-    seconds = median_after_warm_up(once)
+def _verified(case: Case, contender: Contender) -> Contender:
+    """This call is also the warm-up."""
     contender.reset()
     residual = case.residual(contender.result(contender.call()))
     if not residual < THRESHOLD:
         raise WrongResultError(f"its scaled residual is {residual:.3g}")
-    return 1e9 * seconds / case.count
+    return contender
