@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from . import grammar
 from .document import Document, Location
@@ -17,32 +18,41 @@ MAX_INSTANCES_PER_ROW = 1024
 MAX_SIZES_TRIED = 100_000
 
 
+class WrittenRow(NamedTuple):
+    document: Document
+    location: Location
+    data: object
+
+
 def load_table(
-    document: Document,
+    table: Sequence[WrittenRow],
+    own: Document,
     target: str,
-    table: Sequence[object],
     spec: SpecEntry,
     dims: Sequence[str],
     kernels: Mapping[str, Kernel],
 ) -> tuple[Row, ...]:
-    """The rows of `table`, from `document`, as they apply to `spec`, which may only borrow them."""
-    rows: dict[Location, Row] = {}
-    is_own = table is getattr(spec.dispatch, target)
-    for number, data in enumerate(table):
-        location = ("dispatch", target, number)
+    """The rows as they apply to `spec`, whose document is `own`. It may only have borrowed them."""
+    rows: list[tuple[WrittenRow, Row]] = []
+    for written in table:
+        document, location, data = written
         entry = parse(ROW_ENTRIES[target], document, data, location)
         foreign = [dtype for dtype in entry.dtype or () if dtype not in spec.dtypes]
-        if foreign and is_own:
+        if foreign and document is own:
             cause = f"{spec.name} is not built for {foreign[0]}"
             document.fail((*location, "dtype"), cause, "add it to dtypes, or remove it here")
         if tuple(foreign) == entry.dtype:
             continue  # a borrowed row for dtypes that only its owner has
-        rows[location] = row = _row(document, location, entry, spec, dims, kernels)
+        row = _row(document, location, entry, spec, dims, kernels)
         _check_dims(document, location, row, spec.name)
+        _check_team(document, location, row)
         if target == "gpu":
             _check_launch(document, location, row, spec.name)
-    _check_coverage(document, rows, spec)
-    return tuple(rows.values())
+        rows.append((written, row))
+    if not rows:
+        own.fail(("dispatch", target), "no row is for its dtypes", "add one without a condition")
+    _check_coverage(rows, spec)
+    return tuple(row for _, row in rows)
 
 
 def _row(
@@ -83,6 +93,17 @@ def _check_dims(document: Document, location: Location, row: Row, routine: str) 
         document.fail(location, cause, "narrow its ranges")
 
 
+def _check_team(document: Document, location: Location, row: Row) -> None:
+    kernel, knobs = row.kernel, row.knobs
+    team = knobs.get("lanes", 1) * knobs.get("groups", 1)
+    if kernel.crew and (team != knobs.get("block", 1) or knobs.get("simd")):
+        cause = f"kernel '{kernel.name}' has a crew, so its team must be a whole block or thread"
+        document.fail(location, cause, "make lanes x groups equal the block, and leave simd out")
+    if (dim := kernel.thread_each) and (dim not in row.sizes or row.sizes[dim].last > team):
+        cause = f"kernel '{kernel.name}' needs a thread for each of {dim}, but has {team}"
+        document.fail(location, cause, f"give this row a range of {dim} that ends by {team}")
+
+
 def _check_launch(document: Document, location: Location, row: Row, routine: str) -> None:
     lanes, block = row.knobs["lanes"], row.knobs["block"]
     team, bounds = lanes * row.knobs["groups"], row.kernel.launch_bounds
@@ -100,16 +121,16 @@ def _check_launch(document: Document, location: Location, row: Row, routine: str
         document.fail(location, cause, "make lanes x groups divide 32, or equal the block")
 
 
-def _check_coverage(document: Document, rows: Mapping[Location, Row], spec: SpecEntry) -> None:
-    last_location, last = list(rows.items())[-1]
+def _check_coverage(rows: Sequence[tuple[WrittenRow, Row]], spec: SpecEntry) -> None:
+    (document, last_location, _), last = rows[-1]
     if last.sizes or last.dtypes != spec.dtypes:
         cause = "the last row has a condition, so some sizes or dtypes have no kernel"
         document.fail(last_location, cause, "end with a row that has none")
-    points = list(itertools.islice(_telling_sizes(list(rows.values())), MAX_SIZES_TRIED + 1))
+    points = list(itertools.islice(_telling_sizes([row for _, row in rows]), MAX_SIZES_TRIED + 1))
     if len(points) > MAX_SIZES_TRIED:
         document.fail(last_location[:-1], "the table has too many edges", "merge some rows")
     unserved = dict.fromkeys(spec.dtypes, frozenset(range(len(points))))
-    for location, row in rows.items():
+    for (document, location, _), row in rows:
         matched = {number for number, sizes in enumerate(points) if _matches(row, sizes)}
         for dtype in row.dtypes:
             if not unserved[dtype] & matched:

@@ -20,11 +20,11 @@ not_eq nullptr operator or or_eq private protected public register reinterpret_c
 restrict return short signed sizeof static static_assert static_cast struct switch template this
 thread_local throw true try typedef typeid typename union unsigned using virtual void volatile
 wchar_t while xor xor_eq"""
-_GENERATED_NAMES = "args int64 manymat operand range results stream t team"
+_GENERATED_NAMES = "args crews int64 manymat operand range results stream t team"
 _RESERVED = frozenset([*keyword.kwlist, *_CXX_KEYWORDS.split(), *_GENERATED_NAMES.split()])
 
 _NUMBER = r"[0-9]{1,10}"
-_SPAN = re.compile(rf"({_NUMBER})(?:\s*\.\.\s*({_NUMBER}))?")
+_SPAN = re.compile(rf"({_NUMBER})(\s*\.\.\s*({_NUMBER})?)?")
 _TYPE = re.compile(r"(?:(\w+)\s+)?(\w+)\s*(?:\[(.*?)(\?)?\s*\])?")
 _COMMA_OUTSIDE_PARENTHESES = re.compile(r",(?![^()]*\))")
 
@@ -49,12 +49,21 @@ def span(value: object) -> Span:
     written = text(value)
     if not (match := _SPAN.fullmatch(written)):
         raise BadValueError(f"{written!r} is not a range", "write first..last, such as 1..32")
-    first, last = int(match[1]), int(match[2] or match[1])
-    if first > last:
+    first, last = int(match[1]), int(match[3] or (MAX_SIZE if match[2] else match[1]))
+    if first > last and match[3]:
         raise BadValueError(f"the range {written} is empty", f"write {last}..{first}")
-    if last > MAX_SIZE:
-        raise BadValueError(f"{last} is too large a size", f"end at {MAX_SIZE} or before")
+    if max(first, last) > MAX_SIZE:
+        raise BadValueError(f"{max(first, last)} is too large a size", f"end at {MAX_SIZE} or before")
     return Span(first, last)
+
+
+def borrowed_rows(value: object) -> tuple[str, str]:
+    """A routine, and the kernel whose rows are meant."""
+    routine, dot, kernel = text(value).partition(".")
+    if not dot:
+        fix = "write it in braces, or borrow a routine's rows for one kernel, as in getrf.small"
+        raise BadValueError(f"{routine!r} is not a row", fix)
+    return name(routine), name(kernel)
 
 
 def span_or_dim(value: object) -> Span | str:

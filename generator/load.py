@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from .dispatch import load_table
+from . import grammar
+from .dispatch import WrittenRow, load_table
 from .document import Document, Location
 from .errors import GeneratorError, suggest
 from .model import TARGETS, ArrayType, Kernel, Operand, Option, Routine, Row, Span
-from .schema import ROW_ENTRIES, KernelEntry, SpecEntry, parse_spec
+from .schema import ROW_ENTRIES, KernelEntry, SpecEntry, parse_spec, parse_value
 
 MAX_DIM = 256
 _ROW_KEYS = {key for entry in ROW_ENTRIES.values() for key in entry.model_fields}
@@ -44,7 +45,12 @@ class _Spec:
             self._require_new(name, [*self.dims, *entry.operands], ("options", name))
         operands = tuple(map(self._operand, entry.operands))
         kernels = {name: self._kernel(name, kernel) for name, kernel in entry.kernels.items()}
-        dispatch = {target: self._table(target, kernels, specs) for target in TARGETS}
+        dispatch = {
+            target: load_table(
+                list(self._rows(target, specs)), self.document, target, entry, self.dims, kernels
+            )
+            for target in TARGETS
+        }
         used = {row.kernel.name for rows in dispatch.values() for row in rows}
         for name in sorted(kernels.keys() - used):
             cause = f"no dispatch row chooses kernel '{name}'"
@@ -67,7 +73,8 @@ class _Spec:
     def _dims(self) -> tuple[str, ...]:
         """The sizes that a call reads from its inputs' shapes."""
         inputs = {n: o.type for n, o in self.entry.operands.items() if o.type.intent != "out"}
-        if not any(array.element == "T" for array in inputs.values()):
+        arrays = [array for n, array in inputs.items() if self.entry.operands[n].default is None]
+        if not any(array.element == "T" for array in arrays):
             cause = "no input has elements of type T, so a call could not tell its dtype"
             self.document.fail(("operands",), cause, 'add one, such as "in T[n, n]"')
         dims: dict[str, None] = {}
@@ -105,7 +112,27 @@ class _Spec:
             if entry.may_be not in alike:
                 cause = f"'{entry.may_be}' is not a free input of the same type as output '{name}'"
                 self.document.fail((*location, "may_be"), cause, suggest(entry.may_be, alike))
-        return Operand(name, entry.type, entry.doc, entry.may_be)
+        if entry.default is not None and entry.type != ArrayType("in", "T", (), False):
+            cause = "only a scalar input of the routine's dtype can have a default"
+            self.document.fail((*location, "default"), cause, 'make its type "in T"')
+        return Operand(
+            name, entry.type, entry.doc, entry.may_be, entry.default, self._transposed_if(name)
+        )
+
+    def _transposed_if(self, name: str) -> tuple[str, tuple[str, ...]] | None:
+        entry, options = self.entry.operands[name], self.entry.options
+        location = ("operands", name, "transposed_if")
+        for option, letters in entry.transposed_if.items():
+            if len(entry.type.shape) != 2 or entry.type.may_be_vector:
+                self.document.fail(location, f"'{name}' is not always a matrix", "remove this key")
+            if option not in options:
+                cause = f"there is no option '{option}'"
+                self.document.fail(location, cause, suggest(option, options))
+            for letter in sorted({*letters} - {*options[option].letters}):
+                cause = f"'{letter}' is not a letter of '{option}'"
+                self.document.fail(location, cause, suggest(letter, options[option].letters))
+            return option, tuple(letters)
+        return None
 
     def _kernel(self, name: str, entry: KernelEntry) -> Kernel:
         location = ("kernels", name)
@@ -116,6 +143,8 @@ class _Spec:
         for dim in entry.special:
             self._require_dim(dim, (*location, "special", dim))
             self._require_new(dim, entry.dim, (*location, "special", dim))
+        if entry.thread_each:
+            self._require_dim(entry.thread_each, (*location, "thread_each"))
         for dim, span in dims.items():
             if span.first < 1 or span.last > MAX_DIM:
                 cause = f"{dim}: {span} cannot be compiled in"
@@ -131,20 +160,42 @@ class _Spec:
             if self._workspace.setdefault(work, array) != array:
                 self.document.fail(inner, f"another kernel's '{work}' differs", "rename one")
         workspace = tuple(Operand(work, array) for work, array in entry.workspace.items())
-        return Kernel(name, entry.launch_bounds, dims, ties, entry.special, workspace)
+        bounds, special = entry.launch_bounds, entry.special
+        return Kernel(name, bounds, dims, ties, special, workspace, entry.crew, entry.thread_each)
 
-    def _table(
-        self, target: str, kernels: Mapping[str, Kernel], specs: Mapping[str, _Spec]
-    ) -> tuple[Row, ...]:
+    def _rows(self, target: str, specs: Mapping[str, _Spec]) -> Iterator[WrittenRow]:
+        """The table, with borrowed rows in their places."""
+        table, location = getattr(self.entry.dispatch, target), ("dispatch", target)
+        if isinstance(table, str):
+            yield from self._lender(table, target, specs, location)._rows(target, specs)
+            return
+        for number, data in enumerate(table):
+            place = (*location, number)
+            if not isinstance(data, str):
+                yield WrittenRow(self.document, place, data)
+                continue
+            name, kernel = parse_value(grammar.borrowed_rows, self.document, data, place)
+            lender = self._lender(name, target, specs, place)
+            rows = [
+                WrittenRow(lender.document, (*location, n), row)
+                for n, row in enumerate(getattr(lender.entry.dispatch, target))
+                if isinstance(row, dict) and row.get("kernel") == kernel
+            ]
+            if not rows:
+                cause = f"{name} has no {target} rows of its own for a kernel '{kernel}'"
+                self.document.fail(place, cause, suggest(kernel, lender.entry.kernels))
+            yield from rows
+
+    def _lender(
+        self, name: str, target: str, specs: Mapping[str, _Spec], location: Location
+    ) -> _Spec:
         tables = {name: getattr(spec.entry.dispatch, target) for name, spec in specs.items()}
         owners = [name for name, table in tables.items() if isinstance(table, list)]
-        owner = self.entry.name if self.entry.name in owners else tables[self.entry.name]
-        if owner not in owners:
-            cause = f"no spec '{owner}' has {target} rows of its own"
-            fix = suggest(owner, owners) if len(specs) > 1 else "generate from its whole folder"
-            self.document.fail(("dispatch", target), cause, fix)
-        document = specs[owner].document
-        return load_table(document, target, tables[owner], self.entry, self.dims, kernels)
+        if name not in owners:
+            cause = f"no spec '{name}' has {target} rows of its own"
+            fix = suggest(name, owners) if len(specs) > 1 else "generate from its whole folder"
+            self.document.fail(location, cause, fix)
+        return specs[name]
 
     def _local_header(self, include: Path) -> str | None:
         header = self.entry.header

@@ -57,6 +57,9 @@ class Operand:
     type: ArrayType
     doc: str = ""
     may_be: str | None = None  # the input that this output may overwrite
+    default: int | None = None  # makes it a keyword, which may be a plain number
+    # An option, and those of its letters with which callers pass the transpose of `type`.
+    transposed_if: tuple[str, tuple[str, ...]] | None = None
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,8 @@ class Kernel:
     ties: Mapping[str, str]  # dims that must equal one of those
     special: Mapping[str, int]  # dims that are compiled in only at this value
     workspace: tuple[Operand, ...]
+    crew: bool  # whether several blocks may share a problem
+    thread_each: str | None  # a dim that must not exceed the team's size
 
 
 @dataclass(frozen=True)
@@ -103,11 +108,19 @@ class Routine:
 
     @property
     def inputs(self) -> tuple[Operand, ...]:
-        return tuple(operand for operand in self.operands if operand.type.intent != "out")
+        return tuple(o for o in self.operands if o.type.intent != "out" and o.default is None)
+
+    @property
+    def scalars(self) -> tuple[Operand, ...]:
+        return tuple(operand for operand in self.operands if operand.default is not None)
 
     @property
     def outputs(self) -> tuple[Operand, ...]:
         return tuple(operand for operand in self.operands if operand.type.intent == "out")
+
+    @property
+    def has_crews(self) -> bool:
+        return any(kernel.crew for kernel in self.kernels)
 
     @property
     def workspace(self) -> tuple[Operand, ...]:

@@ -39,6 +39,8 @@ class OperandEntry(Entry):
     type: Annotated[ArrayType, PlainValidator(grammar.operand_type)]
     doc: Text
     may_be: Name | None = None
+    default: Annotated[int, Field(ge=-1024, le=1024)] | None = None
+    transposed_if: Annotated[dict[Name, list[Letter]], Field(max_length=1)] = {}
 
 
 class OptionEntry(Entry):
@@ -51,6 +53,8 @@ class KernelEntry(Entry):
     dim: dict[Name, Annotated[Span | str, PlainValidator(grammar.span_or_dim)]] = {}
     special: dict[Name, Count] = {}
     workspace: dict[Name, Annotated[ArrayType, PlainValidator(grammar.workspace_type)]] = {}
+    crew: bool = False
+    thread_each: Name | None = None
 
 
 class RowEntry(Entry):

@@ -14,8 +14,9 @@ operands:
     type: out int32
     doc: 0, or the position of the first zero pivot, from 1.
 kernels:
-  small: {dim: {n: 1..64, m: n}, launch_bounds: 128}
-  general: {launch_bounds: 256}
+  small: {dim: {n: 1..128, m: n}, launch_bounds: 512}
+  tall: {dim: {n: 1..64}, thread_each: m, launch_bounds: 512}
+  blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu:
     - {dtype: float32, n: 1..4, kernel: small, block: 128}
@@ -25,6 +26,8 @@ dispatch:
     - {dtype: float32, n: 25..32, kernel: small, lanes: 16, block: 64}
     - {dtype: float32, n: 33..48, kernel: small, lanes: 16, groups: 2, block: 64}
     - {dtype: float32, n: 49..64, kernel: small, lanes: 32, block: 64}
+    - {dtype: float32, n: 65..96, kernel: small, lanes: 32, groups: 3, block: 96}
+    - {dtype: float32, n: 97..128, kernel: small, lanes: 32, groups: 4, block: 128}
 
     - {dtype: float64, n: 1..4, kernel: small, block: 128}
     - {dtype: float64, n: 5..8, kernel: small, block: 64}
@@ -34,6 +37,8 @@ dispatch:
     - {dtype: float64, n: 33..40, kernel: small, lanes: 16, groups: 2, block: 64}
     - {dtype: float64, n: 41..48, kernel: small, lanes: 16, groups: 4, block: 64}
     - {dtype: float64, n: 49..64, kernel: small, lanes: 32, groups: 2, block: 64, registers: 168}
+    - {dtype: float64, n: 65..96, kernel: small, lanes: 32, groups: 6, block: 192}
+    - {dtype: float64, n: 97..128, kernel: small, lanes: 32, groups: 8, block: 256}
 
     - {dtype: complex64, n: 1..6, kernel: small, block: 64}
     - {dtype: complex64, n: 7..12, kernel: small, lanes: 4, block: 64}
@@ -42,6 +47,8 @@ dispatch:
     - {dtype: complex64, n: 25..32, kernel: small, lanes: 32, block: 64}
     - {dtype: complex64, n: 33..48, kernel: small, lanes: 16, groups: 4, block: 64}
     - {dtype: complex64, n: 49..64, kernel: small, lanes: 32, groups: 4, block: 128}
+    - {dtype: complex64, n: 65..96, kernel: small, lanes: 32, groups: 6, block: 192}
+    - {dtype: complex64, n: 97..128, kernel: small, lanes: 32, groups: 8, block: 256}
 
     - {dtype: complex128, n: 1..4, kernel: small, block: 64}
     - {dtype: complex128, n: 5..8, kernel: small, lanes: 4, block: 64}
@@ -49,8 +56,24 @@ dispatch:
     - {dtype: complex128, n: 17..32, kernel: small, lanes: 32, block: 64}
     - {dtype: complex128, n: 33..48, kernel: small, lanes: 16, groups: 4, block: 64}
     - {dtype: complex128, n: 49..64, kernel: small, lanes: 32, groups: 4, block: 128}
+    - {dtype: complex128, n: 65..96, kernel: small, lanes: 32, groups: 12, block: 384}
 
-    - {kernel: general, lanes: 32, groups: 8, block: 256}
+    # A row takes at most 128 of its thread's registers, and 64 in a block of 512.
+    - {m: 1..8, n: 1..8, kernel: tall, lanes: 8, block: 64}
+    - {m: 1..32, n: 1..32, kernel: tall, lanes: 32, block: 64}
+    - {m: 1..64, n: 1..32, kernel: tall, lanes: 32, groups: 2, block: 64}
+    - {m: 1..128, n: 1..32, kernel: tall, lanes: 32, groups: 4, block: 128}
+    - {m: 1..256, n: 1..32, kernel: tall, lanes: 32, groups: 8, block: 256}
+    - {m: 1..512, n: 1..16, kernel: tall, lanes: 32, groups: 16, block: 512}
+    - {dtype: [float32, float64, complex64], m: 1..128, n: 33..64, kernel: tall,
+       lanes: 32, groups: 4, block: 128}
+    - {dtype: [float32, float64, complex64], m: 1..256, n: 33..64, kernel: tall,
+       lanes: 32, groups: 8, block: 256}
+    - {dtype: [float64, complex64], m: 1..512, n: 17..32, kernel: tall,
+       lanes: 32, groups: 16, block: 512}
+    - {dtype: float32, m: 1..512, n: 17..64, kernel: tall, lanes: 32, groups: 16, block: 512}
+
+    - {kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
   cpu:
     - {n: 1..64, kernel: small, simd: true}
-    - {kernel: general}
+    - {kernel: blocked}

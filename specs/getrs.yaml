@@ -19,10 +19,13 @@ operands:
     type: inout T[n, nrhs?]
     doc: The right-hand sides, or a single one as a 1-D array; overwritten by X.
 kernels:
-  small: {dim: {n: 1..64}, special: {nrhs: 1}, launch_bounds: 128}
-  general: {launch_bounds: 256}
+  small: {dim: {n: 1..128}, special: {nrhs: 1}, launch_bounds: 512}
+  blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu:
+    # A team takes only a few right-hand sides at a time.
+    - {nrhs: 4097.., kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
+
     - {dtype: float32, n: 1..8, kernel: small, block: 64}
     - {dtype: float32, n: 9..16, kernel: small, lanes: 8, block: 64}
     - {dtype: float32, n: 17..32, kernel: small, lanes: 16, block: 64}
@@ -38,5 +41,6 @@ dispatch:
     - {dtype: complex128, n: 17..32, kernel: small, lanes: 32, block: 64}
     - {dtype: complex128, n: 33..64, kernel: small, lanes: 32, block: 32}
 
-    - {kernel: general, lanes: 32, groups: 8, block: 256}
+    - {n: 65..128, nrhs: 1..4, kernel: small, lanes: 32, block: 32}
+    - {kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
   cpu: getrf

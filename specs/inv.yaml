@@ -16,8 +16,8 @@ operands:
     type: out int32
     doc: 0, or the position of the first zero pivot, from 1.
 kernels:
-  small: {dim: {n: 1..64}, launch_bounds: 128}
-  general: {workspace: {lu: "T[n, n]", piv: "int32[n]"}, launch_bounds: 256}
+  small: {dim: {n: 1..128}, launch_bounds: 512}
+  blocked: {crew: true, workspace: {lu: "T[n, n]", piv: "int32[n]"}, launch_bounds: 256}
 dispatch:
   gpu:
     - {dtype: float32, n: 1..4, kernel: small, block: 128}
@@ -27,6 +27,8 @@ dispatch:
     - {dtype: float32, n: 25..32, kernel: small, lanes: 16, block: 64}
     - {dtype: float32, n: 33..48, kernel: small, lanes: 16, groups: 2, block: 64}
     - {dtype: float32, n: 49..64, kernel: small, lanes: 32, block: 64}
+    - {dtype: float32, n: 65..96, kernel: small, lanes: 32, groups: 3, block: 96}
+    - {dtype: float32, n: 97..128, kernel: small, lanes: 32, groups: 4, block: 128}
 
     - {dtype: float64, n: 1..4, kernel: small, block: 128}
     - {dtype: float64, n: 5..8, kernel: small, block: 64}
@@ -36,6 +38,8 @@ dispatch:
     - {dtype: float64, n: 25..32, kernel: small, lanes: 16, block: 64}
     - {dtype: float64, n: 33..48, kernel: small, lanes: 16, groups: 2, block: 64}
     - {dtype: float64, n: 49..64, kernel: small, lanes: 32, groups: 2, block: 64, registers: 168}
+    - {dtype: float64, n: 65..96, kernel: small, lanes: 32, groups: 6, block: 192}
+    - {dtype: float64, n: 97..128, kernel: small, lanes: 32, groups: 8, block: 256}
 
     - {dtype: complex64, n: 1..6, kernel: small, block: 64}
     - {dtype: complex64, n: 7..12, kernel: small, lanes: 4, block: 64}
@@ -44,6 +48,8 @@ dispatch:
     - {dtype: complex64, n: 25..32, kernel: small, lanes: 32, block: 64}
     - {dtype: complex64, n: 33..48, kernel: small, lanes: 16, groups: 4, block: 64}
     - {dtype: complex64, n: 49..64, kernel: small, lanes: 32, groups: 2, block: 64}
+    - {dtype: complex64, n: 65..96, kernel: small, lanes: 32, groups: 6, block: 192}
+    - {dtype: complex64, n: 97..128, kernel: small, lanes: 32, groups: 8, block: 256}
 
     - {dtype: complex128, n: 1..4, kernel: small, block: 64}
     - {dtype: complex128, n: 5..8, kernel: small, lanes: 4, block: 64}
@@ -51,6 +57,7 @@ dispatch:
     - {dtype: complex128, n: 17..32, kernel: small, lanes: 32, block: 64}
     - {dtype: complex128, n: 33..48, kernel: small, lanes: 16, groups: 4, block: 64}
     - {dtype: complex128, n: 49..64, kernel: small, lanes: 32, groups: 4, block: 128}
+    - {dtype: complex128, n: 65..96, kernel: small, lanes: 32, groups: 12, block: 384}
 
-    - {kernel: general, lanes: 32, groups: 8, block: 256}
+    - {kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
   cpu: getrf

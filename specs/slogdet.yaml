@@ -18,8 +18,8 @@ operands:
     type: out int32
     doc: 0, or the position of the first zero pivot, from 1.
 kernels:
-  small: {dim: {n: 1..64}, launch_bounds: 128}
-  general: {workspace: {lu: "T[n, n]", piv: "int32[n]"}, launch_bounds: 256}
+  small: {dim: {n: 1..128}, launch_bounds: 512}
+  blocked: {crew: true, workspace: {lu: "T[n, n]", piv: "int32[n]"}, launch_bounds: 256}
 dispatch:
-  gpu: getrf
+  gpu: [getrf.small, getrf.blocked]
   cpu: getrf

@@ -28,7 +28,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "routines(*names, kernel): what `forced` runs")
+    config.addinivalue_line("markers", "routines(*names, kernels): what `forced` runs")
     config.addinivalue_line("markers", "devices(*names): where a test runs, if not everywhere")
     if unknown := set(config.getoption("devices").split(",")) - set(devices.NAMES):
         raise pytest.UsageError(f"--devices takes {', '.join(devices.NAMES)}, not {unknown}")
@@ -54,8 +54,9 @@ def _choices(metafunc, device):
         if metafunc.config.getoption("sweep"):
             found += routines.everything(routine, target)
         else:
-            found += routines.sample(routine, target, turn=3 * devices.NAMES.index(device))
-    found = [c for c in found if marker.kwargs.get("kernel", c.row.kernel) == c.row.kernel]
+            found += routines.share_of_sample(routine, device)
+    if kernels := marker.kwargs.get("kernels"):
+        found = [choice for choice in found if choice.row.kernel in kernels]
     return found[:1] if device == "gpu" and devices.why_no_gpu() else found
 
 

@@ -14,7 +14,7 @@ def worst_residual(wave, n, old="", new=""):
         assert old in source
         return source.replace(old, new, 1)
 
-    rng, count = np.random.default_rng(n), 4 if n > 32 else 64
+    rng, count = np.random.default_rng(n), 1 if n > 64 else 4 if n > 32 else 64
     a, b = rng.standard_normal((count, n, n)), rng.standard_normal((count, n, 1))
     with Device("edited", Emulator(wave, edit)).active():
         return solve_residual(a, b, manymat.solve(a, b, check=False)).max()
@@ -26,7 +26,7 @@ def worst_residual(wave, n, old="", new=""):
         (32, 64, "passed = x;\n      sync();", "passed = x;"),
         (32, 12, "finish_copies();\n    platform::sync_block();", "finish_copies();"),
         (64, 12, "(diagonal(k));\n    team_.sync();", "(diagonal(k));"),
-        (64, 70, "a21, a12);\n    team.sync();", "a21, a12);"),
+        (64, 130, "from_b.finish();\n    team.sync();", "from_b.finish();"),
     ],
 )
 def test_removed_barrier_is_caught(wave, n, barrier, without):

@@ -85,7 +85,7 @@ def test_only_results_are_allocated(device, dtype):
         assert pool.total_bytes() == result.nbytes
 
 
-@pytest.mark.routines(*routines.ROUTINES, kernel="small")
+@pytest.mark.routines(*routines.ROUTINES, kernels=["small", "tall"])
 def test_matrix_stays_in_registers(forced):
     if forced.device.xp.cuda.runtime.is_hip:
         pytest.skip("CuPy has no kernel attributes on HIP")

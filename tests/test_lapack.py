@@ -18,7 +18,8 @@ LU, IPIV = np.array([[2, 1], [0.5, 0.5]]), np.array([2, 2], np.int32)
 
 
 def test_public_names():
-    public = ["gesv", "getrf", "getrf_npvt", "getri", "getri_npvt", "getri_outofplace", "getrs"]
+    public = """axpy gemm gemv gesv getf2 getf2_npvt getrf getrf_npvt getri getri_after_trtri
+    getri_npvt getri_outofplace getrs iamax trmm trsm trsv trtri""".split()
     assert [name for name in vars(lapack) if not name.startswith("_")] == lapack.__all__
     assert set(public) <= set(lapack.__all__)
     assert "inv" not in lapack.__all__
@@ -71,6 +72,60 @@ def test_copy_of_a_pointer_batch_points_to_its_own_arrays():
     original = PointerBatch([A.copy()])
     lapack.getrf(duplicate := copy.deepcopy(original))
     np.testing.assert_array_equal([original[0], duplicate[0]], [A, LU])
+
+
+@pytest.mark.parametrize("step", [1, 3, -1, -2])
+def test_any_increment(device, step):
+    memory = device.xp.zeros(6)
+    x = memory[::step][:2]
+    x[...] = device.put([2, 1.5])
+    lapack.trsv(device.put(LU), x, alpha=2)
+    np.testing.assert_array_equal(device.get(x), [2, 4])
+    assert memory.sum() == 6
+
+
+def test_alpha_is_a_number_or_an_array(device):
+    x, on_device = device.put([[1.0, 2]] * 3), (device.put(2.0), device.put([2.0] * 3))
+    for alpha in (2, 2.0, np.float32(2), np.int64(2), *on_device):
+        y = device.xp.zeros((3, 2))
+        lapack.axpy(x, y, alpha=alpha)
+        lapack.axpy(x, y, alpha=-alpha * 4)  # the same plan, with another value
+        np.testing.assert_array_equal(device.get(y), [[-6, -12]] * 3)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "error", "message"),
+    [
+        ({"alpha": 1j}, TypeError, "alpha is complex, but the arrays are float64"),
+        ({"alpha": "2"}, TypeError, "alpha must be a number or an array, not str"),
+        ({"beta": None}, TypeError, "beta must be a number or an array, not NoneType"),
+        ({"alpha": np.ones((), "f4")}, TypeError, "alpha has dtype float32, but must have float64"),
+        ({"alpha": np.ones(2)}, ValueError, r"c has shape \(2, 4\), but must have \(2, 2, 4\)"),
+        ({"transb": "T"}, ValueError, r"b has shape \(3, 4\), but must have \(3, 3\)"),
+    ],
+)
+def test_wrong_scalar_or_orientation(keywords, error, message):
+    a, b, c = np.ones((2, 3)), np.ones((3, 4)), np.zeros((2, 4))
+    with pytest.raises(error, match=message):
+        lapack.gemm(a, b, c, **keywords)
+    assert not c.any()
+
+
+def test_transposed_operand_that_must_be_copied(device):
+    a = np.arange(24.0).reshape(2, 2, 3, 2).swapaxes(0, 1)  # no one stride walks this batch
+    c = device.xp.zeros((2, 2, 2, 2))
+    lapack.gemm(device.put(a.swapaxes(0, 1)).swapaxes(0, 1), device.put(a[0, 0]), c, transa="T")
+    np.testing.assert_array_equal(device.get(c), a.swapaxes(2, 3) @ a[0, 0])
+
+
+def test_empty_operands(device):
+    zeros, c = device.xp.zeros, device.put(A)
+    lapack.gemm(zeros((2, 0)), zeros((0, 2)), c, beta=2)
+    lapack.gemv(zeros((2, 0)), zeros(0), c[0], beta=2)
+    np.testing.assert_array_equal(device.get(c), [[4, 4], [4, 2]])
+    np.testing.assert_array_equal(device.get(lapack.iamax(zeros((3, 0)))), [0, 0, 0])
+    np.testing.assert_array_equal(device.get(lapack.trtri(zeros((3, 0, 0)))), [0, 0, 0])
+    lapack.trsv(zeros((0, 0)), zeros(0))
 
 
 def refused_calls():

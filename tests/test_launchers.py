@@ -50,7 +50,7 @@ def test_hipcc_compiles_and_links(tmp_path, request, turn):
 
 def test_launcher_runs_on_the_cpu(tmp_path):
     caller = """extern "C" int invert(int n, double* a, double* lu, int* piv) {
-      manymat::InvArgs<double> args = {{0, 2}, n, {a, 0, n * n, n, 1}, {a, 0, n * n, n, 1}, {},
+      manymat::InvArgs<double> args = {{0, 2}, {}, n, {a, 0, n * n, n, 1}, {a, 0, n * n, n, 1}, {},
                                        {lu, 0, 0, n, 1}, {piv, 0, 0, 1, 0}};
       return manymat::launch(args, nullptr);
     }"""
@@ -62,5 +62,5 @@ def test_launcher_runs_on_the_cpu(tmp_path):
         return library.invert(n, a.ctypes, *pointers), a[1, -1, -1]
 
     assert invert(2, with_workspace=False) == (0, 0.5)
-    assert invert(3, with_workspace=False) == (-1, 2)  # not built, so the general kernel is next
+    assert invert(3, with_workspace=False) == (-1, 2)  # not built, so the blocked kernel is next
     assert invert(3, with_workspace=True) == (0, 0.5)

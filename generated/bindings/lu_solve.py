@@ -20,22 +20,25 @@ ROUTINE = Routine(
     kernels={
         "small": Kernel(
             "LuSolveSmall",
-            dims={"n": (1, 64)},
+            dims={"n": (1, 128)},
             ties={},
             special={"nrhs": 1},
             workspace=(),
+            crew=False,
         ),
-        "general": Kernel(
-            "LuSolveGeneral",
+        "blocked": Kernel(
+            "LuSolveBlocked",
             dims={},
             ties={},
             special={},
             workspace=(),
+            crew=True,
         ),
     },
     dispatch={
         # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
+            Row("blocked", (32, 8, 256, 128), {"nrhs": (4097, 2147483647)}),
             Row("small", (1, 1, 64, 0), {"n": (1, 8)}, ("float32",)),
             Row("small", (8, 1, 64, 0), {"n": (9, 16)}, ("float32",)),
             Row("small", (16, 1, 64, 0), {"n": (17, 32)}, ("float32",)),
@@ -48,12 +51,13 @@ ROUTINE = Routine(
             Row("small", (16, 1, 64, 0), {"n": (9, 16)}, ("complex128",)),
             Row("small", (32, 1, 64, 0), {"n": (17, 32)}, ("complex128",)),
             Row("small", (32, 1, 32, 0), {"n": (33, 64)}, ("complex128",)),
-            Row("general", (32, 8, 256, 0), {}),
+            Row("small", (32, 1, 32, 0), {"n": (65, 128), "nrhs": (1, 4)}),
+            Row("blocked", (32, 8, 256, 128), {}),
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (
             Row("small", (1,), {"n": (1, 64)}),
-            Row("general", (0,), {}),
+            Row("blocked", (0,), {}),
         ),
     },
 )

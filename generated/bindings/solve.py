@@ -21,22 +21,26 @@ ROUTINE = Routine(
     kernels={
         "small": Kernel(
             "SolveSmall",
-            dims={"n": (1, 64)},
+            dims={"n": (1, 128)},
             ties={},
             special={"nrhs": 1},
             workspace=(),
+            crew=False,
         ),
-        "general": Kernel(
-            "SolveGeneral",
+        "blocked": Kernel(
+            "SolveBlocked",
             dims={},
             ties={},
             special={},
             workspace=("lu", "piv"),
+            crew=True,
         ),
     },
     dispatch={
         # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
+            Row("blocked", (32, 8, 256, 128), {"nrhs": (4097, 2147483647)}),
+            Row("blocked", (32, 8, 256, 128), {"n": (65, 2147483647), "nrhs": (17, 2147483647)}),
             Row("small", (1, 1, 128, 0), {"n": (1, 4)}, ("float32",)),
             Row("small", (1, 1, 64, 0), {"n": (5, 8)}, ("float32",)),
             Row("small", (4, 1, 64, 0), {"n": (9, 12)}, ("float32",)),
@@ -44,6 +48,8 @@ ROUTINE = Routine(
             Row("small", (16, 1, 64, 0), {"n": (25, 32)}, ("float32",)),
             Row("small", (16, 2, 64, 0), {"n": (33, 40)}, ("float32",)),
             Row("small", (32, 1, 64, 0), {"n": (41, 64)}, ("float32",)),
+            Row("small", (32, 3, 96, 0), {"n": (65, 96)}, ("float32",)),
+            Row("small", (32, 4, 128, 0), {"n": (97, 128)}, ("float32",)),
             Row("small", (1, 1, 128, 0), {"n": (1, 4)}, ("float64",)),
             Row("small", (1, 1, 64, 0), {"n": (5, 8)}, ("float64",)),
             Row("small", (4, 1, 64, 0), {"n": (9, 12)}, ("float64",)),
@@ -51,6 +57,8 @@ ROUTINE = Routine(
             Row("small", (32, 1, 64, 0), {"n": (21, 32)}, ("float64",)),
             Row("small", (16, 2, 64, 0), {"n": (33, 48)}, ("float64",)),
             Row("small", (32, 2, 64, 168), {"n": (49, 64)}, ("float64",)),
+            Row("small", (32, 6, 192, 0), {"n": (65, 96)}, ("float64",)),
+            Row("small", (32, 8, 256, 0), {"n": (97, 128)}, ("float64",)),
             Row("small", (1, 1, 64, 0), {"n": (1, 6)}, ("complex64",)),
             Row("small", (4, 1, 64, 0), {"n": (7, 12)}, ("complex64",)),
             Row("small", (8, 1, 64, 0), {"n": (13, 16)}, ("complex64",)),
@@ -58,18 +66,21 @@ ROUTINE = Routine(
             Row("small", (32, 1, 64, 0), {"n": (25, 32)}, ("complex64",)),
             Row("small", (16, 4, 64, 0), {"n": (33, 48)}, ("complex64",)),
             Row("small", (32, 4, 128, 0), {"n": (49, 64)}, ("complex64",)),
+            Row("small", (32, 6, 192, 0), {"n": (65, 96)}, ("complex64",)),
+            Row("small", (32, 8, 256, 0), {"n": (97, 128)}, ("complex64",)),
             Row("small", (1, 1, 64, 0), {"n": (1, 4)}, ("complex128",)),
             Row("small", (4, 1, 64, 0), {"n": (5, 8)}, ("complex128",)),
             Row("small", (16, 1, 64, 0), {"n": (9, 16)}, ("complex128",)),
             Row("small", (32, 1, 64, 0), {"n": (17, 32)}, ("complex128",)),
             Row("small", (16, 4, 64, 0), {"n": (33, 48)}, ("complex128",)),
             Row("small", (32, 4, 128, 0), {"n": (49, 64)}, ("complex128",)),
-            Row("general", (32, 8, 256, 0), {}),
+            Row("small", (32, 12, 384, 0), {"n": (65, 96)}, ("complex128",)),
+            Row("blocked", (32, 8, 256, 128), {}),
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (
             Row("small", (1,), {"n": (1, 64)}),
-            Row("general", (0,), {}),
+            Row("blocked", (0,), {}),
         ),
     },
 )

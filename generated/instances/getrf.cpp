@@ -20,10 +20,21 @@ MANYMAT_DIMS_13_24(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 8, 1, 64, 
 MANYMAT_DIMS_25_32(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, GetrfSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_8(INSTANTIATE, GetrfTall, float, GpuSchedule<float, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfTall, float, GpuSchedule<float, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfTall, float, GpuSchedule<float, 32, 2, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfTall, float, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfTall, float, GpuSchedule<float, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_16(INSTANTIATE, GetrfTall, float, GpuSchedule<float, 32, 16, 512, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, GetrfTall, float, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, GetrfTall, float, GpuSchedule<float, 32, 8, 256, 0>)
+MANYMAT_DIMS_17_64(INSTANTIATE, GetrfTall, float, GpuSchedule<float, 32, 16, 512, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrfSmall, float, CpuSchedule<float, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, float, CpuSchedule<float, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfBlocked, float, CpuSchedule<float, 0>)
 #endif
 #endif
 
@@ -37,10 +48,21 @@ MANYMAT_DIMS_21_32(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 32, 1, 6
 MANYMAT_DIMS_33_40(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
 MANYMAT_DIMS_41_48(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, GetrfSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_8(INSTANTIATE, GetrfTall, double, GpuSchedule<double, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfTall, double, GpuSchedule<double, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfTall, double, GpuSchedule<double, 32, 2, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfTall, double, GpuSchedule<double, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfTall, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_16(INSTANTIATE, GetrfTall, double, GpuSchedule<double, 32, 16, 512, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, GetrfTall, double, GpuSchedule<double, 32, 4, 128, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, GetrfTall, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_17_32(INSTANTIATE, GetrfTall, double, GpuSchedule<double, 32, 16, 512, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrfSmall, double, CpuSchedule<double, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, double, CpuSchedule<double, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfBlocked, double, CpuSchedule<double, 0>)
 #endif
 #endif
 
@@ -53,10 +75,21 @@ MANYMAT_DIMS_17_24(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<
 MANYMAT_DIMS_25_32(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_8(INSTANTIATE, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 32, 2, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_16(INSTANTIATE, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_17_32(INSTANTIATE, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrfSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
 #endif
 
@@ -68,10 +101,17 @@ MANYMAT_DIMS_9_16(INSTANTIATE, GetrfSmall, Complex<double>, GpuSchedule<Complex<
 MANYMAT_DIMS_17_32(INSTANTIATE, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+MANYMAT_DIMS_1_8(INSTANTIATE, GetrfTall, Complex<double>, GpuSchedule<Complex<double>, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfTall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfTall, Complex<double>, GpuSchedule<Complex<double>, 32, 2, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfTall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfTall, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_16(INSTANTIATE, GetrfTall, Complex<double>, GpuSchedule<Complex<double>, 32, 16, 512, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrfSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
 #endif
 

@@ -20,10 +20,21 @@ MANYMAT_DIMS_13_24(INSTANTIATE, GetrfNpvtSmall, float, GpuSchedule<float, 8, 1, 
 MANYMAT_DIMS_25_32(INSTANTIATE, GetrfNpvtSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, GetrfNpvtSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetrfNpvtSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfNpvtGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, GetrfNpvtSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, GetrfNpvtSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_8(INSTANTIATE, GetrfNpvtTall, float, GpuSchedule<float, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfNpvtTall, float, GpuSchedule<float, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfNpvtTall, float, GpuSchedule<float, 32, 2, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfNpvtTall, float, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfNpvtTall, float, GpuSchedule<float, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_16(INSTANTIATE, GetrfNpvtTall, float, GpuSchedule<float, 32, 16, 512, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, GetrfNpvtTall, float, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, GetrfNpvtTall, float, GpuSchedule<float, 32, 8, 256, 0>)
+MANYMAT_DIMS_17_64(INSTANTIATE, GetrfNpvtTall, float, GpuSchedule<float, 32, 16, 512, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfNpvtBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrfNpvtSmall, float, CpuSchedule<float, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfNpvtGeneral, float, CpuSchedule<float, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfNpvtBlocked, float, CpuSchedule<float, 0>)
 #endif
 #endif
 
@@ -37,10 +48,21 @@ MANYMAT_DIMS_21_32(INSTANTIATE, GetrfNpvtSmall, double, GpuSchedule<double, 32, 
 MANYMAT_DIMS_33_40(INSTANTIATE, GetrfNpvtSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
 MANYMAT_DIMS_41_48(INSTANTIATE, GetrfNpvtSmall, double, GpuSchedule<double, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetrfNpvtSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfNpvtGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, GetrfNpvtSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, GetrfNpvtSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_8(INSTANTIATE, GetrfNpvtTall, double, GpuSchedule<double, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfNpvtTall, double, GpuSchedule<double, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfNpvtTall, double, GpuSchedule<double, 32, 2, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfNpvtTall, double, GpuSchedule<double, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfNpvtTall, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_16(INSTANTIATE, GetrfNpvtTall, double, GpuSchedule<double, 32, 16, 512, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, GetrfNpvtTall, double, GpuSchedule<double, 32, 4, 128, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, GetrfNpvtTall, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_17_32(INSTANTIATE, GetrfNpvtTall, double, GpuSchedule<double, 32, 16, 512, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfNpvtBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrfNpvtSmall, double, CpuSchedule<double, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfNpvtGeneral, double, CpuSchedule<double, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfNpvtBlocked, double, CpuSchedule<double, 0>)
 #endif
 #endif
 
@@ -53,10 +75,21 @@ MANYMAT_DIMS_17_24(INSTANTIATE, GetrfNpvtSmall, Complex<float>, GpuSchedule<Comp
 MANYMAT_DIMS_25_32(INSTANTIATE, GetrfNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, GetrfNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetrfNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfNpvtGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, GetrfNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, GetrfNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_8(INSTANTIATE, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 2, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_16(INSTANTIATE, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_17_32(INSTANTIATE, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfNpvtBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrfNpvtSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfNpvtGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfNpvtBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
 #endif
 
@@ -68,10 +101,17 @@ MANYMAT_DIMS_9_16(INSTANTIATE, GetrfNpvtSmall, Complex<double>, GpuSchedule<Comp
 MANYMAT_DIMS_17_32(INSTANTIATE, GetrfNpvtSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, GetrfNpvtSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetrfNpvtSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfNpvtGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, GetrfNpvtSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+MANYMAT_DIMS_1_8(INSTANTIATE, GetrfNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 32, 2, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, GetrfNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_16(INSTANTIATE, GetrfNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 32, 16, 512, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfNpvtBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrfNpvtSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrfNpvtGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrfNpvtBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
 #endif
 

@@ -13,6 +13,7 @@ namespace manymat {
 
 #ifndef MANYMAT_WITHOUT_S
 #ifdef MANYMAT_GPU
+MANYMAT_NO_DIM(INSTANTIATE, GetrsBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 MANYMAT_DIMS_1_8(INSTANTIATE, GetrsSmall, float, 1, GpuSchedule<float, 1, 1, 64, 0>)
 MANYMAT_DIMS_1_8(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 64, 0>)
 MANYMAT_DIMS_9_16(INSTANTIATE, GetrsSmall, float, 1, GpuSchedule<float, 8, 1, 64, 0>)
@@ -21,16 +22,18 @@ MANYMAT_DIMS_17_32(INSTANTIATE, GetrsSmall, float, 1, GpuSchedule<float, 16, 1, 
 MANYMAT_DIMS_17_32(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
 MANYMAT_DIMS_33_64(INSTANTIATE, GetrsSmall, float, 1, GpuSchedule<float, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_64(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrsGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_128(INSTANTIATE, GetrsSmall, float, 1, GpuSchedule<float, 32, 1, 32, 0>)
+MANYMAT_DIMS_65_128(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 32, 0>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrsSmall, float, 1, CpuSchedule<float, 1>)
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrsSmall, float, DYNAMIC, CpuSchedule<float, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrsGeneral, float, CpuSchedule<float, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrsBlocked, float, CpuSchedule<float, 0>)
 #endif
 #endif
 
 #ifndef MANYMAT_WITHOUT_D
 #ifdef MANYMAT_GPU
+MANYMAT_NO_DIM(INSTANTIATE, GetrsBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 MANYMAT_DIMS_1_8(INSTANTIATE, GetrsSmall, double, 1, GpuSchedule<double, 1, 1, 64, 0>)
 MANYMAT_DIMS_1_8(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>)
 MANYMAT_DIMS_9_16(INSTANTIATE, GetrsSmall, double, 1, GpuSchedule<double, 8, 1, 64, 0>)
@@ -39,16 +42,18 @@ MANYMAT_DIMS_17_48(INSTANTIATE, GetrsSmall, double, 1, GpuSchedule<double, 32, 1
 MANYMAT_DIMS_17_48(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetrsSmall, double, 1, GpuSchedule<double, 32, 1, 32, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 32, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrsGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_128(INSTANTIATE, GetrsSmall, double, 1, GpuSchedule<double, 32, 1, 32, 0>)
+MANYMAT_DIMS_65_128(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 32, 0>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrsSmall, double, 1, CpuSchedule<double, 1>)
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrsSmall, double, DYNAMIC, CpuSchedule<double, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrsGeneral, double, CpuSchedule<double, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrsBlocked, double, CpuSchedule<double, 0>)
 #endif
 #endif
 
 #ifndef MANYMAT_WITHOUT_C
 #ifdef MANYMAT_GPU
+MANYMAT_NO_DIM(INSTANTIATE, GetrsBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 MANYMAT_DIMS_1_8(INSTANTIATE, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
 MANYMAT_DIMS_1_8(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
 MANYMAT_DIMS_9_16(INSTANTIATE, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
@@ -57,16 +62,18 @@ MANYMAT_DIMS_17_48(INSTANTIATE, GetrsSmall, Complex<float>, 1, GpuSchedule<Compl
 MANYMAT_DIMS_17_48(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrsGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_128(INSTANTIATE, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
+MANYMAT_DIMS_65_128(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrsSmall, Complex<float>, 1, CpuSchedule<Complex<float>, 1>)
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, CpuSchedule<Complex<float>, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrsGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrsBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
 #endif
 
 #ifndef MANYMAT_WITHOUT_Z
 #ifdef MANYMAT_GPU
+MANYMAT_NO_DIM(INSTANTIATE, GetrsBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 MANYMAT_DIMS_1_8(INSTANTIATE, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
 MANYMAT_DIMS_1_8(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
 MANYMAT_DIMS_9_16(INSTANTIATE, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
@@ -75,11 +82,12 @@ MANYMAT_DIMS_17_32(INSTANTIATE, GetrsSmall, Complex<double>, 1, GpuSchedule<Comp
 MANYMAT_DIMS_17_32(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_64(INSTANTIATE, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
 MANYMAT_DIMS_33_64(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrsGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_128(INSTANTIATE, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
+MANYMAT_DIMS_65_128(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrsSmall, Complex<double>, 1, CpuSchedule<Complex<double>, 1>)
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, CpuSchedule<Complex<double>, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, GetrsGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrsBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
 #endif
 

@@ -20,10 +20,12 @@ MANYMAT_DIMS_17_24(INSTANTIATE, InvSmall, float, GpuSchedule<float, 8, 1, 64, 0>
 MANYMAT_DIMS_25_32(INSTANTIATE, InvSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, InvSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, InvSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, InvGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, InvSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, InvSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, InvBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, InvSmall, float, CpuSchedule<float, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, InvGeneral, float, CpuSchedule<float, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, InvBlocked, float, CpuSchedule<float, 0>)
 #endif
 #endif
 
@@ -37,10 +39,12 @@ MANYMAT_DIMS_21_24(INSTANTIATE, InvSmall, double, GpuSchedule<double, 8, 2, 64, 
 MANYMAT_DIMS_25_32(INSTANTIATE, InvSmall, double, GpuSchedule<double, 16, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, InvSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, InvSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-MANYMAT_NO_DIM(INSTANTIATE, InvGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, InvSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, InvSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, InvBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, InvSmall, double, CpuSchedule<double, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, InvGeneral, double, CpuSchedule<double, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, InvBlocked, double, CpuSchedule<double, 0>)
 #endif
 #endif
 
@@ -53,10 +57,12 @@ MANYMAT_DIMS_17_24(INSTANTIATE, InvSmall, Complex<float>, GpuSchedule<Complex<fl
 MANYMAT_DIMS_25_32(INSTANTIATE, InvSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, InvSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, InvSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 2, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, InvGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, InvSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, InvSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, InvBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, InvSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, InvGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, InvBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
 #endif
 
@@ -68,10 +74,11 @@ MANYMAT_DIMS_9_16(INSTANTIATE, InvSmall, Complex<double>, GpuSchedule<Complex<do
 MANYMAT_DIMS_17_32(INSTANTIATE, InvSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, InvSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, InvSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, InvGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, InvSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, InvBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, InvSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, InvGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, InvBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
 #endif
 

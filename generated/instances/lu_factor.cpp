@@ -20,10 +20,21 @@ MANYMAT_DIMS_13_24(INSTANTIATE, LuFactorSmall, float, GpuSchedule<float, 8, 1, 6
 MANYMAT_DIMS_25_32(INSTANTIATE, LuFactorSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, LuFactorSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, LuFactorSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, LuFactorGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, LuFactorSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, LuFactorSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_8(INSTANTIATE, LuFactorTall, float, GpuSchedule<float, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorTall, float, GpuSchedule<float, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorTall, float, GpuSchedule<float, 32, 2, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorTall, float, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorTall, float, GpuSchedule<float, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_16(INSTANTIATE, LuFactorTall, float, GpuSchedule<float, 32, 16, 512, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, LuFactorTall, float, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, LuFactorTall, float, GpuSchedule<float, 32, 8, 256, 0>)
+MANYMAT_DIMS_17_64(INSTANTIATE, LuFactorTall, float, GpuSchedule<float, 32, 16, 512, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, LuFactorBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, LuFactorSmall, float, CpuSchedule<float, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, LuFactorGeneral, float, CpuSchedule<float, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, LuFactorBlocked, float, CpuSchedule<float, 0>)
 #endif
 #endif
 
@@ -37,10 +48,21 @@ MANYMAT_DIMS_21_32(INSTANTIATE, LuFactorSmall, double, GpuSchedule<double, 32, 1
 MANYMAT_DIMS_33_40(INSTANTIATE, LuFactorSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
 MANYMAT_DIMS_41_48(INSTANTIATE, LuFactorSmall, double, GpuSchedule<double, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, LuFactorSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-MANYMAT_NO_DIM(INSTANTIATE, LuFactorGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, LuFactorSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, LuFactorSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_8(INSTANTIATE, LuFactorTall, double, GpuSchedule<double, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorTall, double, GpuSchedule<double, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorTall, double, GpuSchedule<double, 32, 2, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorTall, double, GpuSchedule<double, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorTall, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_16(INSTANTIATE, LuFactorTall, double, GpuSchedule<double, 32, 16, 512, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, LuFactorTall, double, GpuSchedule<double, 32, 4, 128, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, LuFactorTall, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_17_32(INSTANTIATE, LuFactorTall, double, GpuSchedule<double, 32, 16, 512, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, LuFactorBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, LuFactorSmall, double, CpuSchedule<double, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, LuFactorGeneral, double, CpuSchedule<double, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, LuFactorBlocked, double, CpuSchedule<double, 0>)
 #endif
 #endif
 
@@ -53,10 +75,21 @@ MANYMAT_DIMS_17_24(INSTANTIATE, LuFactorSmall, Complex<float>, GpuSchedule<Compl
 MANYMAT_DIMS_25_32(INSTANTIATE, LuFactorSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, LuFactorSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, LuFactorSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, LuFactorGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, LuFactorSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, LuFactorSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_8(INSTANTIATE, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 32, 2, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_16(INSTANTIATE, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_17_32(INSTANTIATE, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, LuFactorBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, LuFactorSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, LuFactorGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, LuFactorBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
 #endif
 
@@ -68,10 +101,17 @@ MANYMAT_DIMS_9_16(INSTANTIATE, LuFactorSmall, Complex<double>, GpuSchedule<Compl
 MANYMAT_DIMS_17_32(INSTANTIATE, LuFactorSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, LuFactorSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, LuFactorSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, LuFactorGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, LuFactorSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+MANYMAT_DIMS_1_8(INSTANTIATE, LuFactorTall, Complex<double>, GpuSchedule<Complex<double>, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorTall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorTall, Complex<double>, GpuSchedule<Complex<double>, 32, 2, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorTall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorTall, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_16(INSTANTIATE, LuFactorTall, Complex<double>, GpuSchedule<Complex<double>, 32, 16, 512, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, LuFactorBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, LuFactorSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, LuFactorGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, LuFactorBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
 #endif
 

@@ -20,10 +20,21 @@ MANYMAT_DIMS_13_24(INSTANTIATE, LuFactorNpvtSmall, float, GpuSchedule<float, 8, 
 MANYMAT_DIMS_25_32(INSTANTIATE, LuFactorNpvtSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, LuFactorNpvtSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, LuFactorNpvtSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, LuFactorNpvtGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, LuFactorNpvtSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, LuFactorNpvtSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_8(INSTANTIATE, LuFactorNpvtTall, float, GpuSchedule<float, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorNpvtTall, float, GpuSchedule<float, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorNpvtTall, float, GpuSchedule<float, 32, 2, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorNpvtTall, float, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorNpvtTall, float, GpuSchedule<float, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_16(INSTANTIATE, LuFactorNpvtTall, float, GpuSchedule<float, 32, 16, 512, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, LuFactorNpvtTall, float, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, LuFactorNpvtTall, float, GpuSchedule<float, 32, 8, 256, 0>)
+MANYMAT_DIMS_17_64(INSTANTIATE, LuFactorNpvtTall, float, GpuSchedule<float, 32, 16, 512, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, LuFactorNpvtBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, LuFactorNpvtSmall, float, CpuSchedule<float, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, LuFactorNpvtGeneral, float, CpuSchedule<float, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, LuFactorNpvtBlocked, float, CpuSchedule<float, 0>)
 #endif
 #endif
 
@@ -37,10 +48,21 @@ MANYMAT_DIMS_21_32(INSTANTIATE, LuFactorNpvtSmall, double, GpuSchedule<double, 3
 MANYMAT_DIMS_33_40(INSTANTIATE, LuFactorNpvtSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
 MANYMAT_DIMS_41_48(INSTANTIATE, LuFactorNpvtSmall, double, GpuSchedule<double, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, LuFactorNpvtSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-MANYMAT_NO_DIM(INSTANTIATE, LuFactorNpvtGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, LuFactorNpvtSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, LuFactorNpvtSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_8(INSTANTIATE, LuFactorNpvtTall, double, GpuSchedule<double, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorNpvtTall, double, GpuSchedule<double, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorNpvtTall, double, GpuSchedule<double, 32, 2, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorNpvtTall, double, GpuSchedule<double, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorNpvtTall, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_16(INSTANTIATE, LuFactorNpvtTall, double, GpuSchedule<double, 32, 16, 512, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, LuFactorNpvtTall, double, GpuSchedule<double, 32, 4, 128, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, LuFactorNpvtTall, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_17_32(INSTANTIATE, LuFactorNpvtTall, double, GpuSchedule<double, 32, 16, 512, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, LuFactorNpvtBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, LuFactorNpvtSmall, double, CpuSchedule<double, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, LuFactorNpvtGeneral, double, CpuSchedule<double, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, LuFactorNpvtBlocked, double, CpuSchedule<double, 0>)
 #endif
 #endif
 
@@ -53,10 +75,21 @@ MANYMAT_DIMS_17_24(INSTANTIATE, LuFactorNpvtSmall, Complex<float>, GpuSchedule<C
 MANYMAT_DIMS_25_32(INSTANTIATE, LuFactorNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, LuFactorNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, LuFactorNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, LuFactorNpvtGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, LuFactorNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, LuFactorNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_8(INSTANTIATE, LuFactorNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 2, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_16(INSTANTIATE, LuFactorNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, LuFactorNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
+MANYMAT_DIMS_33_64(INSTANTIATE, LuFactorNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_17_32(INSTANTIATE, LuFactorNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, LuFactorNpvtBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, LuFactorNpvtSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, LuFactorNpvtGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, LuFactorNpvtBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
 #endif
 
@@ -68,10 +101,17 @@ MANYMAT_DIMS_9_16(INSTANTIATE, LuFactorNpvtSmall, Complex<double>, GpuSchedule<C
 MANYMAT_DIMS_17_32(INSTANTIATE, LuFactorNpvtSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, LuFactorNpvtSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, LuFactorNpvtSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, LuFactorNpvtGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, LuFactorNpvtSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+MANYMAT_DIMS_1_8(INSTANTIATE, LuFactorNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 32, 2, 64, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
+MANYMAT_DIMS_1_32(INSTANTIATE, LuFactorNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+MANYMAT_DIMS_1_16(INSTANTIATE, LuFactorNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 32, 16, 512, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, LuFactorNpvtBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, LuFactorNpvtSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, LuFactorNpvtGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, LuFactorNpvtBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
 #endif
 

@@ -13,6 +13,7 @@ namespace manymat {
 
 #ifndef MANYMAT_WITHOUT_S
 #ifdef MANYMAT_GPU
+MANYMAT_NO_DIM(INSTANTIATE, SolveBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 MANYMAT_DIMS_1_4(INSTANTIATE, SolveSmall, float, 1, GpuSchedule<float, 1, 1, 128, 0>)
 MANYMAT_DIMS_1_4(INSTANTIATE, SolveSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 128, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, SolveSmall, float, 1, GpuSchedule<float, 1, 1, 64, 0>)
@@ -27,16 +28,20 @@ MANYMAT_DIMS_33_40(INSTANTIATE, SolveSmall, float, 1, GpuSchedule<float, 16, 2, 
 MANYMAT_DIMS_33_40(INSTANTIATE, SolveSmall, float, DYNAMIC, GpuSchedule<float, 16, 2, 64, 0>)
 MANYMAT_DIMS_41_64(INSTANTIATE, SolveSmall, float, 1, GpuSchedule<float, 32, 1, 64, 0>)
 MANYMAT_DIMS_41_64(INSTANTIATE, SolveSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, SolveSmall, float, 1, GpuSchedule<float, 32, 3, 96, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, SolveSmall, float, DYNAMIC, GpuSchedule<float, 32, 3, 96, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, SolveSmall, float, 1, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, SolveSmall, float, DYNAMIC, GpuSchedule<float, 32, 4, 128, 0>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, SolveSmall, float, 1, CpuSchedule<float, 1>)
 MANYMAT_DIMS_1_64(INSTANTIATE, SolveSmall, float, DYNAMIC, CpuSchedule<float, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveGeneral, float, CpuSchedule<float, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveBlocked, float, CpuSchedule<float, 0>)
 #endif
 #endif
 
 #ifndef MANYMAT_WITHOUT_D
 #ifdef MANYMAT_GPU
+MANYMAT_NO_DIM(INSTANTIATE, SolveBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 MANYMAT_DIMS_1_4(INSTANTIATE, SolveSmall, double, 1, GpuSchedule<double, 1, 1, 128, 0>)
 MANYMAT_DIMS_1_4(INSTANTIATE, SolveSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 128, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, SolveSmall, double, 1, GpuSchedule<double, 1, 1, 64, 0>)
@@ -51,16 +56,20 @@ MANYMAT_DIMS_33_48(INSTANTIATE, SolveSmall, double, 1, GpuSchedule<double, 16, 2
 MANYMAT_DIMS_33_48(INSTANTIATE, SolveSmall, double, DYNAMIC, GpuSchedule<double, 16, 2, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, SolveSmall, double, 1, GpuSchedule<double, 32, 2, 64, 168>)
 MANYMAT_DIMS_49_64(INSTANTIATE, SolveSmall, double, DYNAMIC, GpuSchedule<double, 32, 2, 64, 168>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, SolveSmall, double, 1, GpuSchedule<double, 32, 6, 192, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, SolveSmall, double, DYNAMIC, GpuSchedule<double, 32, 6, 192, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, SolveSmall, double, 1, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, SolveSmall, double, DYNAMIC, GpuSchedule<double, 32, 8, 256, 0>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, SolveSmall, double, 1, CpuSchedule<double, 1>)
 MANYMAT_DIMS_1_64(INSTANTIATE, SolveSmall, double, DYNAMIC, CpuSchedule<double, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveGeneral, double, CpuSchedule<double, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveBlocked, double, CpuSchedule<double, 0>)
 #endif
 #endif
 
 #ifndef MANYMAT_WITHOUT_C
 #ifdef MANYMAT_GPU
+MANYMAT_NO_DIM(INSTANTIATE, SolveBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 MANYMAT_DIMS_1_6(INSTANTIATE, SolveSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
 MANYMAT_DIMS_1_6(INSTANTIATE, SolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
 MANYMAT_DIMS_7_12(INSTANTIATE, SolveSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
@@ -75,16 +84,20 @@ MANYMAT_DIMS_33_48(INSTANTIATE, SolveSmall, Complex<float>, 1, GpuSchedule<Compl
 MANYMAT_DIMS_33_48(INSTANTIATE, SolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, SolveSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, SolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, SolveSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, SolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, SolveSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_97_128(INSTANTIATE, SolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, SolveSmall, Complex<float>, 1, CpuSchedule<Complex<float>, 1>)
 MANYMAT_DIMS_1_64(INSTANTIATE, SolveSmall, Complex<float>, DYNAMIC, CpuSchedule<Complex<float>, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
 #endif
 
 #ifndef MANYMAT_WITHOUT_Z
 #ifdef MANYMAT_GPU
+MANYMAT_NO_DIM(INSTANTIATE, SolveBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 MANYMAT_DIMS_1_4(INSTANTIATE, SolveSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
 MANYMAT_DIMS_1_4(INSTANTIATE, SolveSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, SolveSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 4, 1, 64, 0>)
@@ -97,11 +110,12 @@ MANYMAT_DIMS_33_48(INSTANTIATE, SolveSmall, Complex<double>, 1, GpuSchedule<Comp
 MANYMAT_DIMS_33_48(INSTANTIATE, SolveSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, SolveSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, SolveSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, SolveSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, SolveSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, SolveSmall, Complex<double>, 1, CpuSchedule<Complex<double>, 1>)
 MANYMAT_DIMS_1_64(INSTANTIATE, SolveSmall, Complex<double>, DYNAMIC, CpuSchedule<Complex<double>, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
 #endif
 

@@ -11,6 +11,7 @@ namespace manymat {
 template <class T>
 struct DetArgs {
   Range range;
+  Crews crews;
   int64 n;
   // The matrix.
   Batch<const T> a;
@@ -29,8 +30,8 @@ struct DetSmall {
   using Args = DetArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = N;
-  static_assert(Schedule::block <= 128, "over the launch bounds");
-  static_assert(1 <= N && N <= 64, "outside the DIM range");
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+  static_assert(1 <= N && N <= 128, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N;
@@ -38,11 +39,14 @@ struct DetSmall {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto team, auto a, auto out, auto info) {
+        [&](auto&& team, auto a, auto out, auto info) {
           manymat::det_small(team, a, out, info);
         },
         operand<Intent::in, 0, N, N>(args.a, args.n, args.n),
@@ -52,7 +56,7 @@ struct DetSmall {
 };
 
 template <class T, class Plan>
-struct DetGeneral {
+struct DetBlocked {
   using Args = DetArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = DYNAMIC;
@@ -64,12 +68,15 @@ struct DetGeneral {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args& args) {
     return args.lu.data && args.piv.data;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
+    return args.crews.size > 1 ? args.crews.size : 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
-    Schedule::run(
-        args.range,
-        [&](auto team, auto a, auto out, auto info, auto lu, auto piv) {
-          manymat::det_general(team, a, out, info, lu, piv);
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto a, auto out, auto info, auto lu, auto piv) {
+          manymat::det_blocked(team, a, out, info, lu, piv);
         },
         operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
         operand<Intent::out, 1, 1, 1>(args.out, 1, 1),

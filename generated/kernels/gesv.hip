@@ -11,6 +11,7 @@ namespace manymat {
 template <class T>
 struct GesvArgs {
   Range range;
+  Crews crews;
   int64 n, nrhs;
   // The matrix; overwritten by its factors, as by getrf.
   Batch<T> a;
@@ -27,8 +28,8 @@ struct GesvSmall {
   using Args = GesvArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = N;
-  static_assert(Schedule::block <= 128, "over the launch bounds");
-  static_assert(1 <= N && N <= 64, "outside the DIM range");
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+  static_assert(1 <= N && N <= 128, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N && (NRHS == DYNAMIC || args.nrhs == NRHS);
@@ -36,11 +37,14 @@ struct GesvSmall {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto team, auto a, auto ipiv, auto b, auto info) {
+        [&](auto&& team, auto a, auto ipiv, auto b, auto info) {
           manymat::gesv_small(team, a, ipiv, b, info);
         },
         operand<Intent::inout, 0, N, N>(args.a, args.n, args.n),
@@ -51,7 +55,7 @@ struct GesvSmall {
 };
 
 template <class T, class Plan>
-struct GesvGeneral {
+struct GesvBlocked {
   using Args = GesvArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = DYNAMIC;
@@ -63,12 +67,15 @@ struct GesvGeneral {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
+    return args.crews.size > 1 ? args.crews.size : 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
-    Schedule::run(
-        args.range,
-        [&](auto team, auto a, auto ipiv, auto b, auto info) {
-          manymat::gesv_general(team, a, ipiv, b, info);
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto a, auto ipiv, auto b, auto info) {
+          manymat::gesv_blocked(team, a, ipiv, b, info);
         },
         operand<Intent::inout, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
         operand<Intent::out, 1, DYNAMIC, 1>(args.ipiv, args.n, 1),

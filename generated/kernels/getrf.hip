@@ -11,6 +11,7 @@ namespace manymat {
 template <class T>
 struct GetrfArgs {
   Range range;
+  Crews crews;
   int64 m, n;
   // The matrix; overwritten by U and, below the diagonal, by L without its unit diagonal.
   Batch<T> a;
@@ -25,8 +26,8 @@ struct GetrfSmall {
   using Args = GetrfArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = N;
-  static_assert(Schedule::block <= 128, "over the launch bounds");
-  static_assert(1 <= N && N <= 64, "outside the DIM range");
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+  static_assert(1 <= N && N <= 128, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N && args.m == N;
@@ -34,11 +35,14 @@ struct GetrfSmall {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto team, auto a, auto ipiv, auto info) {
+        [&](auto&& team, auto a, auto ipiv, auto info) {
           manymat::getrf_small(team, a, ipiv, info);
         },
         operand<Intent::inout, 0, N, N>(args.a, args.m, args.n),
@@ -47,8 +51,38 @@ struct GetrfSmall {
   }
 };
 
+template <class T, int N, class Plan>
+struct GetrfTall {
+  using Args = GetrfArgs<T>;
+  using Schedule = Plan;
+  static constexpr int dim = N;
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+  static_assert(1 <= N && N <= 64, "outside the DIM range");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n == N;
+  }
+  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
+    return true;
+  }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto ipiv, auto info) {
+          manymat::getrf_tall(team, a, ipiv, info);
+        },
+        operand<Intent::inout, 0, DYNAMIC, N>(args.a, args.m, args.n),
+        operand<Intent::out, 1, min_of(DYNAMIC, N), 1>(args.ipiv, min_of(args.m, args.n), 1),
+        operand<Intent::out, 2, 1, 1>(args.info, 1, 1));
+  }
+};
+
 template <class T, class Plan>
-struct GetrfGeneral {
+struct GetrfBlocked {
   using Args = GetrfArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = DYNAMIC;
@@ -60,12 +94,15 @@ struct GetrfGeneral {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
+    return args.crews.size > 1 ? args.crews.size : 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
-    Schedule::run(
-        args.range,
-        [&](auto team, auto a, auto ipiv, auto info) {
-          manymat::getrf_general(team, a, ipiv, info);
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto a, auto ipiv, auto info) {
+          manymat::getrf_blocked(team, a, ipiv, info);
         },
         operand<Intent::inout, 0, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
         operand<Intent::out, 1, min_of(DYNAMIC, DYNAMIC), 1>(args.ipiv, min_of(args.m, args.n), 1),

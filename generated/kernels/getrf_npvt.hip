@@ -12,6 +12,7 @@ namespace manymat {
 template <class T>
 struct GetrfNpvtArgs {
   Range range;
+  Crews crews;
   int64 m, n;
   // The matrix; overwritten by U and, below the diagonal, by L without its unit diagonal.
   Batch<T> a;
@@ -24,8 +25,8 @@ struct GetrfNpvtSmall {
   using Args = GetrfNpvtArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = N;
-  static_assert(Schedule::block <= 128, "over the launch bounds");
-  static_assert(1 <= N && N <= 64, "outside the DIM range");
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+  static_assert(1 <= N && N <= 128, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N && args.m == N;
@@ -33,11 +34,14 @@ struct GetrfNpvtSmall {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto team, auto a, auto info) {
+        [&](auto&& team, auto a, auto info) {
           manymat::getrf_npvt_small(team, a, info);
         },
         operand<Intent::inout, 0, N, N>(args.a, args.m, args.n),
@@ -45,8 +49,37 @@ struct GetrfNpvtSmall {
   }
 };
 
+template <class T, int N, class Plan>
+struct GetrfNpvtTall {
+  using Args = GetrfNpvtArgs<T>;
+  using Schedule = Plan;
+  static constexpr int dim = N;
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+  static_assert(1 <= N && N <= 64, "outside the DIM range");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n == N;
+  }
+  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
+    return true;
+  }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto info) {
+          manymat::getrf_npvt_tall(team, a, info);
+        },
+        operand<Intent::inout, 0, DYNAMIC, N>(args.a, args.m, args.n),
+        operand<Intent::out, 1, 1, 1>(args.info, 1, 1));
+  }
+};
+
 template <class T, class Plan>
-struct GetrfNpvtGeneral {
+struct GetrfNpvtBlocked {
   using Args = GetrfNpvtArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = DYNAMIC;
@@ -58,12 +91,15 @@ struct GetrfNpvtGeneral {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
+    return args.crews.size > 1 ? args.crews.size : 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
-    Schedule::run(
-        args.range,
-        [&](auto team, auto a, auto info) {
-          manymat::getrf_npvt_general(team, a, info);
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto a, auto info) {
+          manymat::getrf_npvt_blocked(team, a, info);
         },
         operand<Intent::inout, 0, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
         operand<Intent::out, 1, 1, 1>(args.info, 1, 1));

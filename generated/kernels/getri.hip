@@ -11,6 +11,7 @@ namespace manymat {
 template <class T>
 struct GetriArgs {
   Range range;
+  Crews crews;
   int64 n;
   // The factors from getrf; overwritten by the inverse where info is 0.
   Batch<T> a;
@@ -27,8 +28,8 @@ struct GetriSmall {
   using Args = GetriArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = N;
-  static_assert(Schedule::block <= 128, "over the launch bounds");
-  static_assert(1 <= N && N <= 64, "outside the DIM range");
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+  static_assert(1 <= N && N <= 128, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N;
@@ -36,11 +37,14 @@ struct GetriSmall {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto team, auto a, auto ipiv, auto info) {
+        [&](auto&& team, auto a, auto ipiv, auto info) {
           manymat::getri_small(team, a, ipiv, info);
         },
         operand<Intent::inout, 0, N, N>(args.a, args.n, args.n),
@@ -50,7 +54,7 @@ struct GetriSmall {
 };
 
 template <class T, class Plan>
-struct GetriGeneral {
+struct GetriBlocked {
   using Args = GetriArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = DYNAMIC;
@@ -62,12 +66,15 @@ struct GetriGeneral {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args& args) {
     return args.lu.data;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
+    return args.crews.size > 1 ? args.crews.size : 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
-    Schedule::run(
-        args.range,
-        [&](auto team, auto a, auto ipiv, auto info, auto lu) {
-          manymat::getri_general(team, a, ipiv, info, lu);
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto a, auto ipiv, auto info, auto lu) {
+          manymat::getri_blocked(team, a, ipiv, info, lu);
         },
         operand<Intent::inout, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
         operand<Intent::in, 1, DYNAMIC, 1>(args.ipiv, args.n, 1),

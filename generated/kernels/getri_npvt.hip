@@ -11,6 +11,7 @@ namespace manymat {
 template <class T>
 struct GetriNpvtArgs {
   Range range;
+  Crews crews;
   int64 n;
   // The factors from getrf_npvt; overwritten by the inverse where info is 0.
   Batch<T> a;
@@ -25,8 +26,8 @@ struct GetriNpvtSmall {
   using Args = GetriNpvtArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = N;
-  static_assert(Schedule::block <= 128, "over the launch bounds");
-  static_assert(1 <= N && N <= 64, "outside the DIM range");
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+  static_assert(1 <= N && N <= 128, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N;
@@ -34,11 +35,14 @@ struct GetriNpvtSmall {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto team, auto a, auto info) {
+        [&](auto&& team, auto a, auto info) {
           manymat::getri_npvt_small(team, a, info);
         },
         operand<Intent::inout, 0, N, N>(args.a, args.n, args.n),
@@ -47,7 +51,7 @@ struct GetriNpvtSmall {
 };
 
 template <class T, class Plan>
-struct GetriNpvtGeneral {
+struct GetriNpvtBlocked {
   using Args = GetriNpvtArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = DYNAMIC;
@@ -59,12 +63,15 @@ struct GetriNpvtGeneral {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args& args) {
     return args.lu.data;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
+    return args.crews.size > 1 ? args.crews.size : 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
-    Schedule::run(
-        args.range,
-        [&](auto team, auto a, auto info, auto lu) {
-          manymat::getri_npvt_general(team, a, info, lu);
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto a, auto info, auto lu) {
+          manymat::getri_npvt_blocked(team, a, info, lu);
         },
         operand<Intent::inout, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
         operand<Intent::out, 1, 1, 1>(args.info, 1, 1),

@@ -11,6 +11,7 @@ namespace manymat {
 template <class T>
 struct GetriOutofplaceArgs {
   Range range;
+  Crews crews;
   int64 n;
   // The factors from getrf.
   Batch<const T> a;
@@ -29,8 +30,8 @@ struct GetriOutofplaceSmall {
   using Args = GetriOutofplaceArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = N;
-  static_assert(Schedule::block <= 128, "over the launch bounds");
-  static_assert(1 <= N && N <= 64, "outside the DIM range");
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+  static_assert(1 <= N && N <= 128, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N;
@@ -38,11 +39,14 @@ struct GetriOutofplaceSmall {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto team, auto a, auto ipiv, auto c, auto info) {
+        [&](auto&& team, auto a, auto ipiv, auto c, auto info) {
           manymat::getri_outofplace_small(team, a, ipiv, c, info);
         },
         operand<Intent::in, 0, N, N>(args.a, args.n, args.n),
@@ -53,7 +57,7 @@ struct GetriOutofplaceSmall {
 };
 
 template <class T, class Plan>
-struct GetriOutofplaceGeneral {
+struct GetriOutofplaceBlocked {
   using Args = GetriOutofplaceArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = DYNAMIC;
@@ -65,12 +69,15 @@ struct GetriOutofplaceGeneral {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args& args) {
     return args.lu.data;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
+    return args.crews.size > 1 ? args.crews.size : 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
-    Schedule::run(
-        args.range,
-        [&](auto team, auto a, auto ipiv, auto c, auto info, auto lu) {
-          manymat::getri_outofplace_general(team, a, ipiv, c, info, lu);
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto a, auto ipiv, auto c, auto info, auto lu) {
+          manymat::getri_outofplace_blocked(team, a, ipiv, c, info, lu);
         },
         operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
         operand<Intent::in, 1, DYNAMIC, 1>(args.ipiv, args.n, 1),

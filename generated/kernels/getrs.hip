@@ -12,6 +12,7 @@ namespace manymat {
 template <class T>
 struct GetrsArgs {
   Range range;
+  Crews crews;
   int64 n, nrhs;
   // Solve with A, its transpose or its conjugate transpose.
   int64 trans;  // 'N', 'T', 'C'
@@ -28,8 +29,8 @@ struct GetrsSmall {
   using Args = GetrsArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = N;
-  static_assert(Schedule::block <= 128, "over the launch bounds");
-  static_assert(1 <= N && N <= 64, "outside the DIM range");
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+  static_assert(1 <= N && N <= 128, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N && (NRHS == DYNAMIC || args.nrhs == NRHS);
@@ -37,11 +38,14 @@ struct GetrsSmall {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto team, auto a, auto ipiv, auto b) {
+        [&](auto&& team, auto a, auto ipiv, auto b) {
           manymat::getrs_small(team, char(args.trans), a, ipiv, b);
         },
         operand<Intent::in, 0, N, N>(args.a, args.n, args.n),
@@ -51,7 +55,7 @@ struct GetrsSmall {
 };
 
 template <class T, class Plan>
-struct GetrsGeneral {
+struct GetrsBlocked {
   using Args = GetrsArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = DYNAMIC;
@@ -63,12 +67,15 @@ struct GetrsGeneral {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
+    return args.crews.size > 1 ? args.crews.size : 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
-    Schedule::run(
-        args.range,
-        [&](auto team, auto a, auto ipiv, auto b) {
-          manymat::getrs_general(team, char(args.trans), a, ipiv, b);
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto a, auto ipiv, auto b) {
+          manymat::getrs_blocked(team, char(args.trans), a, ipiv, b);
         },
         operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
         operand<Intent::in, 1, DYNAMIC, 1>(args.ipiv, args.n, 1),

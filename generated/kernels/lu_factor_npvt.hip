@@ -11,6 +11,7 @@ namespace manymat {
 template <class T>
 struct LuFactorNpvtArgs {
   Range range;
+  Crews crews;
   int64 m, n;
   // The matrix.
   Batch<const T> a;
@@ -27,8 +28,8 @@ struct LuFactorNpvtSmall {
   using Args = LuFactorNpvtArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = N;
-  static_assert(Schedule::block <= 128, "over the launch bounds");
-  static_assert(1 <= N && N <= 64, "outside the DIM range");
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+  static_assert(1 <= N && N <= 128, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N && args.m == N;
@@ -36,11 +37,14 @@ struct LuFactorNpvtSmall {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto team, auto a, auto lu, auto piv, auto info) {
+        [&](auto&& team, auto a, auto lu, auto piv, auto info) {
           manymat::lu_factor_npvt_small(team, a, lu, piv, info);
         },
         operand<Intent::in, 0, N, N>(args.a, args.m, args.n),
@@ -50,8 +54,39 @@ struct LuFactorNpvtSmall {
   }
 };
 
+template <class T, int N, class Plan>
+struct LuFactorNpvtTall {
+  using Args = LuFactorNpvtArgs<T>;
+  using Schedule = Plan;
+  static constexpr int dim = N;
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+  static_assert(1 <= N && N <= 64, "outside the DIM range");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n == N;
+  }
+  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
+    return true;
+  }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto lu, auto piv, auto info) {
+          manymat::lu_factor_npvt_tall(team, a, lu, piv, info);
+        },
+        operand<Intent::in, 0, DYNAMIC, N>(args.a, args.m, args.n),
+        operand<Intent::out, 0, DYNAMIC, N>(args.lu, args.m, args.n),
+        operand<Intent::out, 2, min_of(DYNAMIC, N), 1>(args.piv, min_of(args.m, args.n), 1),
+        operand<Intent::out, 3, 1, 1>(args.info, 1, 1));
+  }
+};
+
 template <class T, class Plan>
-struct LuFactorNpvtGeneral {
+struct LuFactorNpvtBlocked {
   using Args = LuFactorNpvtArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = DYNAMIC;
@@ -63,12 +98,15 @@ struct LuFactorNpvtGeneral {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
+    return args.crews.size > 1 ? args.crews.size : 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
-    Schedule::run(
-        args.range,
-        [&](auto team, auto a, auto lu, auto piv, auto info) {
-          manymat::lu_factor_npvt_general(team, a, lu, piv, info);
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto a, auto lu, auto piv, auto info) {
+          manymat::lu_factor_npvt_blocked(team, a, lu, piv, info);
         },
         operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
         operand<Intent::out, 0, DYNAMIC, DYNAMIC>(args.lu, args.m, args.n),

@@ -11,6 +11,7 @@ namespace manymat {
 template <class T>
 struct LuSolveArgs {
   Range range;
+  Crews crews;
   int64 n, nrhs;
   // Solve with A, its transpose or its conjugate transpose.
   int64 trans;  // 'N', 'T', 'C'
@@ -31,8 +32,8 @@ struct LuSolveSmall {
   using Args = LuSolveArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = N;
-  static_assert(Schedule::block <= 128, "over the launch bounds");
-  static_assert(1 <= N && N <= 64, "outside the DIM range");
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+  static_assert(1 <= N && N <= 128, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N && (NRHS == DYNAMIC || args.nrhs == NRHS);
@@ -40,11 +41,14 @@ struct LuSolveSmall {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto team, auto lu, auto piv, auto b, auto out, auto info) {
+        [&](auto&& team, auto lu, auto piv, auto b, auto out, auto info) {
           manymat::lu_solve_small(team, char(args.trans), lu, piv, b, out, info);
         },
         operand<Intent::in, 0, N, N>(args.lu, args.n, args.n),
@@ -56,7 +60,7 @@ struct LuSolveSmall {
 };
 
 template <class T, class Plan>
-struct LuSolveGeneral {
+struct LuSolveBlocked {
   using Args = LuSolveArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = DYNAMIC;
@@ -68,12 +72,15 @@ struct LuSolveGeneral {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
+    return args.crews.size > 1 ? args.crews.size : 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
-    Schedule::run(
-        args.range,
-        [&](auto team, auto lu, auto piv, auto b, auto out, auto info) {
-          manymat::lu_solve_general(team, char(args.trans), lu, piv, b, out, info);
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto lu, auto piv, auto b, auto out, auto info) {
+          manymat::lu_solve_blocked(team, char(args.trans), lu, piv, b, out, info);
         },
         operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.lu, args.n, args.n),
         operand<Intent::in, 1, DYNAMIC, 1>(args.piv, args.n, 1),

@@ -11,6 +11,7 @@ namespace manymat {
 template <class T>
 struct SlogdetArgs {
   Range range;
+  Crews crews;
   int64 n;
   // The matrix.
   Batch<const T> a;
@@ -31,8 +32,8 @@ struct SlogdetSmall {
   using Args = SlogdetArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = N;
-  static_assert(Schedule::block <= 128, "over the launch bounds");
-  static_assert(1 <= N && N <= 64, "outside the DIM range");
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+  static_assert(1 <= N && N <= 128, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N;
@@ -40,11 +41,14 @@ struct SlogdetSmall {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto team, auto a, auto sign, auto logabsdet, auto info) {
+        [&](auto&& team, auto a, auto sign, auto logabsdet, auto info) {
           manymat::slogdet_small(team, a, sign, logabsdet, info);
         },
         operand<Intent::in, 0, N, N>(args.a, args.n, args.n),
@@ -55,7 +59,7 @@ struct SlogdetSmall {
 };
 
 template <class T, class Plan>
-struct SlogdetGeneral {
+struct SlogdetBlocked {
   using Args = SlogdetArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = DYNAMIC;
@@ -67,12 +71,15 @@ struct SlogdetGeneral {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args& args) {
     return args.lu.data && args.piv.data;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
+    return args.crews.size > 1 ? args.crews.size : 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
-    Schedule::run(
-        args.range,
-        [&](auto team, auto a, auto sign, auto logabsdet, auto info, auto lu, auto piv) {
-          manymat::slogdet_general(team, a, sign, logabsdet, info, lu, piv);
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto a, auto sign, auto logabsdet, auto info, auto lu, auto piv) {
+          manymat::slogdet_blocked(team, a, sign, logabsdet, info, lu, piv);
         },
         operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
         operand<Intent::out, 1, 1, 1>(args.sign, 1, 1),

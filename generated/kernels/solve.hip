@@ -11,6 +11,7 @@ namespace manymat {
 template <class T>
 struct SolveArgs {
   Range range;
+  Crews crews;
   int64 n, nrhs;
   // The matrix.
   Batch<const T> a;
@@ -31,8 +32,8 @@ struct SolveSmall {
   using Args = SolveArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = N;
-  static_assert(Schedule::block <= 128, "over the launch bounds");
-  static_assert(1 <= N && N <= 64, "outside the DIM range");
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+  static_assert(1 <= N && N <= 128, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N && (NRHS == DYNAMIC || args.nrhs == NRHS);
@@ -40,11 +41,14 @@ struct SolveSmall {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto team, auto a, auto b, auto out, auto info) {
+        [&](auto&& team, auto a, auto b, auto out, auto info) {
           manymat::solve_small(team, a, b, out, info);
         },
         operand<Intent::in, 0, N, N>(args.a, args.n, args.n),
@@ -55,7 +59,7 @@ struct SolveSmall {
 };
 
 template <class T, class Plan>
-struct SolveGeneral {
+struct SolveBlocked {
   using Args = SolveArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = DYNAMIC;
@@ -67,12 +71,15 @@ struct SolveGeneral {
   static MANYMAT_CONSTEXPR bool has_workspace(const Args& args) {
     return args.lu.data && args.piv.data;
   }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
+    return args.crews.size > 1 ? args.crews.size : 1;
+  }
 
   static MANYMAT_FN void run(const Args& args) {
-    Schedule::run(
-        args.range,
-        [&](auto team, auto a, auto b, auto out, auto info, auto lu, auto piv) {
-          manymat::solve_general(team, a, b, out, info, lu, piv);
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto a, auto b, auto out, auto info, auto lu, auto piv) {
+          manymat::solve_blocked(team, a, b, out, info, lu, piv);
         },
         operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
         operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.b, args.n, args.nrhs),

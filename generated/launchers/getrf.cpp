@@ -23,10 +23,39 @@ int launch(const GetrfArgs<float>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, GetrfSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetrfSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetrfSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-  MANYMAT_NO_DIM(TRY, GetrfGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetrfSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
+  MANYMAT_DIMS_97_128(TRY, GetrfSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+  if (1 <= args.m && args.m <= 8) {
+    MANYMAT_DIMS_1_8(TRY, GetrfTall, float, GpuSchedule<float, 8, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 32) {
+    MANYMAT_DIMS_1_32(TRY, GetrfTall, float, GpuSchedule<float, 32, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 64) {
+    MANYMAT_DIMS_1_32(TRY, GetrfTall, float, GpuSchedule<float, 32, 2, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_1_32(TRY, GetrfTall, float, GpuSchedule<float, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_1_32(TRY, GetrfTall, float, GpuSchedule<float, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_1_16(TRY, GetrfTall, float, GpuSchedule<float, 32, 16, 512, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_33_64(TRY, GetrfTall, float, GpuSchedule<float, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_33_64(TRY, GetrfTall, float, GpuSchedule<float, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_17_64(TRY, GetrfTall, float, GpuSchedule<float, 32, 16, 512, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, GetrfBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetrfSmall, float, CpuSchedule<float, 1>)
-  MANYMAT_NO_DIM(TRY, GetrfGeneral, float, CpuSchedule<float, 0>)
+  MANYMAT_NO_DIM(TRY, GetrfBlocked, float, CpuSchedule<float, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -43,10 +72,39 @@ int launch(const GetrfArgs<double>& args, void* stream) {
   MANYMAT_DIMS_33_40(TRY, GetrfSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
   MANYMAT_DIMS_41_48(TRY, GetrfSmall, double, GpuSchedule<double, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetrfSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-  MANYMAT_NO_DIM(TRY, GetrfGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetrfSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
+  MANYMAT_DIMS_97_128(TRY, GetrfSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
+  if (1 <= args.m && args.m <= 8) {
+    MANYMAT_DIMS_1_8(TRY, GetrfTall, double, GpuSchedule<double, 8, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 32) {
+    MANYMAT_DIMS_1_32(TRY, GetrfTall, double, GpuSchedule<double, 32, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 64) {
+    MANYMAT_DIMS_1_32(TRY, GetrfTall, double, GpuSchedule<double, 32, 2, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_1_32(TRY, GetrfTall, double, GpuSchedule<double, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_1_32(TRY, GetrfTall, double, GpuSchedule<double, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_1_16(TRY, GetrfTall, double, GpuSchedule<double, 32, 16, 512, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_33_64(TRY, GetrfTall, double, GpuSchedule<double, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_33_64(TRY, GetrfTall, double, GpuSchedule<double, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_17_32(TRY, GetrfTall, double, GpuSchedule<double, 32, 16, 512, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, GetrfBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetrfSmall, double, CpuSchedule<double, 1>)
-  MANYMAT_NO_DIM(TRY, GetrfGeneral, double, CpuSchedule<double, 0>)
+  MANYMAT_NO_DIM(TRY, GetrfBlocked, double, CpuSchedule<double, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -62,10 +120,39 @@ int launch(const GetrfArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
-  MANYMAT_NO_DIM(TRY, GetrfGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+  MANYMAT_DIMS_97_128(TRY, GetrfSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  if (1 <= args.m && args.m <= 8) {
+    MANYMAT_DIMS_1_8(TRY, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 32) {
+    MANYMAT_DIMS_1_32(TRY, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 64) {
+    MANYMAT_DIMS_1_32(TRY, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 32, 2, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_1_32(TRY, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_1_32(TRY, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_1_16(TRY, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_33_64(TRY, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_33_64(TRY, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_17_32(TRY, GetrfTall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, GetrfBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetrfSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
-  MANYMAT_NO_DIM(TRY, GetrfGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
+  MANYMAT_NO_DIM(TRY, GetrfBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -80,10 +167,29 @@ int launch(const GetrfArgs<Complex<double>>& args, void* stream) {
   MANYMAT_DIMS_17_32(TRY, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-  MANYMAT_NO_DIM(TRY, GetrfGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetrfSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+  if (1 <= args.m && args.m <= 8) {
+    MANYMAT_DIMS_1_8(TRY, GetrfTall, Complex<double>, GpuSchedule<Complex<double>, 8, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 32) {
+    MANYMAT_DIMS_1_32(TRY, GetrfTall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 64) {
+    MANYMAT_DIMS_1_32(TRY, GetrfTall, Complex<double>, GpuSchedule<Complex<double>, 32, 2, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_1_32(TRY, GetrfTall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_1_32(TRY, GetrfTall, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_1_16(TRY, GetrfTall, Complex<double>, GpuSchedule<Complex<double>, 32, 16, 512, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, GetrfBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetrfSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
-  MANYMAT_NO_DIM(TRY, GetrfGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
+  MANYMAT_NO_DIM(TRY, GetrfBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }

@@ -23,10 +23,39 @@ int launch(const GetrfNpvtArgs<float>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, GetrfNpvtSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetrfNpvtSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetrfNpvtSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-  MANYMAT_NO_DIM(TRY, GetrfNpvtGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetrfNpvtSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
+  MANYMAT_DIMS_97_128(TRY, GetrfNpvtSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+  if (1 <= args.m && args.m <= 8) {
+    MANYMAT_DIMS_1_8(TRY, GetrfNpvtTall, float, GpuSchedule<float, 8, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 32) {
+    MANYMAT_DIMS_1_32(TRY, GetrfNpvtTall, float, GpuSchedule<float, 32, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 64) {
+    MANYMAT_DIMS_1_32(TRY, GetrfNpvtTall, float, GpuSchedule<float, 32, 2, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_1_32(TRY, GetrfNpvtTall, float, GpuSchedule<float, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_1_32(TRY, GetrfNpvtTall, float, GpuSchedule<float, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_1_16(TRY, GetrfNpvtTall, float, GpuSchedule<float, 32, 16, 512, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_33_64(TRY, GetrfNpvtTall, float, GpuSchedule<float, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_33_64(TRY, GetrfNpvtTall, float, GpuSchedule<float, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_17_64(TRY, GetrfNpvtTall, float, GpuSchedule<float, 32, 16, 512, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, GetrfNpvtBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetrfNpvtSmall, float, CpuSchedule<float, 1>)
-  MANYMAT_NO_DIM(TRY, GetrfNpvtGeneral, float, CpuSchedule<float, 0>)
+  MANYMAT_NO_DIM(TRY, GetrfNpvtBlocked, float, CpuSchedule<float, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -43,10 +72,39 @@ int launch(const GetrfNpvtArgs<double>& args, void* stream) {
   MANYMAT_DIMS_33_40(TRY, GetrfNpvtSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
   MANYMAT_DIMS_41_48(TRY, GetrfNpvtSmall, double, GpuSchedule<double, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetrfNpvtSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-  MANYMAT_NO_DIM(TRY, GetrfNpvtGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetrfNpvtSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
+  MANYMAT_DIMS_97_128(TRY, GetrfNpvtSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
+  if (1 <= args.m && args.m <= 8) {
+    MANYMAT_DIMS_1_8(TRY, GetrfNpvtTall, double, GpuSchedule<double, 8, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 32) {
+    MANYMAT_DIMS_1_32(TRY, GetrfNpvtTall, double, GpuSchedule<double, 32, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 64) {
+    MANYMAT_DIMS_1_32(TRY, GetrfNpvtTall, double, GpuSchedule<double, 32, 2, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_1_32(TRY, GetrfNpvtTall, double, GpuSchedule<double, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_1_32(TRY, GetrfNpvtTall, double, GpuSchedule<double, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_1_16(TRY, GetrfNpvtTall, double, GpuSchedule<double, 32, 16, 512, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_33_64(TRY, GetrfNpvtTall, double, GpuSchedule<double, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_33_64(TRY, GetrfNpvtTall, double, GpuSchedule<double, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_17_32(TRY, GetrfNpvtTall, double, GpuSchedule<double, 32, 16, 512, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, GetrfNpvtBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetrfNpvtSmall, double, CpuSchedule<double, 1>)
-  MANYMAT_NO_DIM(TRY, GetrfNpvtGeneral, double, CpuSchedule<double, 0>)
+  MANYMAT_NO_DIM(TRY, GetrfNpvtBlocked, double, CpuSchedule<double, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -62,10 +120,39 @@ int launch(const GetrfNpvtArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, GetrfNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetrfNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetrfNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
-  MANYMAT_NO_DIM(TRY, GetrfNpvtGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetrfNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+  MANYMAT_DIMS_97_128(TRY, GetrfNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  if (1 <= args.m && args.m <= 8) {
+    MANYMAT_DIMS_1_8(TRY, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 32) {
+    MANYMAT_DIMS_1_32(TRY, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 64) {
+    MANYMAT_DIMS_1_32(TRY, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 2, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_1_32(TRY, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_1_32(TRY, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_1_16(TRY, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_33_64(TRY, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_33_64(TRY, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_17_32(TRY, GetrfNpvtTall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, GetrfNpvtBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetrfNpvtSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
-  MANYMAT_NO_DIM(TRY, GetrfNpvtGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
+  MANYMAT_NO_DIM(TRY, GetrfNpvtBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -80,10 +167,29 @@ int launch(const GetrfNpvtArgs<Complex<double>>& args, void* stream) {
   MANYMAT_DIMS_17_32(TRY, GetrfNpvtSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetrfNpvtSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetrfNpvtSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-  MANYMAT_NO_DIM(TRY, GetrfNpvtGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetrfNpvtSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+  if (1 <= args.m && args.m <= 8) {
+    MANYMAT_DIMS_1_8(TRY, GetrfNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 8, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 32) {
+    MANYMAT_DIMS_1_32(TRY, GetrfNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 64) {
+    MANYMAT_DIMS_1_32(TRY, GetrfNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 32, 2, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_1_32(TRY, GetrfNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_1_32(TRY, GetrfNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_1_16(TRY, GetrfNpvtTall, Complex<double>, GpuSchedule<Complex<double>, 32, 16, 512, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, GetrfNpvtBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetrfNpvtSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
-  MANYMAT_NO_DIM(TRY, GetrfNpvtGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
+  MANYMAT_NO_DIM(TRY, GetrfNpvtBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }

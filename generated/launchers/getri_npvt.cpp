@@ -23,10 +23,12 @@ int launch(const GetriNpvtArgs<float>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, GetriNpvtSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetriNpvtSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetriNpvtSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-  MANYMAT_NO_DIM(TRY, GetriNpvtGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetriNpvtSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
+  MANYMAT_DIMS_97_128(TRY, GetriNpvtSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+  MANYMAT_NO_DIM(TRY, GetriNpvtBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetriNpvtSmall, float, CpuSchedule<float, 1>)
-  MANYMAT_NO_DIM(TRY, GetriNpvtGeneral, float, CpuSchedule<float, 0>)
+  MANYMAT_NO_DIM(TRY, GetriNpvtBlocked, float, CpuSchedule<float, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -43,10 +45,12 @@ int launch(const GetriNpvtArgs<double>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, GetriNpvtSmall, double, GpuSchedule<double, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetriNpvtSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetriNpvtSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-  MANYMAT_NO_DIM(TRY, GetriNpvtGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetriNpvtSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
+  MANYMAT_DIMS_97_128(TRY, GetriNpvtSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
+  MANYMAT_NO_DIM(TRY, GetriNpvtBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetriNpvtSmall, double, CpuSchedule<double, 1>)
-  MANYMAT_NO_DIM(TRY, GetriNpvtGeneral, double, CpuSchedule<double, 0>)
+  MANYMAT_NO_DIM(TRY, GetriNpvtBlocked, double, CpuSchedule<double, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -62,10 +66,12 @@ int launch(const GetriNpvtArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, GetriNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetriNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetriNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 2, 64, 0>)
-  MANYMAT_NO_DIM(TRY, GetriNpvtGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetriNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+  MANYMAT_DIMS_97_128(TRY, GetriNpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  MANYMAT_NO_DIM(TRY, GetriNpvtBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetriNpvtSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
-  MANYMAT_NO_DIM(TRY, GetriNpvtGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
+  MANYMAT_NO_DIM(TRY, GetriNpvtBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -80,10 +86,11 @@ int launch(const GetriNpvtArgs<Complex<double>>& args, void* stream) {
   MANYMAT_DIMS_17_32(TRY, GetriNpvtSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetriNpvtSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetriNpvtSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-  MANYMAT_NO_DIM(TRY, GetriNpvtGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetriNpvtSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+  MANYMAT_NO_DIM(TRY, GetriNpvtBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetriNpvtSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
-  MANYMAT_NO_DIM(TRY, GetriNpvtGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
+  MANYMAT_NO_DIM(TRY, GetriNpvtBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }

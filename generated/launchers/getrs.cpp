@@ -16,6 +16,9 @@ namespace manymat {
 #ifndef MANYMAT_WITHOUT_S
 int launch(const GetrsArgs<float>& args, void* stream) {
 #ifdef MANYMAT_GPU
+  if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, GetrsBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
+  }
   MANYMAT_DIMS_1_8(TRY, GetrsSmall, float, 1, GpuSchedule<float, 1, 1, 64, 0>)
   MANYMAT_DIMS_1_8(TRY, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 64, 0>)
   MANYMAT_DIMS_9_16(TRY, GetrsSmall, float, 1, GpuSchedule<float, 8, 1, 64, 0>)
@@ -24,11 +27,17 @@ int launch(const GetrsArgs<float>& args, void* stream) {
   MANYMAT_DIMS_17_32(TRY, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_64(TRY, GetrsSmall, float, 1, GpuSchedule<float, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_64(TRY, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>)
-  MANYMAT_NO_DIM(TRY, GetrsGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
+  if (1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_DIMS_65_128(TRY, GetrsSmall, float, 1, GpuSchedule<float, 32, 1, 32, 0>)
+  }
+  if (1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_DIMS_65_128(TRY, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 32, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, GetrsBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetrsSmall, float, 1, CpuSchedule<float, 1>)
   MANYMAT_DIMS_1_64(TRY, GetrsSmall, float, DYNAMIC, CpuSchedule<float, 1>)
-  MANYMAT_NO_DIM(TRY, GetrsGeneral, float, CpuSchedule<float, 0>)
+  MANYMAT_NO_DIM(TRY, GetrsBlocked, float, CpuSchedule<float, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -37,6 +46,9 @@ int launch(const GetrsArgs<float>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_D
 int launch(const GetrsArgs<double>& args, void* stream) {
 #ifdef MANYMAT_GPU
+  if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, GetrsBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
+  }
   MANYMAT_DIMS_1_8(TRY, GetrsSmall, double, 1, GpuSchedule<double, 1, 1, 64, 0>)
   MANYMAT_DIMS_1_8(TRY, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>)
   MANYMAT_DIMS_9_16(TRY, GetrsSmall, double, 1, GpuSchedule<double, 8, 1, 64, 0>)
@@ -45,11 +57,17 @@ int launch(const GetrsArgs<double>& args, void* stream) {
   MANYMAT_DIMS_17_48(TRY, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetrsSmall, double, 1, GpuSchedule<double, 32, 1, 32, 0>)
   MANYMAT_DIMS_49_64(TRY, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 32, 0>)
-  MANYMAT_NO_DIM(TRY, GetrsGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
+  if (1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_DIMS_65_128(TRY, GetrsSmall, double, 1, GpuSchedule<double, 32, 1, 32, 0>)
+  }
+  if (1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_DIMS_65_128(TRY, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 32, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, GetrsBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetrsSmall, double, 1, CpuSchedule<double, 1>)
   MANYMAT_DIMS_1_64(TRY, GetrsSmall, double, DYNAMIC, CpuSchedule<double, 1>)
-  MANYMAT_NO_DIM(TRY, GetrsGeneral, double, CpuSchedule<double, 0>)
+  MANYMAT_NO_DIM(TRY, GetrsBlocked, double, CpuSchedule<double, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -58,6 +76,9 @@ int launch(const GetrsArgs<double>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_C
 int launch(const GetrsArgs<Complex<float>>& args, void* stream) {
 #ifdef MANYMAT_GPU
+  if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, GetrsBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
+  }
   MANYMAT_DIMS_1_8(TRY, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
   MANYMAT_DIMS_1_8(TRY, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
   MANYMAT_DIMS_9_16(TRY, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
@@ -66,11 +87,17 @@ int launch(const GetrsArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_17_48(TRY, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
   MANYMAT_DIMS_49_64(TRY, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
-  MANYMAT_NO_DIM(TRY, GetrsGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  if (1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_DIMS_65_128(TRY, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
+  }
+  if (1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_DIMS_65_128(TRY, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, GetrsBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetrsSmall, Complex<float>, 1, CpuSchedule<Complex<float>, 1>)
   MANYMAT_DIMS_1_64(TRY, GetrsSmall, Complex<float>, DYNAMIC, CpuSchedule<Complex<float>, 1>)
-  MANYMAT_NO_DIM(TRY, GetrsGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
+  MANYMAT_NO_DIM(TRY, GetrsBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -79,6 +106,9 @@ int launch(const GetrsArgs<Complex<float>>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_Z
 int launch(const GetrsArgs<Complex<double>>& args, void* stream) {
 #ifdef MANYMAT_GPU
+  if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, GetrsBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
+  }
   MANYMAT_DIMS_1_8(TRY, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
   MANYMAT_DIMS_1_8(TRY, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
   MANYMAT_DIMS_9_16(TRY, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
@@ -87,11 +117,17 @@ int launch(const GetrsArgs<Complex<double>>& args, void* stream) {
   MANYMAT_DIMS_17_32(TRY, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_64(TRY, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
   MANYMAT_DIMS_33_64(TRY, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
-  MANYMAT_NO_DIM(TRY, GetrsGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+  if (1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_DIMS_65_128(TRY, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
+  }
+  if (1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_DIMS_65_128(TRY, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, GetrsBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetrsSmall, Complex<double>, 1, CpuSchedule<Complex<double>, 1>)
   MANYMAT_DIMS_1_64(TRY, GetrsSmall, Complex<double>, DYNAMIC, CpuSchedule<Complex<double>, 1>)
-  MANYMAT_NO_DIM(TRY, GetrsGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
+  MANYMAT_NO_DIM(TRY, GetrsBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }

@@ -23,10 +23,39 @@ int launch(const LuFactorArgs<float>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, LuFactorSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, LuFactorSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, LuFactorSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-  MANYMAT_NO_DIM(TRY, LuFactorGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, LuFactorSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
+  MANYMAT_DIMS_97_128(TRY, LuFactorSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+  if (1 <= args.m && args.m <= 8) {
+    MANYMAT_DIMS_1_8(TRY, LuFactorTall, float, GpuSchedule<float, 8, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 32) {
+    MANYMAT_DIMS_1_32(TRY, LuFactorTall, float, GpuSchedule<float, 32, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 64) {
+    MANYMAT_DIMS_1_32(TRY, LuFactorTall, float, GpuSchedule<float, 32, 2, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_1_32(TRY, LuFactorTall, float, GpuSchedule<float, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_1_32(TRY, LuFactorTall, float, GpuSchedule<float, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_1_16(TRY, LuFactorTall, float, GpuSchedule<float, 32, 16, 512, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_33_64(TRY, LuFactorTall, float, GpuSchedule<float, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_33_64(TRY, LuFactorTall, float, GpuSchedule<float, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_17_64(TRY, LuFactorTall, float, GpuSchedule<float, 32, 16, 512, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, LuFactorBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, LuFactorSmall, float, CpuSchedule<float, 1>)
-  MANYMAT_NO_DIM(TRY, LuFactorGeneral, float, CpuSchedule<float, 0>)
+  MANYMAT_NO_DIM(TRY, LuFactorBlocked, float, CpuSchedule<float, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -43,10 +72,39 @@ int launch(const LuFactorArgs<double>& args, void* stream) {
   MANYMAT_DIMS_33_40(TRY, LuFactorSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
   MANYMAT_DIMS_41_48(TRY, LuFactorSmall, double, GpuSchedule<double, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, LuFactorSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-  MANYMAT_NO_DIM(TRY, LuFactorGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, LuFactorSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
+  MANYMAT_DIMS_97_128(TRY, LuFactorSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
+  if (1 <= args.m && args.m <= 8) {
+    MANYMAT_DIMS_1_8(TRY, LuFactorTall, double, GpuSchedule<double, 8, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 32) {
+    MANYMAT_DIMS_1_32(TRY, LuFactorTall, double, GpuSchedule<double, 32, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 64) {
+    MANYMAT_DIMS_1_32(TRY, LuFactorTall, double, GpuSchedule<double, 32, 2, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_1_32(TRY, LuFactorTall, double, GpuSchedule<double, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_1_32(TRY, LuFactorTall, double, GpuSchedule<double, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_1_16(TRY, LuFactorTall, double, GpuSchedule<double, 32, 16, 512, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_33_64(TRY, LuFactorTall, double, GpuSchedule<double, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_33_64(TRY, LuFactorTall, double, GpuSchedule<double, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_17_32(TRY, LuFactorTall, double, GpuSchedule<double, 32, 16, 512, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, LuFactorBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, LuFactorSmall, double, CpuSchedule<double, 1>)
-  MANYMAT_NO_DIM(TRY, LuFactorGeneral, double, CpuSchedule<double, 0>)
+  MANYMAT_NO_DIM(TRY, LuFactorBlocked, double, CpuSchedule<double, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -62,10 +120,39 @@ int launch(const LuFactorArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, LuFactorSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, LuFactorSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, LuFactorSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
-  MANYMAT_NO_DIM(TRY, LuFactorGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, LuFactorSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+  MANYMAT_DIMS_97_128(TRY, LuFactorSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  if (1 <= args.m && args.m <= 8) {
+    MANYMAT_DIMS_1_8(TRY, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 32) {
+    MANYMAT_DIMS_1_32(TRY, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 64) {
+    MANYMAT_DIMS_1_32(TRY, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 32, 2, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_1_32(TRY, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_1_32(TRY, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_1_16(TRY, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_33_64(TRY, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_33_64(TRY, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_17_32(TRY, LuFactorTall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, LuFactorBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, LuFactorSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
-  MANYMAT_NO_DIM(TRY, LuFactorGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
+  MANYMAT_NO_DIM(TRY, LuFactorBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -80,10 +167,29 @@ int launch(const LuFactorArgs<Complex<double>>& args, void* stream) {
   MANYMAT_DIMS_17_32(TRY, LuFactorSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, LuFactorSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, LuFactorSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-  MANYMAT_NO_DIM(TRY, LuFactorGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, LuFactorSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+  if (1 <= args.m && args.m <= 8) {
+    MANYMAT_DIMS_1_8(TRY, LuFactorTall, Complex<double>, GpuSchedule<Complex<double>, 8, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 32) {
+    MANYMAT_DIMS_1_32(TRY, LuFactorTall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 64) {
+    MANYMAT_DIMS_1_32(TRY, LuFactorTall, Complex<double>, GpuSchedule<Complex<double>, 32, 2, 64, 0>)
+  }
+  if (1 <= args.m && args.m <= 128) {
+    MANYMAT_DIMS_1_32(TRY, LuFactorTall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
+  }
+  if (1 <= args.m && args.m <= 256) {
+    MANYMAT_DIMS_1_32(TRY, LuFactorTall, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+  }
+  if (1 <= args.m && args.m <= 512) {
+    MANYMAT_DIMS_1_16(TRY, LuFactorTall, Complex<double>, GpuSchedule<Complex<double>, 32, 16, 512, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, LuFactorBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, LuFactorSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
-  MANYMAT_NO_DIM(TRY, LuFactorGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
+  MANYMAT_NO_DIM(TRY, LuFactorBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }

@@ -16,6 +16,9 @@ namespace manymat {
 #ifndef MANYMAT_WITHOUT_S
 int launch(const LuSolveArgs<float>& args, void* stream) {
 #ifdef MANYMAT_GPU
+  if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, LuSolveBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
+  }
   MANYMAT_DIMS_1_8(TRY, LuSolveSmall, float, 1, GpuSchedule<float, 1, 1, 64, 0>)
   MANYMAT_DIMS_1_8(TRY, LuSolveSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 64, 0>)
   MANYMAT_DIMS_9_16(TRY, LuSolveSmall, float, 1, GpuSchedule<float, 8, 1, 64, 0>)
@@ -24,11 +27,17 @@ int launch(const LuSolveArgs<float>& args, void* stream) {
   MANYMAT_DIMS_17_32(TRY, LuSolveSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_64(TRY, LuSolveSmall, float, 1, GpuSchedule<float, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_64(TRY, LuSolveSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>)
-  MANYMAT_NO_DIM(TRY, LuSolveGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
+  if (1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_DIMS_65_128(TRY, LuSolveSmall, float, 1, GpuSchedule<float, 32, 1, 32, 0>)
+  }
+  if (1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_DIMS_65_128(TRY, LuSolveSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 32, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, LuSolveBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, LuSolveSmall, float, 1, CpuSchedule<float, 1>)
   MANYMAT_DIMS_1_64(TRY, LuSolveSmall, float, DYNAMIC, CpuSchedule<float, 1>)
-  MANYMAT_NO_DIM(TRY, LuSolveGeneral, float, CpuSchedule<float, 0>)
+  MANYMAT_NO_DIM(TRY, LuSolveBlocked, float, CpuSchedule<float, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -37,6 +46,9 @@ int launch(const LuSolveArgs<float>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_D
 int launch(const LuSolveArgs<double>& args, void* stream) {
 #ifdef MANYMAT_GPU
+  if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, LuSolveBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
+  }
   MANYMAT_DIMS_1_8(TRY, LuSolveSmall, double, 1, GpuSchedule<double, 1, 1, 64, 0>)
   MANYMAT_DIMS_1_8(TRY, LuSolveSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>)
   MANYMAT_DIMS_9_16(TRY, LuSolveSmall, double, 1, GpuSchedule<double, 8, 1, 64, 0>)
@@ -45,11 +57,17 @@ int launch(const LuSolveArgs<double>& args, void* stream) {
   MANYMAT_DIMS_17_48(TRY, LuSolveSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, LuSolveSmall, double, 1, GpuSchedule<double, 32, 1, 32, 0>)
   MANYMAT_DIMS_49_64(TRY, LuSolveSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 32, 0>)
-  MANYMAT_NO_DIM(TRY, LuSolveGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
+  if (1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_DIMS_65_128(TRY, LuSolveSmall, double, 1, GpuSchedule<double, 32, 1, 32, 0>)
+  }
+  if (1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_DIMS_65_128(TRY, LuSolveSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 32, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, LuSolveBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, LuSolveSmall, double, 1, CpuSchedule<double, 1>)
   MANYMAT_DIMS_1_64(TRY, LuSolveSmall, double, DYNAMIC, CpuSchedule<double, 1>)
-  MANYMAT_NO_DIM(TRY, LuSolveGeneral, double, CpuSchedule<double, 0>)
+  MANYMAT_NO_DIM(TRY, LuSolveBlocked, double, CpuSchedule<double, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -58,6 +76,9 @@ int launch(const LuSolveArgs<double>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_C
 int launch(const LuSolveArgs<Complex<float>>& args, void* stream) {
 #ifdef MANYMAT_GPU
+  if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, LuSolveBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
+  }
   MANYMAT_DIMS_1_8(TRY, LuSolveSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
   MANYMAT_DIMS_1_8(TRY, LuSolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
   MANYMAT_DIMS_9_16(TRY, LuSolveSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
@@ -66,11 +87,17 @@ int launch(const LuSolveArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_17_48(TRY, LuSolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, LuSolveSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
   MANYMAT_DIMS_49_64(TRY, LuSolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
-  MANYMAT_NO_DIM(TRY, LuSolveGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  if (1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_DIMS_65_128(TRY, LuSolveSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
+  }
+  if (1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_DIMS_65_128(TRY, LuSolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, LuSolveBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, LuSolveSmall, Complex<float>, 1, CpuSchedule<Complex<float>, 1>)
   MANYMAT_DIMS_1_64(TRY, LuSolveSmall, Complex<float>, DYNAMIC, CpuSchedule<Complex<float>, 1>)
-  MANYMAT_NO_DIM(TRY, LuSolveGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
+  MANYMAT_NO_DIM(TRY, LuSolveBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -79,6 +106,9 @@ int launch(const LuSolveArgs<Complex<float>>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_Z
 int launch(const LuSolveArgs<Complex<double>>& args, void* stream) {
 #ifdef MANYMAT_GPU
+  if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, LuSolveBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
+  }
   MANYMAT_DIMS_1_8(TRY, LuSolveSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
   MANYMAT_DIMS_1_8(TRY, LuSolveSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
   MANYMAT_DIMS_9_16(TRY, LuSolveSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
@@ -87,11 +117,17 @@ int launch(const LuSolveArgs<Complex<double>>& args, void* stream) {
   MANYMAT_DIMS_17_32(TRY, LuSolveSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_64(TRY, LuSolveSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
   MANYMAT_DIMS_33_64(TRY, LuSolveSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
-  MANYMAT_NO_DIM(TRY, LuSolveGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+  if (1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_DIMS_65_128(TRY, LuSolveSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
+  }
+  if (1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_DIMS_65_128(TRY, LuSolveSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, LuSolveBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, LuSolveSmall, Complex<double>, 1, CpuSchedule<Complex<double>, 1>)
   MANYMAT_DIMS_1_64(TRY, LuSolveSmall, Complex<double>, DYNAMIC, CpuSchedule<Complex<double>, 1>)
-  MANYMAT_NO_DIM(TRY, LuSolveGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
+  MANYMAT_NO_DIM(TRY, LuSolveBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }

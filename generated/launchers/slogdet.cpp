@@ -23,10 +23,12 @@ int launch(const SlogdetArgs<float>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, SlogdetSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, SlogdetSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, SlogdetSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-  MANYMAT_NO_DIM(TRY, SlogdetGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, SlogdetSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
+  MANYMAT_DIMS_97_128(TRY, SlogdetSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+  MANYMAT_NO_DIM(TRY, SlogdetBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, SlogdetSmall, float, CpuSchedule<float, 1>)
-  MANYMAT_NO_DIM(TRY, SlogdetGeneral, float, CpuSchedule<float, 0>)
+  MANYMAT_NO_DIM(TRY, SlogdetBlocked, float, CpuSchedule<float, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -43,10 +45,12 @@ int launch(const SlogdetArgs<double>& args, void* stream) {
   MANYMAT_DIMS_33_40(TRY, SlogdetSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
   MANYMAT_DIMS_41_48(TRY, SlogdetSmall, double, GpuSchedule<double, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, SlogdetSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-  MANYMAT_NO_DIM(TRY, SlogdetGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, SlogdetSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
+  MANYMAT_DIMS_97_128(TRY, SlogdetSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
+  MANYMAT_NO_DIM(TRY, SlogdetBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, SlogdetSmall, double, CpuSchedule<double, 1>)
-  MANYMAT_NO_DIM(TRY, SlogdetGeneral, double, CpuSchedule<double, 0>)
+  MANYMAT_NO_DIM(TRY, SlogdetBlocked, double, CpuSchedule<double, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -62,10 +66,12 @@ int launch(const SlogdetArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, SlogdetSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, SlogdetSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, SlogdetSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
-  MANYMAT_NO_DIM(TRY, SlogdetGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, SlogdetSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+  MANYMAT_DIMS_97_128(TRY, SlogdetSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  MANYMAT_NO_DIM(TRY, SlogdetBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, SlogdetSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
-  MANYMAT_NO_DIM(TRY, SlogdetGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
+  MANYMAT_NO_DIM(TRY, SlogdetBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -80,10 +86,11 @@ int launch(const SlogdetArgs<Complex<double>>& args, void* stream) {
   MANYMAT_DIMS_17_32(TRY, SlogdetSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, SlogdetSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, SlogdetSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-  MANYMAT_NO_DIM(TRY, SlogdetGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, SlogdetSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+  MANYMAT_NO_DIM(TRY, SlogdetBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, SlogdetSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
-  MANYMAT_NO_DIM(TRY, SlogdetGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
+  MANYMAT_NO_DIM(TRY, SlogdetBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }

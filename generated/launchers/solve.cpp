@@ -16,6 +16,12 @@ namespace manymat {
 #ifndef MANYMAT_WITHOUT_S
 int launch(const SolveArgs<float>& args, void* stream) {
 #ifdef MANYMAT_GPU
+  if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, SolveBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
+  }
+  if (65 <= args.n && args.n <= 2147483647 && 17 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, SolveBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
+  }
   MANYMAT_DIMS_1_4(TRY, SolveSmall, float, 1, GpuSchedule<float, 1, 1, 128, 0>)
   MANYMAT_DIMS_1_4(TRY, SolveSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 128, 0>)
   MANYMAT_DIMS_5_8(TRY, SolveSmall, float, 1, GpuSchedule<float, 1, 1, 64, 0>)
@@ -30,11 +36,15 @@ int launch(const SolveArgs<float>& args, void* stream) {
   MANYMAT_DIMS_33_40(TRY, SolveSmall, float, DYNAMIC, GpuSchedule<float, 16, 2, 64, 0>)
   MANYMAT_DIMS_41_64(TRY, SolveSmall, float, 1, GpuSchedule<float, 32, 1, 64, 0>)
   MANYMAT_DIMS_41_64(TRY, SolveSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>)
-  MANYMAT_NO_DIM(TRY, SolveGeneral, float, GpuSchedule<float, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, SolveSmall, float, 1, GpuSchedule<float, 32, 3, 96, 0>)
+  MANYMAT_DIMS_65_96(TRY, SolveSmall, float, DYNAMIC, GpuSchedule<float, 32, 3, 96, 0>)
+  MANYMAT_DIMS_97_128(TRY, SolveSmall, float, 1, GpuSchedule<float, 32, 4, 128, 0>)
+  MANYMAT_DIMS_97_128(TRY, SolveSmall, float, DYNAMIC, GpuSchedule<float, 32, 4, 128, 0>)
+  MANYMAT_NO_DIM(TRY, SolveBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, SolveSmall, float, 1, CpuSchedule<float, 1>)
   MANYMAT_DIMS_1_64(TRY, SolveSmall, float, DYNAMIC, CpuSchedule<float, 1>)
-  MANYMAT_NO_DIM(TRY, SolveGeneral, float, CpuSchedule<float, 0>)
+  MANYMAT_NO_DIM(TRY, SolveBlocked, float, CpuSchedule<float, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -43,6 +53,12 @@ int launch(const SolveArgs<float>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_D
 int launch(const SolveArgs<double>& args, void* stream) {
 #ifdef MANYMAT_GPU
+  if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, SolveBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
+  }
+  if (65 <= args.n && args.n <= 2147483647 && 17 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, SolveBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
+  }
   MANYMAT_DIMS_1_4(TRY, SolveSmall, double, 1, GpuSchedule<double, 1, 1, 128, 0>)
   MANYMAT_DIMS_1_4(TRY, SolveSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 128, 0>)
   MANYMAT_DIMS_5_8(TRY, SolveSmall, double, 1, GpuSchedule<double, 1, 1, 64, 0>)
@@ -57,11 +73,15 @@ int launch(const SolveArgs<double>& args, void* stream) {
   MANYMAT_DIMS_33_48(TRY, SolveSmall, double, DYNAMIC, GpuSchedule<double, 16, 2, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, SolveSmall, double, 1, GpuSchedule<double, 32, 2, 64, 168>)
   MANYMAT_DIMS_49_64(TRY, SolveSmall, double, DYNAMIC, GpuSchedule<double, 32, 2, 64, 168>)
-  MANYMAT_NO_DIM(TRY, SolveGeneral, double, GpuSchedule<double, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, SolveSmall, double, 1, GpuSchedule<double, 32, 6, 192, 0>)
+  MANYMAT_DIMS_65_96(TRY, SolveSmall, double, DYNAMIC, GpuSchedule<double, 32, 6, 192, 0>)
+  MANYMAT_DIMS_97_128(TRY, SolveSmall, double, 1, GpuSchedule<double, 32, 8, 256, 0>)
+  MANYMAT_DIMS_97_128(TRY, SolveSmall, double, DYNAMIC, GpuSchedule<double, 32, 8, 256, 0>)
+  MANYMAT_NO_DIM(TRY, SolveBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, SolveSmall, double, 1, CpuSchedule<double, 1>)
   MANYMAT_DIMS_1_64(TRY, SolveSmall, double, DYNAMIC, CpuSchedule<double, 1>)
-  MANYMAT_NO_DIM(TRY, SolveGeneral, double, CpuSchedule<double, 0>)
+  MANYMAT_NO_DIM(TRY, SolveBlocked, double, CpuSchedule<double, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -70,6 +90,12 @@ int launch(const SolveArgs<double>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_C
 int launch(const SolveArgs<Complex<float>>& args, void* stream) {
 #ifdef MANYMAT_GPU
+  if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, SolveBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
+  }
+  if (65 <= args.n && args.n <= 2147483647 && 17 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, SolveBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
+  }
   MANYMAT_DIMS_1_6(TRY, SolveSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
   MANYMAT_DIMS_1_6(TRY, SolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
   MANYMAT_DIMS_7_12(TRY, SolveSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
@@ -84,11 +110,15 @@ int launch(const SolveArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_33_48(TRY, SolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, SolveSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
   MANYMAT_DIMS_49_64(TRY, SolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
-  MANYMAT_NO_DIM(TRY, SolveGeneral, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, SolveSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+  MANYMAT_DIMS_65_96(TRY, SolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+  MANYMAT_DIMS_97_128(TRY, SolveSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  MANYMAT_DIMS_97_128(TRY, SolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  MANYMAT_NO_DIM(TRY, SolveBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, SolveSmall, Complex<float>, 1, CpuSchedule<Complex<float>, 1>)
   MANYMAT_DIMS_1_64(TRY, SolveSmall, Complex<float>, DYNAMIC, CpuSchedule<Complex<float>, 1>)
-  MANYMAT_NO_DIM(TRY, SolveGeneral, Complex<float>, CpuSchedule<Complex<float>, 0>)
+  MANYMAT_NO_DIM(TRY, SolveBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }
@@ -97,6 +127,12 @@ int launch(const SolveArgs<Complex<float>>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_Z
 int launch(const SolveArgs<Complex<double>>& args, void* stream) {
 #ifdef MANYMAT_GPU
+  if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, SolveBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
+  }
+  if (65 <= args.n && args.n <= 2147483647 && 17 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, SolveBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
+  }
   MANYMAT_DIMS_1_4(TRY, SolveSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
   MANYMAT_DIMS_1_4(TRY, SolveSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
   MANYMAT_DIMS_5_8(TRY, SolveSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 4, 1, 64, 0>)
@@ -109,11 +145,13 @@ int launch(const SolveArgs<Complex<double>>& args, void* stream) {
   MANYMAT_DIMS_33_48(TRY, SolveSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, SolveSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
   MANYMAT_DIMS_49_64(TRY, SolveSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-  MANYMAT_NO_DIM(TRY, SolveGeneral, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, SolveSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+  MANYMAT_DIMS_65_96(TRY, SolveSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+  MANYMAT_NO_DIM(TRY, SolveBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, SolveSmall, Complex<double>, 1, CpuSchedule<Complex<double>, 1>)
   MANYMAT_DIMS_1_64(TRY, SolveSmall, Complex<double>, DYNAMIC, CpuSchedule<Complex<double>, 1>)
-  MANYMAT_NO_DIM(TRY, SolveGeneral, Complex<double>, CpuSchedule<Complex<double>, 0>)
+  MANYMAT_NO_DIM(TRY, SolveBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
   __builtin_unreachable();  // the last row takes every size
 }

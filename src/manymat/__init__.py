@@ -2,7 +2,7 @@
 
 from manymat import lapack
 from manymat._errors import BackendError, LinAlgError
-from manymat._linalg import SlogdetResult, det, inv, lu_factor, lu_solve, slogdet, solve
+from manymat._linalg import (SlogdetResult, det, inv, lu_factor, lu_solve, matmul, slogdet, solve, solve_triangular,)
 from manymat._runtime.pointer_batch import PointerBatch
 
 __all__ = [
@@ -15,6 +15,8 @@ __all__ = [
     "lapack",
     "lu_factor",
     "lu_solve",
+    "matmul",
     "slogdet",
     "solve",
+    "solve_triangular",
 ]

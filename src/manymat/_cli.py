@@ -7,12 +7,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from manymat._bench.targets import GRID
 from manymat._errors import BackendError
 
-_OPERATIONS = ("lu_factor", "inv", "solve")
+_OPERATIONS = ("lu_factor", "inv", "solve", "solve_triangular", "matmul")
 _DTYPES = ("float32", "float64", "complex64", "complex128")
 _PEERS = ("cublas", "torch", "cupy", "jax", "numpy")
-_ORDERS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from manymat._bench.run import Settings, bench
 
     settings = Settings(
-        options.device, options.operations, options.dtypes, options.n, options.peers, options.mib
+        options.device, options.operations, options.dtypes, options.n, options.peers, options.mib, options.single
     )
     try:
         return 0 if bench(settings, options.output) else 1
@@ -43,9 +43,10 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument("--device", choices=("gpu", "cpu"), help="default: the GPU, if there is one")
     bench.add_argument("--operations", nargs="+", choices=_OPERATIONS, default=_OPERATIONS)
     bench.add_argument("--dtypes", nargs="+", choices=_DTYPES, default=_DTYPES[:2])
-    bench.add_argument("-n", nargs="+", type=_positive, default=_ORDERS, help="matrix orders")
+    bench.add_argument("-n", nargs="+", type=_positive, default=GRID, help="matrix orders")
     bench.add_argument("--peers", nargs="*", choices=_PEERS, default=_PEERS)
     bench.add_argument("--mib", type=_positive, default=256, help="size of the input; default: 256")
+    bench.add_argument("--single", action="store_true", help="time one matrix, not a batch")
     bench.add_argument(
         "-o",
         "--output",

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from manymat._backends import backend_of
 from manymat._errors import LinAlgError, OverlapError
 from manymat._generated import bindings
 from manymat._promotion import as_pivots, promote, to_common_dtype, wrap_like
@@ -162,6 +163,89 @@ def lu_solve(
         columns = _as_columns(out, sides)
         info = _into(columns, bindings.lu_solve, *inputs, trans=letter, info=info)
     return out if info is UNWANTED else _checked(out, info, return_info)
+
+
+def solve_triangular(
+    a: Any,
+    b: Any,
+    trans: int | str = 0,
+    lower: bool = False,
+    unit_diagonal: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    *,
+    out: Array | None = None,
+    check: bool = True,
+    return_info: bool = False,
+) -> Any:
+    """The solution of each triangular system, as `scipy.linalg.solve_triangular`.
+
+    Parameters
+    ----------
+    a : (..., n, n) array
+    b : (n,) or (..., n, k) array
+        A vector only if it is 1-D. Batch axes broadcast.
+    trans : 0, 1, 2, "N", "T" or "C"
+        Solve with the matrix, its transpose or its conjugate transpose.
+    lower : bool
+        Whether the matrix is the lower triangle of `a`, or the upper. The other may hold anything.
+    unit_diagonal : bool
+        Whether the diagonal counts as 1, whatever it holds.
+    overwrite_b, check_finite
+        Ignored.
+    out, check, return_info
+        As for `solve`. A matrix is singular if its diagonal holds a zero.
+    """
+    if trans not in (0, 1, 2, "N", "T", "C"):
+        raise ValueError(f"trans must be 0, 1, 2, 'N', 'T' or 'C', not {trans!r}")
+    letter = trans if isinstance(trans, str) else "NTC"[int(trans)]
+    uplo, diag = "L" if lower else "U", "U" if unit_diagonal else "N"
+    a, sides = to_common_dtype(_square(a, "a"), promote(b, "b"))
+    info, binding = None if check or return_info else UNWANTED, bindings.solve_triangular
+    if out is None:
+        x, info = binding(a, sides, uplo=uplo, trans=letter, diag=diag, info=info)
+        out = x[..., 0] if sides.ndim == 1 else x
+    else:
+        columns = _as_columns(out, sides)
+        info = _into(columns, binding, a, sides, uplo=uplo, trans=letter, diag=diag, info=info)
+    return out if info is UNWANTED else _checked(out, info, return_info)
+
+
+def matmul(x1: Any, x2: Any, /, *, out: Array | None = None) -> Any:
+    """The product of each pair of matrices, as `numpy.linalg.matmul`. Integers give float64.
+
+    Parameters
+    ----------
+    x1 : (k,) or (..., m, k) array
+    x2 : (k,) or (..., k, n) array
+        Batch axes broadcast. A 1-D argument is a row or a column, whose axis the result lacks.
+    out : array, optional
+        Where to put the result. It may overlap an argument, at the cost of a copy.
+    """
+    a, b = to_common_dtype(promote(x1, "x1"), promote(x2, "x2"))
+    if not (a.ndim and b.ndim) or a.shape[-1] != b.shape[-min(2, b.ndim)]:
+        raise ValueError(f"x1 of shape {a.shape} cannot multiply x2 of shape {b.shape}")
+    if a.ndim > 1 and b.ndim > 1 and out is None:
+        return wrap_like(x2 if type(x1) is np.ndarray else x1, bindings.matmul(a, b))
+
+    are_vectors = (a.ndim == 1, b.ndim == 1)
+    a, b = a[None] if are_vectors[0] else a, b[:, None] if are_vectors[1] else b
+    dropped = (..., *(0 if is_vector else slice(None) for is_vector in are_vectors))
+    if out is None:
+        return _scalar_if_single(bindings.matmul(a, b)[dropped])
+
+    own_axes = zip((a.shape[-2], b.shape[-1]), are_vectors, strict=True)
+    shape = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    shape += tuple(length for length, is_vector in own_axes if not is_vector)
+    backend_of(out, "out")
+    if out.shape != shape:
+        raise ValueError(f"out has shape {out.shape}, but must have {shape}")
+    matrices = out[(..., *(None if is_vector else slice(None) for is_vector in are_vectors))]
+    try:
+        bindings.matmul(a, b, out=matrices)
+    except OverlapError:
+        matrices[...] = bindings.matmul(a, b)
+    return out
 
 
 def _square(value: Any, name: str) -> Array:

@@ -4,7 +4,7 @@ import pytest
 from manymat._bench.residuals import lu_residual
 from support.zoo import assert_stable
 
-ROUTINES = ("getrf", "getrf_npvt", "lu_factor", "lu_factor_npvt")
+ROUTINES = ("getf2", "getf2_npvt", "getrf", "getrf_npvt", "lu_factor", "lu_factor_npvt")
 
 
 def factorizations(forced, a):
@@ -38,19 +38,26 @@ def check(forced, zoo):
             assert abs(np.tril(lu[rounded], -1)).max() <= bound * (1 + 2 * np.finfo(a.dtype).eps)
 
 
-@pytest.mark.routines(*ROUTINES)
+@pytest.mark.routines(*ROUTINES, kernels=["small", "blocked", "panel", "columns"])
 def test_square(forced):
     check(forced, forced.zoo())
 
 
-@pytest.mark.routines(*ROUTINES, kernel="general")
+@pytest.mark.routines(*ROUTINES, kernels=["blocked", "panel", "columns"])
 @pytest.mark.parametrize("tall", [True, False])
 def test_rectangular(forced, tall):
     sides = (forced.n + 2, forced.n // 4 + 1)
     check(forced, forced.zoo(*(sides if tall else sides[::-1])))
 
 
-@pytest.mark.routines("getrf")
+@pytest.mark.routines(*ROUTINES, kernels=["tall"])
+def test_tall_and_short(forced):
+    most = forced.choice.row.sizes["m"][1]
+    for m in (most, forced.n // 2 + 1):
+        check(forced, forced.zoo(m, forced.n))
+
+
+@pytest.mark.routines("getrf", kernels=["small", "blocked"])
 def test_infinity_leaves_finished_rows_alone(forced):
     zoo = forced.zoo()
     known, k = zoo.known[zoo.exact[0]], forced.n // 2

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.linalg import solve_triangular
 
 from manymat._bench.residuals import inverse_residual
 from support.zoo import assert_stable
@@ -21,10 +22,14 @@ def test_inverse_of_a_matrix(forced):
         assert np.isnan(after["out"][zoo.singular]).all()
 
 
-@pytest.mark.routines("getri", "getri_npvt", "getri_outofplace")
+@pytest.mark.routines("getri", "getri_npvt", "getri_outofplace", "getri_after_trtri")
 def test_inverse_from_factors(forced):
     zoo = forced.zoo()
     lu, piv = zoo.factors()
+    if forced.name == "getri_after_trtri":
+        for i in set(range(len(lu))) - {*zoo.singular, *zoo.not_finite, *zoo.extreme}:
+            inverse = solve_triangular(lu[i], np.eye(forced.n), trans="T").T
+            lu[i] = np.tril(lu[i], -1) + inverse
     inputs, failed, info = [lu], list(zoo.singular), zoo.info.copy()
     if forced.pivoting:
         failed.append(zoo.rounded.pop(3))

@@ -19,6 +19,7 @@ _MEMORY, _DEVICE, _STREAM = "cupy/cuda/memory.", "cupy/cuda/device.", "cupy/cuda
 NAMES = {
     "ndarray": ("cupy/__init__.py", "from cupy._core import ndarray"),
     "asarray": ("cupy/__init__.py", "import asarray "),
+    "zeros": ("cupy/__init__.py", "import zeros "),
     "copyto": ("cupy/__init__.py", "import copyto "),
     "RawModule": ("cupy/__init__.py", "import RawModule "),
     "path": (_RAW, "RawModule(unicode code=None, *, unicode path=None"),
@@ -37,6 +38,7 @@ NAMES = {
     "a stream's ptr": (_STREAM, "\0ptr\0"),
     "device_id": (_MEMORY, "MemoryPointer.device_id.__get__"),
     "gcnArchName": (_RUNTIME, "\0gcnArchName\0"),
+    "multiProcessorCount": (_RUNTIME, "\0multiProcessorCount\0"),
     "is_hip": (_RUNTIME, "is_hip\0"),
     "CUDARuntimeError": (_RUNTIME, "runtime.CUDARuntimeError"),
     "driver": ("cupy/cuda/__init__.py", "import driver "),
@@ -108,7 +110,7 @@ def fake_cupy(architecture, version, emulate):
         is_hip=is_hip,
         CUDARuntimeError=RuntimeError,
         getDeviceCount=lambda: 2,  # so that the back end switches device
-        getDeviceProperties=lambda number: vars(_names(gcnArchName=architecture.encode())),
+        getDeviceProperties=lambda number: vars(_names(gcnArchName=architecture.encode(), multiProcessorCount=2)),
         setDevice=lambda number: None,
         runtimeGetVersion=lambda: version,
     )
@@ -116,6 +118,7 @@ def fake_cupy(architecture, version, emulate):
     return _names(
         ndarray=ndarray,
         asarray=_asarray,
+        zeros=lambda shape, dtype: _asarray(np.zeros(shape, dtype)),
         copyto=lambda destination, source: np.copyto(destination.host, source.host),
         RawModule=load,
         cuda=_names(

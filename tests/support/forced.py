@@ -1,5 +1,6 @@
 """Runs a routine through one given dispatch row, whether or not its table would choose it."""
 
+import itertools
 from unittest.mock import patch
 
 import numpy as np
@@ -16,22 +17,34 @@ class Forced:
     def __init__(self, device, choice):
         self.device, self.choice = device, choice
         self.name, self.n, self.dtype = choice.routine.name, choice.n, np.dtype(choice.dtype)
-        self.pivoting = "npvt" not in self.name
+        self.pivoting, self.kernel = "npvt" not in self.name, choice.row.kernel
+        self._forms = itertools.cycle([self._strided, self._pointers, self._pointers])
+        # Enough problems to fill a block or a SIMD pack, and start the next.
+        knobs = choice.row.knobs
+        if choice.target == "gpu":
+            self.count = knobs[2] // (knobs[0] * knobs[1]) + 1
+        else:
+            self.count = 17 if knobs[0] else 2
 
     def zoo(self, m=None, n=None):
-        """With enough matrices to fill a block or a SIMD pack, and start the next."""
-        knobs = self.choice.row.knobs
-        per_block = knobs[2] // (knobs[0] * knobs[1]) if self.choice.target == "gpu" else 16
-        return Zoo(self.dtype, m or self.n, n or self.n, self.pivoting, at_least=per_block + 1)
+        return Zoo(self.dtype, m or self.n, n or self.n, self.pivoting, at_least=self.count)
 
     def runs(self, *inputs, **options):
         """For each form of batch: the operands by name, after a call on copies of the inputs."""
         for form in (self._strided, self._pointers):
             yield self._run(form, inputs, options)
 
+    def run(self, *inputs, **options):
+        """The same for one form; calls take the forms in turn."""
+        return self._run(next(self._forms), inputs, options)
+
     def _run(self, form, inputs, options):
         routine = self.choice.routine
-        given = [operand for operand in routine.operands if operand.intent != "out"]
+        given = [o for o in routine.operands if o.intent != "out" and not o.may_be_number]
+        options = {
+            name: self.device.put(value) if isinstance(value, np.ndarray) else value
+            for name, value in options.items()
+        }
         arrays, readers = zip(*map(form, inputs), strict=True)
         table = {self.choice.target: (self.choice.row._replace(sizes={}),)}
         routine.plans.clear()
@@ -52,8 +65,12 @@ class Forced:
         return placed, lambda: self.device.get(placed)
 
     def _pointers(self, array):
-        """Column-major, in reverse order, between guard entries."""
-        transposed = array[::-1].swapaxes(1, -1)
+        """Column-major or, for vectors, backwards; in reverse order; between guard entries."""
+
+        def turned(a):
+            return a[::-1, ::-1] if a.ndim == 2 else a[::-1].swapaxes(1, 2)
+
+        transposed = turned(array)
         inside = (slice(None), *[slice(1, -1)] * (array.ndim - 1))
         padding = [(0, 0), *[(1, 1)] * (array.ndim - 1)]
         store = self.device.put(
@@ -62,9 +79,9 @@ class Forced:
 
         def read():
             after = self.device.get(store).copy()
-            result = after[inside].swapaxes(1, -1)[::-1].copy()
+            result = turned(after[inside]).copy()
             after[inside] = GUARD
             assert (after == GUARD).all()
             return result
 
-        return manymat.PointerBatch(store[inside].swapaxes(1, -1)[::-1]), read
+        return manymat.PointerBatch(turned(store[inside])), read

@@ -12,8 +12,12 @@ ROUTINES = {
     for module in pkgutil.iter_modules(bindings.__path__)
 }
 
-# For a kernel without DIMs: the least order, a prime over 32 lanes, and the first it serves.
-GENERAL_ORDERS = (1, 37, 65)
+# For a row that takes any order: one that is prime and over 32 lanes, the least, and over a tile.
+ANY_ORDERS = (37, 1, 70)
+# A CPU's one row hides several ways to unroll and to exchange rows.
+CPU_ORDERS = (1, 2, 3, 5, 9, 16, 17, 33, 64)
+# Larger orders take the emulator too long for the sample; test_large.py has a few.
+LARGEST_EMULATED = 70
 
 
 class Choice(NamedTuple):
@@ -24,7 +28,7 @@ class Choice(NamedTuple):
     n: int
 
     def instance(self, other_sizes=1):
-        sizes = dict.fromkeys(self.routine.dims, other_sizes) | {"m": self.n, "n": self.n}
+        sizes = dict.fromkeys(self.routine.dims, other_sizes) | {"n": self.n}
         return self.routine.instance(self.target, self.row, self.dtype, sizes)
 
     def __str__(self):
@@ -33,29 +37,51 @@ class Choice(NamedTuple):
 
 
 def choices(routine, target, kernel, dtype, every_order):
-    """The rows for this kernel and dtype, at their edges or at every order."""
-    found = []
+    """The rows for this kernel and dtype, at their edges or at every order that is compiled in."""
+    found, has_dims = {}, bool(routine.kernels[kernel].dims)
     for row in routine.dispatch[target]:
         if row.kernel == kernel and dtype in (row.dtypes or routine.dtypes):
-            orders = GENERAL_ORDERS if every_order else GENERAL_ORDERS[1:2]
-            if "n" in row.sizes:
-                first, last = row.sizes["n"]
-                orders = range(first, last + 1) if every_order else (first, last)
-            found += [Choice(routine, target, row, dtype, n) for n in orders]
-    return found
+            first, last = row.sizes.get("n", (0, 2**31))
+            if has_dims and every_order:
+                orders = range(first, last + 1)
+            elif has_dims and target == "cpu":
+                orders = [n for n in CPU_ORDERS if first <= n <= last]
+            elif has_dims or last <= 32:
+                orders = (first, last)
+            else:
+                orders = ANY_ORDERS if every_order else ANY_ORDERS[::2]
+            for n in orders:
+                found.setdefault((row.knobs, n), Choice(routine, target, row, dtype, n))
+    return list(found.values())
 
 
-def sample(routine, target, turn):
+def sample(routine, target, turn, largest=2**31):
     """One choice for every kernel and dtype. Another `turn` or routine takes others."""
     turn += list(ROUTINES).index(routine.name)
     for kernel in routine.kernels:
         for number, dtype in enumerate(routine.dtypes):
-            # A CPU's one row hides several ways to unroll and to exchange rows.
-            every_order = target == "cpu" and bool(routine.kernels[kernel].dims)
-            pool = choices(routine, target, kernel, dtype, every_order)
-            if every_order:
-                pool = [c for c in pool if c.n in (1, 2, 3, 5, 9, 16, 17, 33, 64)]
-            yield pool[(turn + 4 * number) % len(pool)]
+            pool = choices(routine, target, kernel, dtype, every_order=False)
+            if pool := [choice for choice in pool if choice.n <= largest]:
+                yield pool[(turn + 4 * number) % len(pool)]
+
+
+def share_of_sample(routine, device):
+    """A card takes the whole sample. The CPU and the emulators deal each kernel's dtypes out."""
+    if device == "gpu":
+        yield from sample(routine, "gpu", 0)
+        return
+    on_cpu = {row.kernel for row in routine.dispatch["cpu"]}
+    on_gpu = {row.kernel for row in routine.dispatch["gpu"]}
+    if device == "cpu":
+        chosen = sample(routine, "cpu", 0)
+    else:
+        chosen = sample(routine, "gpu", int(device[-2:]) // 10, LARGEST_EMULATED)
+    for choice in chosen:
+        kernel = choice.row.kernel
+        players = ["wave32", "wave64"] * (kernel in on_gpu) + ["cpu"] * (kernel in on_cpu)
+        turn = list(ROUTINES).index(routine.name) + list(routine.kernels).index(kernel)
+        if players[(turn + routine.dtypes.index(choice.dtype)) % len(players)] == device:
+            yield choice
 
 
 def everything(routine, target):

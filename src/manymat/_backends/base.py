@@ -38,6 +38,8 @@ class Job(NamedTuple):
     problems: int
     entries: int  # in a problem's largest operand
     arguments: Arguments
+    at_once: int  # the most problems that may have workspace at the same time
+    crew: int  # blocks for each problem, where it has whole ones
 
 
 class Backend(ABC):
@@ -46,6 +48,12 @@ class Backend(ABC):
     reuses_workspace: bool  # whether a launch works through its problems one at a time
     address: Callable[[Array], int]
     empty: Callable[[tuple[int, ...], np.dtype[Any]], Array]
+    zeros: Callable[[tuple[int, ...], np.dtype[Any]], Array]
+    resident_blocks = 1  # how many large blocks run at once
+
+    def crew_size(self, problems: int) -> int:
+        """The blocks for each problem that fill the device."""
+        return max(1, self.resident_blocks // problems)
 
     @abstractmethod
     def upload(self, array: NDArray[Any]) -> Array:

@@ -38,7 +38,7 @@ class CpuBackend(Backend):
     address = operator.attrgetter("ctypes.data")
 
     def __init__(self) -> None:
-        self.empty = np.empty
+        self.empty, self.zeros = np.empty, np.zeros
         self._entries: dict[Instance, Any] = {}
 
     def upload(self, array: NDArray[Any]) -> Array:

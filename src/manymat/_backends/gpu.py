@@ -56,9 +56,9 @@ def launches(job: Job) -> list[tuple[int, int, int, int]]:
     """First problem, end, blocks and threads a block, for each launch that the job needs."""
     lanes, groups, block, _ = job.instance.knobs
     per_block = block // (lanes * groups)
-    most = MOST_THREADS // block * per_block
+    most = min(MOST_THREADS // block * per_block, job.at_once)
     spans = [(first, min(first + most, job.problems)) for first in range(0, job.problems, most)]
-    return [(first, end, -((first - end) // per_block), block) for first, end in spans]
+    return [(first, end, -((first - end) // per_block) * job.crew, block) for first, end in spans]
 
 
 class _Driver(threading.local):
@@ -81,14 +81,17 @@ class GpuBackend(Backend):
         self._cupy = cupy = require_cupy()
         self._id = device_id
         self.empty = self._on_device(cupy.ndarray)
+        self.zeros = self._on_device(cupy.zeros)
         self._kernels: dict[Instance, Any] = {}
         self._driver = self._on_device(_Driver)(cupy.cuda, device_id)
 
         runtime = cupy.cuda.runtime
         self._release = runtime.runtimeGetVersion()
+        properties = runtime.getDeviceProperties(device_id)
+        self.resident_blocks = 2 * properties["multiProcessorCount"]
         self._compiler: RuntimeCompiler
         if runtime.is_hip:
-            self.architecture = runtime.getDeviceProperties(device_id)["gcnArchName"].decode()
+            self.architecture = properties["gcnArchName"].decode()
             self._compiler = Hiprtc(self._release // 10_000_000)
         else:
             self.architecture = f"sm_{cupy.cuda.Device(device_id).compute_capability}"
@@ -150,6 +153,7 @@ class GpuBackend(Backend):
                 pointers = words_of(words.buffer_info())  # only the first, the address, is read
                 table, _ = pointers.buffer_info()
                 driver.launch(kernel.ptr, blocks, 1, 1, block, 1, 1, 0, stream, table, 0)
+                del _workspace  # so that the next launch can reuse it
 
         return self._on_device(launch)
 

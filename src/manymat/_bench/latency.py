@@ -9,7 +9,6 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-import manymat
 from manymat._bench import targets
 from manymat._bench.case import Case
 from manymat._bench.devices import Device, host_seconds, median_after_warm_up, open_device
@@ -34,7 +33,7 @@ def small_calls(device: Device, operations: Sequence[str]) -> Iterator[Latency]:
         limit = targets.SMALL_CALL_OVER_EMPTY_LAUNCH * empty
         yield Latency("an empty RawKernel with one allocation", empty, None)
     for operation in operations:
-        call = _call(Case(device, operation, "float32", 4, _SMALL_BATCH_BYTES))
+        call = Case(device, operation, "float32", 4, _SMALL_BATCH_BYTES).call()
         yield Latency(f"{operation} of 100 float32 4x4", _each(device, call), limit)
 
 
@@ -52,11 +51,6 @@ def first_calls(device: Device, operation: str, dtype: str, n: int) -> Iterator[
             if done.returncode:
                 raise BackendError(f"timing a first call failed:\n{done.stderr}")
             yield Latency(f"first {dtype} {operation}, n = {n}, {state}", float(done.stdout), limit)
-
-
-def _call(case: Case) -> Callable[[], object]:
-    function, inputs = getattr(manymat, case.operation), case.inputs
-    return lambda: function(*inputs, check=False)
 
 
 def _wait(device: Device) -> None:
@@ -80,7 +74,7 @@ def _in_a_row(device: Device, call: Callable[[], object], calls: int) -> float:
 
 def _time_this_first_call(kind: str, operation: str, dtype: str, n: str) -> float:
     device = open_device(kind)
-    return _in_a_row(device, _call(Case(device, operation, dtype, int(n), _SMALL_BATCH_BYTES)), 1)
+    return _in_a_row(device, Case(device, operation, dtype, int(n), _SMALL_BATCH_BYTES).call(), 1)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ class Result:
     operation: str
     dtype: str
     n: int
+    count: int
     floor: float
     times: dict[str, float]
 
@@ -34,17 +35,26 @@ def speed_table(title: str, kind: str, results: Sequence[Result]) -> Table:
     table = Table(title=title, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for heading in ("", "dtype", "n", "ns", "/ floor", "best peer", "peer / us", "target"):
         table.add_column(heading, justify="right", no_wrap=True)
+    times: dict[object, float | None] = {
+        (r.operation, r.dtype, r.n): r.times.get("manymat") for r in results
+    }
     for result in results:
         case = (result.operation, result.dtype, result.n)
         if (ours := result.times.get("manymat")) is None:
             table.add_row(*map(str, case), "[red]WRONG")
             continue
-        peer, over_floor, verdict = result.best_peer, ours / result.floor, ""
-        speedup = result.times[peer] / ours if peer else 0
-        if kind == "gpu" and (most := targets.most_over_floor(*case)):
+        peer, over_floor = result.best_peer, ours / result.floor
+        speedup, verdict = result.times[peer] / ours if peer else 0, ""
+        larger = targets.next_on_grid(result.operation, result.n)
+        if peer and (least := targets.least_speedup(kind, *case, result.count > 1)):
+            verdict = _verdict(speedup >= least, f"{least:g} x peer")
+        elif kind == "cpu" or result.count == 1:
+            pass
+        elif most := targets.most_over_floor(*case):
             verdict = _verdict(over_floor <= most, f"{most:g} x floor")
-        if kind == "cpu" and peer and (least := targets.least_speedup_over_numpy(*case)):
-            verdict = _verdict(speedup >= least, f"{least:g} x")
+        elif of_larger := times.get((*case[:2], larger)):
+            most = targets.OVER_NEXT_ON_GRID
+            verdict = _verdict(ours <= most * of_larger, f"{most:g} x n = {larger}")
         figures = (f"{ours:.4g}" if ours < 1000 else f"{ours:.0f}", f"{over_floor:.2f}")
         table.add_row(*map(str, case), *figures, peer, f"{speedup:.1f}" if peer else "", verdict)
     return table
@@ -75,7 +85,8 @@ def write_plot(path: Path, device: str, names: Sequence[str], results: Sequence[
     operations = list(dict.fromkeys(result.operation for result in results))
     dtypes = list(dict.fromkeys(result.dtype for result in results))
     orders = sorted({result.n for result in results})
-    size = (max(6, 3.6 * len(operations)), 0.8 + 2.6 * len(dtypes))
+    ticks = [n for n in orders if n & (n - 1) == 0] if len(orders) > 8 else orders
+    size = (max(6, 3.0 * len(operations)), 0.8 + 2.6 * len(dtypes))
     figure = Figure(figsize=size, layout="constrained")
     grid = figure.subplots(len(dtypes), len(operations), sharey=True, squeeze=False)
     lines = {}
@@ -92,7 +103,7 @@ def write_plot(path: Path, device: str, names: Sequence[str], results: Sequence[
                     (lines[name],) = axes.loglog(xs, ys, ".-", color=f"C{colour}", linewidth=width)
             axes.axhline(1, color="black", linewidth=0.8)
             axes.set(title=f"{operation}, {dtype}", xlabel="n")
-            axes.set_xticks(orders, map(str, orders))
+            axes.set_xticks(ticks, map(str, ticks))
             axes.yaxis.set_major_formatter("{x:g}")
             axes.minorticks_off()
             axes.grid(alpha=0.25)

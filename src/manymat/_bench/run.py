@@ -28,6 +28,7 @@ class Settings(NamedTuple):
     orders: Sequence[int]
     peers: Sequence[str]
     mebibytes: int
+    single: bool
 
 
 class WrongResultError(Exception):
@@ -51,9 +52,10 @@ def bench(settings: Settings, stem: Path) -> bool:
         if not log.is_terminal:
             log.print(f"{len(results) + 1}/{len(grid)} {operation} {dtype} n = {n}")
         with device.prepared():
-            case = Case(device, operation, dtype, n, size)
+            case = Case(device, operation, dtype, n, 0 if settings.single else size)
             floor = 1e9 * case.least_bytes / bandwidth
-            results.append(report.Result(operation, dtype, n, floor, _times(case, contenders, log)))
+            times = _times(case, contenders, log)
+            results.append(report.Result(operation, dtype, n, case.count, floor, times))
         report.write_csv(table_file, device.name, list(contenders), results)
     report.write_plot(plot_file, device.name, list(contenders), results)
 

@@ -1,46 +1,79 @@
-"""Fills in a routine's C++ Args struct, whose members are all 64-bit words."""
+"""Chooses a call's kernel, and fills in its C++ Args struct, whose members are all 64-bit words."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+import struct
+from collections.abc import Mapping
 
-from manymat._backends.base import Arguments, Array, Words, words_of
-from manymat._runtime.description import Description, Kernel
+import numpy as np
+
+from manymat._backends.base import Array, Job, Words, words_of
+from manymat._runtime.description import Description
 from manymat._runtime.layout import Layout, Problem
 
+# A batch that needs more workspace than this is done in several launches, which reuse it.
+MOST_WORKSPACE_BYTES = 2**30
+# A crew has no more than one block for each so many entries of the largest operand.
+ENTRIES_PER_BLOCK = 64 * 64
+_LEDGER_WORDS = 16
 
-def arguments_for(
+
+def job_for(
     routine: Description,
-    kernel: Kernel,
     problem: Problem,
-    letters: Sequence[int],
+    options: Mapping[str, str],
     passed: Mapping[int, Layout | None],
-) -> Arguments:
+) -> Job:
     """`passed` has the operands that get an address, by position; None means C order."""
     backend, sizes, address = problem.backend, problem.sizes, problem.backend.address
-    workspace_batch = () if backend.reuses_workspace else problem.batch
+    row = routine.choose(backend.target, problem.dtype.name, sizes)
+    kernel, count = routine.kernels[row.kernel], math.prod(problem.batch)
+    entries = max(math.prod(operand.shape(sizes)) for operand in routine.operands)
 
-    # The range, the dims, the options, and then a Batch for each operand.
-    template = words_of([0, 0, *([sizes[dim] for dim in routine.dims] or [0]), *letters])
-    operand_slots, workspace_slots = [], []
+    needed = [
+        (operand.shape(sizes), operand.dtype(problem.dtype))
+        for operand in routine.workspace
+        if operand.name in kernel.workspace
+    ]
+    needed_bytes = sum(math.prod(shape) * dtype.itemsize for shape, dtype in needed)
+    at_once = min(count, max(1, MOST_WORKSPACE_BYTES // needed_bytes)) if needed_bytes else count
+    most_blocks = -(-entries // ENTRIES_PER_BLOCK) if kernel.crew else 1
+    crew = min(backend.crew_size(at_once), most_blocks) if most_blocks > 1 else 1
+
+    # The range, the crews, the dims, the options, and then each operand.
+    has_crews = any(kernel.crew for kernel in routine.kernels.values())
+    template = words_of([0, 0, *([crew, 0] if has_crews else [])])
+    template.extend([sizes[dim] for dim in routine.dims] or [0])
+    template.extend(map(ord, options.values()))
+    operand_slots, number_slots, workspace_slots = [], [], []
     for i, operand in enumerate(routine.operands + routine.workspace):
-        batch = workspace_batch if operand.intent == "work" else problem.batch
         core, dtype = operand.shape(sizes), operand.dtype(problem.dtype)
+        batch = () if operand.intent == "work" and backend.reuses_workspace else problem.batch
+        layout = passed.get(i) or Layout.contiguous(batch, core, dtype.itemsize)
         if operand.name in kernel.workspace:
-            workspace_slots.append((len(template), batch + core, dtype))
+            workspace_slots.append((len(template), layout.batch_stride or 0, core, dtype))
         elif i in passed:
             operand_slots.append((len(template), i))
-        layout = passed.get(i) or Layout.contiguous(batch, core, dtype.itemsize)
-        template.extend((0, *layout.words()))
+        template.extend((0, *layout.words(operand.is_transposed)))
+        if operand.may_be_number:
+            number_slots += [] if i in passed else [(8 * len(template), i)]
+            template.extend((0, 0))
 
     def arguments(first: int, end: int, arrays: list[Array]) -> tuple[Words, object]:
         words, workspace = template[:], []
         words[0], words[1] = first, end
         for slot, i in operand_slots:
             words[slot] = address(arrays[i])
-        for slot, shape, dtype in workspace_slots:
-            workspace.append(backend.empty(shape, dtype))
-            words[slot] = address(workspace[-1])
+        for offset, i in number_slots:
+            struct.pack_into("dd", words, offset, arrays[i].real, arrays[i].imag)
+        for slot, stride, core, dtype in workspace_slots:
+            workspace.append(backend.empty((end - first if stride else 1, *core), dtype))
+            words[slot] = address(workspace[-1]) - first * stride
+        if crew > 1:
+            workspace.append(backend.zeros((end - first, _LEDGER_WORDS), np.dtype(np.int64)))
+            words[3] = address(workspace[-1])
         return words, workspace
 
-    return arguments
+    instance = routine.instance(backend.target, row, problem.dtype.name, sizes)
+    return Job(instance, count, entries, arguments, at_once, crew)

@@ -25,6 +25,14 @@ class Operand(NamedTuple):
     axes: tuple[tuple[str | int, ...], ...]  # each is the least of its terms
     may_be_vector: bool = False
     may_be: str | None = None
+    may_be_number: bool = False
+    transposed_if: tuple[str, tuple[str, ...]] | None = None  # an option, and some of its letters
+    is_transposed: bool = False  # in one call: `axes` are the caller's, and the kernel's reversed
+
+    def as_passed(self, options: Mapping[str, str]) -> Operand:
+        if self.transposed_if and options[self.transposed_if[0]] in self.transposed_if[1]:
+            return self._replace(axes=self.axes[::-1], is_transposed=True)
+        return self
 
     @property
     def is_written(self) -> bool:
@@ -45,6 +53,7 @@ class Kernel(NamedTuple):
     ties: Mapping[str, str]
     special: Mapping[str, int]
     workspace: tuple[str, ...]
+    crew: bool
 
 
 class Row(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -53,9 +54,10 @@ class Layout:
             return None
         return axes[-1][1] if axes else 0
 
-    def words(self) -> tuple[int, int, int, int]:
+    def words(self, transposed: bool) -> tuple[int, int, int, int]:
         """The members of the C++ `Batch` that follow its pointer."""
         row, column = (stride // self.itemsize for stride in (*self.core_strides, 0, 0)[:2])
+        row, column = (column, row) if transposed else (row, column)
         return self.indirect, (self.batch_stride or 0) // self.itemsize, row, column
 
 
@@ -67,16 +69,24 @@ class Problem:
         given = {
             operand: value
             for operand, value in zip(routine.operands, values, strict=True)
-            if operand.intent != "out" or (value is not None and value is not UNWANTED)
+            if (operand.intent != "out" or (value is not None and value is not UNWANTED))
+            and not is_number(operand, value)
         }
         inputs = {operand: value for operand, value in given.items() if operand.intent != "out"}
         self.backend = self._backend(given)
         self.dtype = self._dtype(inputs)
+        for operand, value in zip(routine.operands, values, strict=True):
+            if is_number(operand, value) and np.iscomplexobj(value) and self.dtype.kind != "c":
+                raise TypeError(f"{operand.name} is complex, but the arrays are {self.dtype}")
         self.sizes = self._sizes(inputs)
         self.batch = self._batch(inputs)
         self.layouts = {operand: self._layout(operand, value) for operand, value in given.items()}
 
     def _backend(self, given: dict[Operand, Array]) -> Backend:
+        for operand, value in given.items():
+            if operand.may_be_number and not hasattr(value, "dtype"):
+                kind = type(value).__name__
+                raise TypeError(f"{operand.name} must be a number or an array, not {kind}")
         backends = {
             operand.name: value._backend
             if isinstance(value, PointerBatch)
@@ -93,7 +103,9 @@ class Problem:
         return backend
 
     def _dtype(self, inputs: dict[Operand, Array]) -> np.dtype[Any]:
-        operand, value = next(pair for pair in inputs.items() if pair[0].element == "T")
+        operand, value = next(
+            (o, value) for o, value in inputs.items() if o.element == "T" and not o.may_be_number
+        )
         dtype: np.dtype[Any] = value.dtype
         if dtype.name not in self._routine.dtypes or not dtype.isnative:
             choices = ", ".join(self._routine.dtypes)
@@ -150,6 +162,11 @@ class Problem:
         elif operand.may_be_vector and value.shape[-1:] == core[:1]:
             hint = f". If it is a batch of vectors, pass {operand.name}[..., None]"
         return f"{operand.name} has shape {value.shape}, but must have {wanted}{hint}"
+
+
+def is_number(operand: Operand, value: object) -> bool:
+    """Whether a scalar is passed by value, and not in an array."""
+    return operand.may_be_number and isinstance(value, numbers.Complex)
 
 
 def _split(operand: Operand, value: Array) -> tuple[Shape, Shape]:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from manymat._backends.base import Array, Job, Launch
+from manymat._backends.base import Array, Launch
 from manymat._errors import OverlapError
-from manymat._runtime.arguments import arguments_for
+from manymat._runtime.arguments import job_for
 from manymat._runtime.description import Description
-from manymat._runtime.layout import UNWANTED, Problem
+from manymat._runtime.layout import UNWANTED, Problem, is_number
 from manymat._runtime.overlap import Addresses, Footprint
 from manymat._runtime.pointer_batch import PointerBatch
 
@@ -21,10 +22,12 @@ class Plan:
     def __init__(
         self, routine: Description, values: Sequence[Array | None], options: Sequence[str]
     ) -> None:
-        self._routine = routine
-        self._letters = [
-            _letter(routine, *pair) for pair in zip(routine.options, options, strict=True)
-        ]
+        self._options = {
+            name: _letter(routine, name, value)
+            for name, value in zip(routine.options, options, strict=True)
+        }
+        operands = tuple(operand.as_passed(self._options) for operand in routine.operands)
+        self._routine = routine = dataclasses.replace(routine, operands=operands)
         self._problem = problem = Problem(routine, values)
         self._backend = backend = problem.backend
         self._count = math.prod(problem.batch)
@@ -53,7 +56,7 @@ class Plan:
         self._passed = {
             i: None if i in self._copied else given.get(i)
             for i, value in enumerate(values)
-            if value is not UNWANTED
+            if value is not UNWANTED and not is_number(operands[i], value)
         }
         self._is_direct = self._count and not self._copied and not self._indirect
 
@@ -106,17 +109,12 @@ class Plan:
     @cached_property
     def _launch(self) -> Launch:
         """Compiles on first use, so that a refused or empty call costs no compilation."""
-        routine, problem, backend = self._routine, self._problem, self._backend
-        row = routine.choose(backend.target, problem.dtype.name, problem.sizes)
-        instance = routine.instance(backend.target, row, problem.dtype.name, problem.sizes)
-        entries = max(math.prod(operand.shape(problem.sizes)) for operand in routine.operands)
-        kernel = routine.kernels[row.kernel]
-        arguments = arguments_for(routine, kernel, problem, self._letters, self._passed)
-        return backend.bind(Job(instance, self._count, entries, arguments))
+        job = job_for(self._routine, self._problem, self._options, self._passed)
+        return self._backend.bind(job)
 
 
-def _letter(routine: Description, name: str, value: object) -> int:
+def _letter(routine: Description, name: str, value: object) -> str:
     letters = routine.options[name]
     if not isinstance(value, str) or value.upper() not in letters:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, letters))}, not {value!r}")
-    return ord(value.upper())
+    return value.upper()

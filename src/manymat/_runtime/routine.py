@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from manymat._backends import SIGNATURES, Array
 from manymat._runtime.description import Description
 from manymat._runtime.plan import Plan
@@ -27,7 +29,7 @@ class Routine(Description):
         return plan.run(values)
 
     def _new_plan(self, values: list[Array], options: tuple[str, ...]) -> Plan:
-        plan = Plan(self, values, options)  # raises for all but arrays, whose types it registers
+        plan = Plan(self, values, options)  # registers the types of the arrays
         if len(self.plans) >= _MOST_PLANS:
             self.plans.clear()
         if all(type(value) in SIGNATURES for value in values):
@@ -40,4 +42,5 @@ def _pointer_signature(batch: PointerBatch) -> Hashable:
 
 
 SIGNATURES[PointerBatch] = _pointer_signature
+SIGNATURES.update(dict.fromkeys((int, float, complex, *(np.dtype(c).type for c in "fdFD")), type))
 SIGNATURES[type(None)] = SIGNATURES[object] = id  # None and UNWANTED

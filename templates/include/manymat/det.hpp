@@ -1,4 +1,4 @@
-// Determinants, from LU factors. The whole team calls these; the leader writes the results.
+// Determinants, from LU factors. The whole team or crew calls these; one thread writes the results.
 #pragma once
 
 #include <manymat/general/lu.hpp>
@@ -83,15 +83,18 @@ MANYMAT_FN void determinant_small(const Team& team, const A& a, const Info& info
 }
 
 template <class Team, class A, class Info, class Lu, class Piv, class Report>
-MANYMAT_FN void determinant_general(const Team& team, const A& a, const Info& info, const Lu& lu,
+MANYMAT_FN void determinant_blocked(Crew<Team>& crew, const A& a, const Info& info, const Lu& lu,
                                     const Piv& piv, Report report) {
-  copy(team, a, lu);
-  const auto diagnosis = factor_in_place(team, lu, pivots_from<0>(piv));
-  if (!team.leads()) return;
-  Determinant<typename A::Value> product;
-  for (int k = 0; k < a.rows; k++) product.multiply(lu(k, k), piv[k] != k);
-  report(product);
-  *info = diagnosis.info;
+  copy(crew, a, lu);
+  factor_blocked(crew, lu, pivots_from<0>(piv));
+  crew.once([&] {
+    const auto diagnosis = diagnose_diagonal(crew.team, lu);
+    if (!crew.team.leads()) return;
+    Determinant<typename A::Value> product;
+    for (int k = 0; k < a.rows; k++) product.multiply(lu(k, k), piv[k] != k);
+    report(product);
+    *info = diagnosis.info;
+  });
 }
 }  // namespace detail
 
@@ -100,9 +103,9 @@ MANYMAT_FN void det_small(const Team& team, const A& a, const Det& det, const In
   detail::determinant_small(team, a, info, [&](const auto& product) { *det = product.value(); });
 }
 template <class Team, class A, class Det, class Info, class Lu, class Piv>
-MANYMAT_FN void det_general(const Team& team, const A& a, const Det& det, const Info& info,
+MANYMAT_FN void det_blocked(Crew<Team>& crew, const A& a, const Det& det, const Info& info,
                             const Lu& lu, const Piv& piv) {
-  detail::determinant_general(team, a, info, lu, piv,
+  detail::determinant_blocked(crew, a, info, lu, piv,
                               [&](const auto& product) { *det = product.value(); });
 }
 
@@ -115,10 +118,10 @@ MANYMAT_FN void slogdet_small(const Team& team, const A& a, const Sign& sign, co
   });
 }
 template <class Team, class A, class Sign, class Log, class Info, class Lu, class Piv>
-MANYMAT_FN void slogdet_general(const Team& team, const A& a, const Sign& sign,
+MANYMAT_FN void slogdet_blocked(Crew<Team>& crew, const A& a, const Sign& sign,
                                 const Log& logabsdet, const Info& info, const Lu& lu,
                                 const Piv& piv) {
-  detail::determinant_general(team, a, info, lu, piv, [&](const auto& product) {
+  detail::determinant_blocked(crew, a, info, lu, piv, [&](const auto& product) {
     *sign = product.sign();
     *logabsdet = product.log_modulus();
   });

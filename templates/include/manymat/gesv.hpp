@@ -1,4 +1,4 @@
-// Factors A and solves A X = B. The whole team calls these; the leader writes `info`.
+// Factors A and solves A X = B. The whole team or crew calls these; one thread writes `info`.
 #pragma once
 
 #include <manymat/general/lu.hpp>
@@ -53,14 +53,15 @@ MANYMAT_FN void gesv_small(const Team& team, const A& a, const Ipiv& ipiv, const
   if (team.leads()) *info = diagnosis.info;
 }
 template <class Team, class A, class Ipiv, class B, class Info>
-MANYMAT_FN void gesv_general(const Team& team, const A& a, const Ipiv& ipiv, const B& b,
+MANYMAT_FN void gesv_blocked(Crew<Team>& crew, const A& a, const Ipiv& ipiv, const B& b,
                              const Info& info) {
-  const auto diagnosis = factor_in_place(team, a, pivots_from<1>(ipiv));
+  factor_blocked(crew, a, pivots_from<1>(ipiv));
+  const auto diagnosis = diagnose_factors(crew, a);
   if (!diagnosis.unusable())
-    solve_in_place(team, 'N', a, pivots_from<1>(ipiv), b);
+    solve_factored(crew, 'N', a, pivots_from<1>(ipiv), b);
   else if (!diagnosis.failed())
-    fill_with_nan(team, b);
-  if (team.leads()) *info = diagnosis.info;
+    fill(crew, b, not_a_number<typename A::Value>());
+  report(crew, info, diagnosis.info);
 }
 
 // ---- NumPy's conventions: A and B are only read. X is NaN if A is singular or not finite.
@@ -77,16 +78,13 @@ MANYMAT_FN void solve_small(const Team& team, const A& a, const B& b, const X& x
   if (team.leads()) *info = diagnosis.info_unless_nan();
 }
 template <class Team, class A, class B, class X, class Info, class Lu, class Piv>
-MANYMAT_FN void solve_general(const Team& team, const A& a, const B& b, const X& x,
+MANYMAT_FN void solve_blocked(Crew<Team>& crew, const A& a, const B& b, const X& x,
                               const Info& info, const Lu& lu, const Piv& piv) {
-  copy(team, a, lu);
-  copy(team, b, x);
-  const auto diagnosis = factor_in_place(team, lu, pivots_from<0>(piv));
-  if (diagnosis.unusable())
-    fill_with_nan(team, x);
-  else
-    solve_in_place(team, 'N', lu, pivots_from<0>(piv), x);
-  if (team.leads()) *info = diagnosis.info_unless_nan();
+  copy(crew, a, lu);
+  factor_blocked(crew, lu, pivots_from<0>(piv));
+  const auto diagnosis = diagnose_factors(crew, lu);
+  solve_or_fail(crew, 'N', lu, pivots_from<0>(piv), diagnosis, b, x);
+  report(crew, info, diagnosis.info_unless_nan());
 }
 
 }  // namespace manymat

@@ -1,5 +1,7 @@
-// LU factorization, A = P L U. The whole team calls these; the leader writes `info`.
-// *_small takes a square view of fixed order and works in registers; *_general takes any shape.
+// LU factorization, A = P L U. The whole team or crew calls these; one thread writes `info`.
+//   *_small    a square view of fixed order, in registers
+//   *_tall     a fixed number of columns, in registers, and no more rows than the team has threads
+//   *_blocked  any shape
 #pragma once
 
 #include <manymat/general/lu.hpp>
@@ -7,22 +9,41 @@
 
 namespace manymat {
 
+// These give the factors to lu, which may be a, and call conclude(team, diagnosis) in one team.
 namespace detail {
-template <bool PIVOTING, class Team, class A, class Lu, class Exchanges, class Info>
+template <class Team, class A, class Lu, class Exchanges, class Conclude>
 MANYMAT_FN void factor_small(const Team& team, const A& a, const Lu& lu, const Exchanges& pivots,
-                             const Info& info) {
+                             Conclude conclude) {
   TileFor<Team, A> tile(team, a);
-  factor<PIVOTING>(tile);
+  factor<Exchanges::exist>(tile);
   store_factors(team, tile, lu, pivots);
-  const auto diagnosis = tile.diagnosis();
-  if (team.leads()) *info = diagnosis.info;
+  conclude(team, tile.diagnosis());
 }
 
-template <class Team, class A, class Exchanges, class Info>
-MANYMAT_FN void factor_general(const Team& team, const A& a, const Exchanges& pivots,
-                               const Info& info) {
-  const auto diagnosis = factor_in_place(team, a, pivots);
-  if (team.leads()) *info = diagnosis.info;
+template <class Team, class A, class Lu, class Exchanges, class Conclude>
+MANYMAT_FN void factor_rows(const Team& team, const A& a, const Lu& lu, const Exchanges& pivots,
+                            Conclude conclude) {
+  factor_tall<1, A::fixed_columns>(team, a, lu, pivots);
+  conclude(team, diagnose_diagonal(team, lu));
+}
+
+template <class Team, class Lu, class Exchanges, class Conclude>
+MANYMAT_FN void factor_in_place(Crew<Team>& crew, const Lu& lu, const Exchanges& pivots,
+                                Conclude conclude) {
+  factor_blocked(crew, lu, pivots);
+  crew.once([&] { conclude(crew.team, diagnose_diagonal(crew.team, lu)); });
+}
+
+template <class Info>
+MANYMAT_FN auto into(const Info& info) {
+  return [&info](const auto& team, const auto& diagnosis) {
+    if (team.leads()) *info = diagnosis.info;
+  };
+}
+
+template <class Workers, class Piv>
+MANYMAT_FN void number_rows(Workers& workers, const Piv& piv) {
+  assign(workers, piv, [](int k, int) { return typename Piv::Value{} + k; });
 }
 }  // namespace detail
 
@@ -30,20 +51,28 @@ MANYMAT_FN void factor_general(const Team& team, const A& a, const Exchanges& pi
 
 template <class Team, class A, class Ipiv, class Info>
 MANYMAT_FN void getrf_small(const Team& team, const A& a, const Ipiv& ipiv, const Info& info) {
-  detail::factor_small<true>(team, a, a, pivots_from<1>(ipiv), info);
+  detail::factor_small(team, a, a, pivots_from<1>(ipiv), detail::into(info));
 }
 template <class Team, class A, class Ipiv, class Info>
-MANYMAT_FN void getrf_general(const Team& team, const A& a, const Ipiv& ipiv, const Info& info) {
-  detail::factor_general(team, a, pivots_from<1>(ipiv), info);
+MANYMAT_FN void getrf_tall(const Team& team, const A& a, const Ipiv& ipiv, const Info& info) {
+  detail::factor_rows(team, a, a, pivots_from<1>(ipiv), detail::into(info));
+}
+template <class Team, class A, class Ipiv, class Info>
+MANYMAT_FN void getrf_blocked(Crew<Team>& crew, const A& a, const Ipiv& ipiv, const Info& info) {
+  detail::factor_in_place(crew, a, pivots_from<1>(ipiv), detail::into(info));
 }
 
 template <class Team, class A, class Info>
 MANYMAT_FN void getrf_npvt_small(const Team& team, const A& a, const Info& info) {
-  detail::factor_small<false>(team, a, a, NoPivots{}, info);
+  detail::factor_small(team, a, a, NoPivots{}, detail::into(info));
 }
 template <class Team, class A, class Info>
-MANYMAT_FN void getrf_npvt_general(const Team& team, const A& a, const Info& info) {
-  detail::factor_general(team, a, NoPivots{}, info);
+MANYMAT_FN void getrf_npvt_tall(const Team& team, const A& a, const Info& info) {
+  detail::factor_rows(team, a, a, NoPivots{}, detail::into(info));
+}
+template <class Team, class A, class Info>
+MANYMAT_FN void getrf_npvt_blocked(Crew<Team>& crew, const A& a, const Info& info) {
+  detail::factor_in_place(crew, a, NoPivots{}, detail::into(info));
 }
 
 // ---- SciPy's conventions: out of place, pivots from 0.
@@ -51,26 +80,38 @@ MANYMAT_FN void getrf_npvt_general(const Team& team, const A& a, const Info& inf
 template <class Team, class A, class Lu, class Piv, class Info>
 MANYMAT_FN void lu_factor_small(const Team& team, const A& a, const Lu& lu, const Piv& piv,
                                 const Info& info) {
-  detail::factor_small<true>(team, a, lu, pivots_from<0>(piv), info);
+  detail::factor_small(team, a, lu, pivots_from<0>(piv), detail::into(info));
 }
 template <class Team, class A, class Lu, class Piv, class Info>
-MANYMAT_FN void lu_factor_general(const Team& team, const A& a, const Lu& lu, const Piv& piv,
+MANYMAT_FN void lu_factor_tall(const Team& team, const A& a, const Lu& lu, const Piv& piv,
+                               const Info& info) {
+  detail::factor_rows(team, a, lu, pivots_from<0>(piv), detail::into(info));
+}
+template <class Team, class A, class Lu, class Piv, class Info>
+MANYMAT_FN void lu_factor_blocked(Crew<Team>& crew, const A& a, const Lu& lu, const Piv& piv,
                                   const Info& info) {
-  copy(team, a, lu);
-  detail::factor_general(team, lu, pivots_from<0>(piv), info);
+  copy(crew, a, lu);
+  detail::factor_in_place(crew, lu, pivots_from<0>(piv), detail::into(info));
 }
 
 template <class Team, class A, class Lu, class Piv, class Info>
 MANYMAT_FN void lu_factor_npvt_small(const Team& team, const A& a, const Lu& lu, const Piv& piv,
                                      const Info& info) {
-  detail::factor_small<false>(team, a, lu, pivots_from<0>(piv), info);
+  detail::number_rows(team, piv);
+  detail::factor_small(team, a, lu, NoPivots{}, detail::into(info));
 }
 template <class Team, class A, class Lu, class Piv, class Info>
-MANYMAT_FN void lu_factor_npvt_general(const Team& team, const A& a, const Lu& lu, const Piv& piv,
+MANYMAT_FN void lu_factor_npvt_tall(const Team& team, const A& a, const Lu& lu, const Piv& piv,
+                                    const Info& info) {
+  detail::number_rows(team, piv);
+  detail::factor_rows(team, a, lu, NoPivots{}, detail::into(info));
+}
+template <class Team, class A, class Lu, class Piv, class Info>
+MANYMAT_FN void lu_factor_npvt_blocked(Crew<Team>& crew, const A& a, const Lu& lu, const Piv& piv,
                                        const Info& info) {
-  copy(team, a, lu);
-  for_entries(team, piv, [&](int k, int) { piv[k] = k; });
-  detail::factor_general(team, lu, NoPivots{}, info);
+  detail::number_rows(crew, piv);
+  copy(crew, a, lu);
+  detail::factor_in_place(crew, lu, NoPivots{}, detail::into(info));
 }
 
 }  // namespace manymat

@@ -1,4 +1,4 @@
-// The inverse from LU factors. The whole team calls these; the leader writes `info`.
+// The inverse from LU factors. The whole team or crew calls these; one thread writes `info`.
 // As in LAPACK, U is inverted, X L = inv(U) is solved, and X's columns are exchanged back. Those
 // are the three steps of solving A^T X^T = I, so the solver's code does them.
 #pragma once
@@ -9,8 +9,16 @@
 namespace manymat {
 
 namespace detail {
+// Entry (i, j) of what the steps start from: the identity, or inv(U) if that is in U's place.
+template <Sides SIDES, class Lu>
+MANYMAT_FN typename Lu::Value start_of_inverse(const Lu& lu, int i, int j) {
+  using T = typename Lu::Value;
+  return SIDES == Sides::half_solved && i <= j ? T(lu(i, j)) : constant<T>(i == j);
+}
+
 // x may be lu, and then stays as it is where the factors fail. Other unusable factors give NaN.
-template <bool IN_PLACE, class Team, class Lu, class Exchanges, class X, class Info>
+template <bool IN_PLACE, Sides SIDES = Sides::identity, class Team, class Lu, class Exchanges,
+          class X, class Info>
 MANYMAT_FN void invert_factored_small(const Team& team, const Lu& lu, const Exchanges& pivots,
                                       const X& x, const Info& info) {
   using T = typename Lu::Value;
@@ -23,9 +31,9 @@ MANYMAT_FN void invert_factored_small(const Team& team, const Lu& lu, const Exch
   Array<typename decltype(factors)::Column, width> xt{};
   MANYMAT_UNROLL
   for (int c = 0; c < width; c++)
-    rows.each([&](int r) { xt[c][r] = constant<T>(rows.number(r) == row_of_x(c)); });
+    rows.each([&](int r) { xt[c][r] = start_of_inverse<SIDES>(lu, row_of_x(c), rows.number(r)); });
   const auto& diagonal = divisors_of(factors);
-  substitute<Triangle::lower>(factors, diagonal, false, xt);
+  if constexpr (SIDES == Sides::identity) substitute<Triangle::lower>(factors, diagonal, false, xt);
   substitute<Triangle::upper>(factors, diagonal, true, xt);
 
   team.sync();
@@ -42,23 +50,25 @@ MANYMAT_FN void invert_factored_small(const Team& team, const Lu& lu, const Exch
 }
 
 // x must not overlap lu.
-template <class Team, class Lu, class Exchanges, class T, class X>
-MANYMAT_FN void invert_factored_general(const Team& team, const Lu& lu, const Exchanges& pivots,
-                                        const Diagnosis<T>& diagnosis, const X& x) {
-  if (diagnosis.unusable()) return fill_with_nan(team, x);
-  for_entries(team, x, [&](int i, int j) { x(i, j) = constant<T>(i == j); });
-  solve_in_place(team, 'T', lu, pivots, x.transposed());
+template <Sides SIDES = Sides::identity, class Team, class Lu, class Exchanges, class T>
+MANYMAT_FN void invert_factored(Crew<Team>& crew, const Lu& lu, const Exchanges& pivots,
+                                const Diagnosis<T>& diagnosis, const View<T>& x) {
+  assign(crew, x, [&](int i, int j) {
+    return diagnosis.unusable() ? not_a_number<T>() : start_of_inverse<SIDES>(lu, i, j);
+  });
+  if (!diagnosis.unusable()) solve_factored(crew, 'T', lu, pivots, x.transposed(), SIDES);
 }
 
-template <class Team, class A, class Exchanges, class Info, class Lu>
-MANYMAT_FN void invert_in_place_general(const Team& team, const A& a, const Exchanges& pivots,
-                                        const Info& info, const Lu& lu) {
-  const auto diagnosis = diagnose_stored(team, a, pivots);
-  if (team.leads()) *info = diagnosis.info;
-  if (diagnosis.failed()) return;
-  copy(team, a, lu);
-  team.sync();
-  invert_factored_general(team, lu, pivots, diagnosis, a);
+// The same, by way of a copy in the workspace, so that x may be a.
+template <bool IN_PLACE, Sides SIDES = Sides::identity, class Team, class A, class Exchanges,
+          class X, class Info, class Lu>
+MANYMAT_FN void invert_factored_blocked(Crew<Team>& crew, const A& a, const Exchanges& pivots,
+                                        const X& x, const Info& info, const Lu& lu) {
+  const auto diagnosis = crew.agree([&] { return diagnose_stored(crew.team, a, pivots); });
+  report(crew, info, diagnosis.info);
+  if (IN_PLACE && diagnosis.failed()) return;
+  copy(crew, a, lu);
+  invert_factored<SIDES>(crew, lu, pivots, diagnosis, x);
 }
 }  // namespace detail
 
@@ -67,9 +77,9 @@ MANYMAT_FN void getri_small(const Team& team, const A& a, const Ipiv& ipiv, cons
   detail::invert_factored_small<true>(team, a, pivots_from<1>(ipiv), a, info);
 }
 template <class Team, class A, class Ipiv, class Info, class Lu>
-MANYMAT_FN void getri_general(const Team& team, const A& a, const Ipiv& ipiv, const Info& info,
+MANYMAT_FN void getri_blocked(Crew<Team>& crew, const A& a, const Ipiv& ipiv, const Info& info,
                               const Lu& lu) {
-  detail::invert_in_place_general(team, a, pivots_from<1>(ipiv), info, lu);
+  detail::invert_factored_blocked<true>(crew, a, pivots_from<1>(ipiv), a, info, lu);
 }
 
 template <class Team, class A, class Info>
@@ -77,8 +87,8 @@ MANYMAT_FN void getri_npvt_small(const Team& team, const A& a, const Info& info)
   detail::invert_factored_small<true>(team, a, NoPivots{}, a, info);
 }
 template <class Team, class A, class Info, class Lu>
-MANYMAT_FN void getri_npvt_general(const Team& team, const A& a, const Info& info, const Lu& lu) {
-  detail::invert_in_place_general(team, a, NoPivots{}, info, lu);
+MANYMAT_FN void getri_npvt_blocked(Crew<Team>& crew, const A& a, const Info& info, const Lu& lu) {
+  detail::invert_factored_blocked<true>(crew, a, NoPivots{}, a, info, lu);
 }
 
 template <class Team, class A, class Ipiv, class C, class Info>
@@ -87,13 +97,21 @@ MANYMAT_FN void getri_outofplace_small(const Team& team, const A& a, const Ipiv&
   detail::invert_factored_small<false>(team, a, pivots_from<1>(ipiv), c, info);
 }
 template <class Team, class A, class Ipiv, class C, class Info, class Lu>
-MANYMAT_FN void getri_outofplace_general(const Team& team, const A& a, const Ipiv& ipiv, const C& c,
+MANYMAT_FN void getri_outofplace_blocked(Crew<Team>& crew, const A& a, const Ipiv& ipiv, const C& c,
                                          const Info& info, const Lu& lu) {
-  const auto diagnosis = diagnose_stored(team, a, pivots_from<1>(ipiv));
-  copy(team, a, lu);  // c may be a
-  team.sync();
-  detail::invert_factored_general(team, lu, pivots_from<1>(ipiv), diagnosis, c);
-  if (team.leads()) *info = diagnosis.info;
+  detail::invert_factored_blocked<false>(crew, a, pivots_from<1>(ipiv), c, info, lu);
+}
+
+template <class Team, class A, class Ipiv, class Info>
+MANYMAT_FN void getri_after_trtri_small(const Team& team, const A& a, const Ipiv& ipiv,
+                                        const Info& info) {
+  detail::invert_factored_small<true, Sides::half_solved>(team, a, pivots_from<1>(ipiv), a, info);
+}
+template <class Team, class A, class Ipiv, class Info, class Lu>
+MANYMAT_FN void getri_after_trtri_blocked(Crew<Team>& crew, const A& a, const Ipiv& ipiv,
+                                          const Info& info, const Lu& lu) {
+  detail::invert_factored_blocked<true, Sides::half_solved>(crew, a, pivots_from<1>(ipiv), a, info,
+                                                            lu);
 }
 
 }  // namespace manymat

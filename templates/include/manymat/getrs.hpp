@@ -1,4 +1,4 @@
-// Solves op(A) X = B with A's LU factors. The whole team calls these; the leader writes `info`.
+// Solves op(A) X = B with A's LU factors. The whole team or crew calls these; one thread writes `info`.
 // X is NaN if U's diagonal holds a zero or is not finite, or if a pivot is out of range.
 #pragma once
 
@@ -25,14 +25,11 @@ MANYMAT_FN auto solve_factored_small(const Team& team, char trans, const Lu& lu,
   return diagnosis;
 }
 
-template <class Team, class Lu, class Exchanges, class B>
-MANYMAT_FN auto solve_factored_general(const Team& team, char trans, const Lu& lu,
-                                       const Exchanges& pivots, const B& b) {
-  const auto diagnosis = diagnose_stored(team, lu, pivots);
-  if (diagnosis.unusable())
-    fill_with_nan(team, b);
-  else
-    solve_in_place(team, trans, lu, pivots, b);
+template <class Team, class Lu, class Exchanges, class B, class X>
+MANYMAT_FN auto solve_factored_blocked(Crew<Team>& crew, char trans, const Lu& lu,
+                                       const Exchanges& pivots, const B& b, const X& x) {
+  const auto diagnosis = crew.agree([&] { return diagnose_stored(crew.team, lu, pivots); });
+  solve_or_fail(crew, trans, lu, pivots, diagnosis, b, x);
   return diagnosis;
 }
 }  // namespace detail
@@ -45,9 +42,9 @@ MANYMAT_FN void getrs_small(const Team& team, char trans, const Lu& lu, const Ip
   detail::solve_factored_small(team, trans, lu, pivots_from<1>(ipiv), b, b);
 }
 template <class Team, class Lu, class Ipiv, class B>
-MANYMAT_FN void getrs_general(const Team& team, char trans, const Lu& lu, const Ipiv& ipiv,
+MANYMAT_FN void getrs_blocked(Crew<Team>& crew, char trans, const Lu& lu, const Ipiv& ipiv,
                               const B& b) {
-  detail::solve_factored_general(team, trans, lu, pivots_from<1>(ipiv), b);
+  detail::solve_factored_blocked(crew, trans, lu, pivots_from<1>(ipiv), b, b);
 }
 
 // ---- SciPy's conventions: out of place, pivots from 0.
@@ -59,11 +56,10 @@ MANYMAT_FN void lu_solve_small(const Team& team, char trans, const Lu& lu, const
   if (team.leads()) *info = diagnosis.info_unless_nan();
 }
 template <class Team, class Lu, class Piv, class B, class X, class Info>
-MANYMAT_FN void lu_solve_general(const Team& team, char trans, const Lu& lu, const Piv& piv,
+MANYMAT_FN void lu_solve_blocked(Crew<Team>& crew, char trans, const Lu& lu, const Piv& piv,
                                  const B& b, const X& x, const Info& info) {
-  copy(team, b, x);
-  const auto diagnosis = detail::solve_factored_general(team, trans, lu, pivots_from<0>(piv), x);
-  if (team.leads()) *info = diagnosis.info_unless_nan();
+  const auto diagnosis = detail::solve_factored_blocked(crew, trans, lu, pivots_from<0>(piv), b, x);
+  report(crew, info, diagnosis.info_unless_nan());
 }
 
 }  // namespace manymat

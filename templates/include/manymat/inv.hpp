@@ -1,4 +1,4 @@
-// The inverse of A, which is only read. The whole team calls these; the leader writes `info`.
+// The inverse of A, which is only read. The whole team or crew calls these; one thread writes `info`.
 // X may be A. It is NaN if A is singular or not finite.
 #pragma once
 
@@ -20,17 +20,22 @@ MANYMAT_FN void inv_small(const Team& team, const A& a, const X& x, const Info& 
     MANYMAT_UNROLL
     for (auto& column : tile.columns.items) column[r] = column[r] / divisor;
   });
-  rows.write_to_original_columns(tile.columns, [&](int i, int j, T value) { x(i, j) = value; });
+  write_strips(team, x, [&](const auto& strip) {
+    rows.write_to_original_columns(tile.columns, [&](int i, int j, T value) {
+      if (strip.has(i)) strip(i, j) = value;
+    });
+  });
   if (team.leads()) *info = diagnosis.info_unless_nan();
 }
 
 template <class Team, class A, class X, class Info, class Lu, class Piv>
-MANYMAT_FN void inv_general(const Team& team, const A& a, const X& x, const Info& info,
+MANYMAT_FN void inv_blocked(Crew<Team>& crew, const A& a, const X& x, const Info& info,
                             const Lu& lu, const Piv& piv) {
-  copy(team, a, lu);
-  const auto diagnosis = factor_in_place(team, lu, pivots_from<0>(piv));
-  detail::invert_factored_general(team, lu, pivots_from<0>(piv), diagnosis, x);
-  if (team.leads()) *info = diagnosis.info_unless_nan();
+  copy(crew, a, lu);
+  factor_blocked(crew, lu, pivots_from<0>(piv));
+  const auto diagnosis = diagnose_factors(crew, lu);
+  detail::invert_factored(crew, lu, pivots_from<0>(piv), diagnosis, x);
+  report(crew, info, diagnosis.info_unless_nan());
 }
 
 }  // namespace manymat

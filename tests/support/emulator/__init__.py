@@ -29,6 +29,7 @@ def _library():
 class Emulator(CpuBackend):
     target = "gpu"
     reuses_workspace = False
+    resident_blocks = 6  # more than the machine has, so that some must wait their turn
 
     def __init__(self, wave, edit=lambda source: source):
         """`edit` may change the kernels' source, to see whether a fault is caught."""

@@ -30,6 +30,16 @@ static inline int shuffle_xor(int x, int mask) {
   return emulator_machine->meet(Meeting::shuffle, x, lane() ^ mask);
 }
 
+static inline long long poll(const long long* counter) {
+  emulator_machine->yield();
+  return *counter;
+}
+static inline long long fetch_increment(long long* counter) {
+  emulator_machine->yield();
+  return (*counter)++;
+}
+static inline void fence() {}
+
 template <class Storage>
 static Storage& block_shared() {
   static char key;

@@ -9,6 +9,7 @@ enum class Meeting { wave_barrier, shuffle, wave_max, block_barrier, exit };
 struct Machine {
   unsigned thread, block;
   int (*meet)(Meeting meeting, int value, int source_lane);
+  void (*yield)();  // lets other blocks run
   void* (*shared_memory)(const void* key, unsigned long bytes);
 };
 

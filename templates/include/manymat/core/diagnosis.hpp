@@ -36,21 +36,27 @@ MANYMAT_FN Diagnosis<T> diagnose(const Team& team, int n, Diagonal diagonal) {
   return {select(first_zero < n, first_zero + 1, index<T>(0)), team.largest(peak)};
 }
 
-// The row exchanges of a factorization, stored as row numbers that count from BASE.
-template <int BASE, class Vector>
+// The row exchanges of a factorization, stored as row numbers that count from `base`.
+template <class Vector>
 struct Pivots {
   static constexpr bool exist = true;
   Vector stored;
+  int base;
 
-  MANYMAT_FN auto operator[](int k) const { return typename Vector::Value(stored[k]) - BASE; }
+  MANYMAT_FN auto operator[](int k) const { return typename Vector::Value(stored[k]) - base; }
   template <class Row>
   MANYMAT_FN void set(int k, Row row) const {
-    stored[k] = row + BASE;
+    stored[k] = row + base;
+  }
+  // Those of the part of the matrix that starts at row k.
+  MANYMAT_FN auto from(int k) const {
+    const auto rest = stored.block(k, 0, stored.rows - k, 1);
+    return Pivots<Mutable<decltype(rest)>>{rest, base + k};
   }
 };
 template <int BASE, class Vector>
-MANYMAT_FN Pivots<BASE, Vector> pivots_from(const Vector& stored) {
-  return {stored};
+MANYMAT_FN Pivots<Vector> pivots_from(const Vector& stored) {
+  return {stored, BASE};
 }
 
 // In their place, for a factorization without pivoting.
@@ -59,14 +65,21 @@ struct NoPivots {
   MANYMAT_FN int operator[](int k) const { return k; }
   template <class Row>
   MANYMAT_FN void set(int, Row) const {}
+  MANYMAT_FN NoPivots from(int) const { return {}; }
 };
+
+template <class Team, class Matrix>
+MANYMAT_FN auto diagnose_diagonal(const Team& team, const Matrix& a) {
+  using T = typename Matrix::Value;
+  return diagnose<T>(team, min_of(a.rows, a.columns), [&](int k) -> T { return a(k, k); });
+}
 
 // For factors that a caller supplies. Pivots are the second argument of every such routine.
 template <class Team, class Matrix, class Exchanges>
 MANYMAT_FN auto diagnose_stored(const Team& team, const Matrix& lu, const Exchanges& pivots) {
   using T = typename Matrix::Value;
   const int n = lu.rows;
-  auto diagnosis = diagnose<T>(team, n, [&](int k) -> T { return lu(k, k); });
+  auto diagnosis = diagnose_diagonal(team, lu);
   if constexpr (Exchanges::exist) {
     Index<T> strays = index<T>(0);
     for (int k = team.lane(); k < n; k += Team::lanes)

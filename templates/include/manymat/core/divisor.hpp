@@ -29,12 +29,8 @@ MANYMAT_FN Real<T> safe_scale(T d) {
     const auto bits_of_power = [](int e) { return magnitude_bits(power_of_two<T>(Bits<T>{} + e)); };
     const Mask<T> is_extreme =
         (magnitude_bits(d) < bits_of_power(-reach)) | (magnitude_bits(d) > bits_of_power(reach));
-    unsigned long long any = 0;
-    for (const auto word :
-         bit_cast<Array<unsigned long long, sizeof(Mask<T>) / 8>>(is_extreme).items)
-      any |= word;
     const auto one = constant<Real<T>>(1);
-    if (__builtin_expect(!any, true)) return one;
+    if (__builtin_expect(!any(is_extreme), true)) return one;
     return select(is_extreme, power_of_two<T>(normalising_exponent(d)), one);
   }
 }

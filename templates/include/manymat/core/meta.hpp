@@ -29,6 +29,7 @@ using Mutable = typename WithoutConst<T>::Type;
 
 MANYMAT_CONSTEXPR int ceil_div(int a, int b) { return (a + b - 1) / b; }
 MANYMAT_CONSTEXPR int min_of(int a, int b) { return a < b ? a : b; }
+MANYMAT_CONSTEXPR int max_of(int a, int b) { return a > b ? a : b; }
 MANYMAT_CONSTEXPR int power_of_two_from(int a) {
   return a <= 1 ? 1 : 2 * power_of_two_from(ceil_div(a, 2));
 }

@@ -79,6 +79,18 @@ template <class Condition, class R>
 MANYMAT_FN Complex<R> select(Condition condition, Complex<R> then, Complex<R> otherwise) {
   return {condition ? then.re : otherwise.re, condition ? then.im : otherwise.im};
 }
+// Whether a condition holds for any matrix of a pack.
+template <class Condition>
+MANYMAT_FN bool any(Condition condition) {
+  if constexpr (sizeof condition <= sizeof(int)) {
+    return condition;
+  } else {
+    int64 all = 0;
+    for (const auto word : bit_cast<Array<int64, sizeof condition / 8>>(condition).items)
+      all |= word;
+    return all;
+  }
+}
 // `entry` is what a view returns.
 template <class Entry, class T>
 MANYMAT_FN void store_unless(Mask<T> keep, Entry&& entry, T value) {
@@ -101,6 +113,10 @@ MANYMAT_FN Complex<R> operator-(Complex<R> a) {
   return {-a.re, -a.im};
 }
 template <class R>
+MANYMAT_FN Complex<R> operator+(Complex<R> a, Complex<R> b) {
+  return {a.re + b.re, a.im + b.im};
+}
+template <class R>
 MANYMAT_FN Complex<R> operator*(Complex<R> a, R b) {
   return {a.re * b, a.im * b};
 }
@@ -117,6 +133,11 @@ MANYMAT_FN R minus_product(R c, R a, R b) {
 template <class R>
 MANYMAT_FN Complex<R> minus_product(Complex<R> c, Complex<R> a, Complex<R> b) {
   return {c.re - a.re * b.re + a.im * b.im, c.im - a.re * b.im - a.im * b.re};
+}
+
+template <class T>
+MANYMAT_FN T plus_product(T c, T a, T b) {
+  return minus_product(c, -a, b);
 }
 
 // c -= a b, in the threads where the condition holds.
@@ -162,13 +183,23 @@ MANYMAT_FN R absolute(R x) {
   return bit_cast<R>(magnitude_bits(x));
 }
 
-// The bits of |re| + |im|, by which LAPACK chooses pivots.
+// |re| + |im|, by which LAPACK chooses pivots.
+template <class T>
+MANYMAT_FN Real<T> absolute_sum(T x) {
+  if constexpr (Traits<T>::is_complex)
+    return absolute(x.re) + absolute(x.im);
+  else
+    return absolute(x);
+}
 template <class T>
 MANYMAT_FN Bits<T> pivot_key(T x) {
-  if constexpr (Traits<T>::is_complex)
-    return magnitude_bits(absolute(x.re) + absolute(x.im));
-  else
-    return magnitude_bits(x);
+  return magnitude_bits(absolute_sum(x));
+}
+
+// BLAS's product with a scalar: a factor of 0 hides whatever x is, even NaN.
+template <class T>
+MANYMAT_FN T scaled(T factor, T x) {
+  return select(is_zero(factor), constant<T>(0), factor * x);
 }
 
 // Applies a function of one real number to each matrix's number.

@@ -16,8 +16,10 @@
 #endif
 
 // MANYMAT_UNROLL marks loops that index registers. A CPU has too few for that to matter.
+// MANYMAT_OUTLINED marks long functions with several callers, so that they are compiled once.
 #if defined(MANYMAT_AMD) || defined(MANYMAT_NVIDIA)
 #define MANYMAT_FN __device__ inline __attribute__((always_inline))
+#define MANYMAT_OUTLINED __device__ __attribute__((noinline))
 #define MANYMAT_CONSTEXPR __host__ __device__ constexpr
 #define MANYMAT_UNROLL _Pragma("unroll")
 #define MANYMAT_ROLLED _Pragma("unroll 1")
@@ -25,6 +27,7 @@
 #define MANYMAT_GLOBAL __device__
 #else
 #define MANYMAT_FN inline
+#define MANYMAT_OUTLINED __attribute__((noinline))
 #define MANYMAT_CONSTEXPR constexpr
 #define MANYMAT_UNROLL
 #define MANYMAT_ROLLED
@@ -140,7 +143,10 @@ inline unsigned wave_max(unsigned x) { return x; }
 inline unsigned thread_index() { return 0; }
 inline unsigned block_index() { return 0; }
 template <class Storage>
-Storage& block_shared();
+Storage& block_shared() {
+  static thread_local Storage storage;
+  return storage;
+}
 
 #endif
 
@@ -157,6 +163,20 @@ MANYMAT_FN Storage& block_shared() {
 }
 #endif
 
+// ---- Counters that blocks share. A fence orders the block's other accesses around them.
+
+#if defined(MANYMAT_AMD) || defined(MANYMAT_NVIDIA)
+MANYMAT_FN int64 fetch_increment(int64* counter) {
+  return atomicAdd(reinterpret_cast<unsigned long long*>(counter), 1ull);
+}
+MANYMAT_FN int64 poll(const int64* counter) { return *static_cast<const volatile int64*>(counter); }
+MANYMAT_FN void fence() { __threadfence(); }
+#elif !defined(MANYMAT_EMULATOR)
+inline int64 fetch_increment(int64* counter) { return (*counter)++; }
+inline int64 poll(const int64* counter) { return *counter; }
+inline void fence() {}
+#endif
+
 // ---- Copies from global to shared memory. They have arrived after finish_copies().
 
 #if defined(MANYMAT_NVIDIA) && __CUDA_ARCH__ >= 800
@@ -168,11 +188,25 @@ MANYMAT_FN void start_copy(void* shared, const void* global) {
   else
     asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global), "n"(BYTES));
 }
+template <int BYTES>
+MANYMAT_FN void start_copy_or_zero(void* shared, const void* global, bool copies) {
+  const unsigned to = unsigned(__cvta_generic_to_shared(shared));
+  asm volatile(
+      "{ .reg .pred zero; setp.eq.s32 zero, %3, 0; cp.async.ca.shared.global [%0], [%1], %2, zero; }"
+      :
+      : "r"(to), "l"(global), "n"(BYTES), "r"(int(copies)));
+}
 MANYMAT_FN void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 #else
 template <int BYTES>
 MANYMAT_FN void start_copy(void* shared, const void* global) {
   *static_cast<Bytes<BYTES>*>(shared) = *static_cast<const Bytes<BYTES>*>(global);
+}
+template <int BYTES>
+MANYMAT_FN void start_copy_or_zero(void* shared, const void* global, bool copies) {
+  Bytes<BYTES> value = {};
+  if (copies) value = *static_cast<const Bytes<BYTES>*>(global);
+  *static_cast<Bytes<BYTES>*>(shared) = value;
 }
 MANYMAT_FN void finish_copies() {}
 #endif

@@ -64,7 +64,8 @@ class Team {
     }
   }
 
-  // The largest of the lanes' integers, none of them negative. Every group must hold the same ones.
+  // The largest of the lanes' integers, none of them negative. Groups narrower than a wave must
+  // all hold the same ones.
   template <class Integer>
   MANYMAT_FN Integer largest(Integer x) const {
     if constexpr (LANES > 1 && platform::has_wave_max && size % platform::wave_size == 0) {
@@ -82,6 +83,43 @@ class Team {
   MANYMAT_FN Integer smallest(Integer x) const {
     constexpr int most = 0x7fffffff;
     return LANES == 1 ? x : most - largest(most - x);
+  }
+
+  // The sum over this thread's group, the same to the bit in every lane.
+  template <class T>
+  MANYMAT_FN T sum_of_lanes(T x) const {
+    MANYMAT_UNROLL
+    for (int mask = LANES / 2; mask > 0; mask /= 2)
+      x = x + by_words(x, [=](int word) { return platform::shuffle_xor(word, mask); });
+    return x;
+  }
+
+  // The sums over the same lane of every group.
+  template <class T, int COUNT>
+  MANYMAT_FN Array<T, COUNT> sum_of_groups(Array<T, COUNT> x) const {
+    if constexpr (GROUPS > 1) {
+      auto& terms = scratch<Array<Array<Array<T, COUNT>, LANES>, GROUPS>>();
+      sync();
+      terms[group()][lane()] = x;
+      sync();
+      x = terms[0][lane()];
+      MANYMAT_UNROLL
+      for (int g = 1; g < GROUPS; g++) {
+        MANYMAT_UNROLL
+        for (int i = 0; i < COUNT; i++) x[i] = x[i] + terms[g][lane()][i];
+      }
+    }
+    return x;
+  }
+
+  // What find() gives the leader, in every thread. Earlier writes are visible to it.
+  template <class Find>
+  MANYMAT_FN auto from_leader(Find find) const {
+    auto& found = scratch<Array<decltype(find()), 1>>()[0];
+    sync();
+    if (leads()) found = find();
+    sync();
+    return found;
   }
 
  private:

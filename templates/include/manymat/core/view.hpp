@@ -8,6 +8,10 @@ namespace manymat {
 // In place of an extent that is known only at run time. Negative, so it survives min_of.
 constexpr int DYNAMIC = -1;
 
+// On a GPU, an operand of fixed size up to this is in shared memory while its kernel runs. Of the
+// 48 KiB that any GPU gives a block, that leaves a third for gaps, vectors and scratch.
+constexpr int largest_staged_bytes = 32 * 1024;
+
 // Strides count elements, and may be zero or negative. A vector is one column.
 template <class T, int M = DYNAMIC, int N = DYNAMIC>
 struct View {
@@ -28,12 +32,31 @@ struct View {
   MANYMAT_FN View<T> block(int i, int j, int height, int width) const {
     return {data + i * row_stride + j * column_stride, height, width, row_stride, column_stride};
   }
+  MANYMAT_FN View<T> column(int j) const { return block(0, j, rows, 1); }
+  MANYMAT_FN View upside_down() const {
+    return {data + (rows - 1) * row_stride, rows, columns, -row_stride, column_stride};
+  }
+  MANYMAT_FN View<const T> read_only() const {
+    return {data, rows, columns, row_stride, column_stride};
+  }
 };
 
 // The view of a square matrix, or of its transpose.
 template <class Matrix>
 MANYMAT_FN Matrix transposed_if(bool condition, const Matrix& a) {
   return condition ? a.transposed() : a;
+}
+template <class Matrix>
+MANYMAT_FN Matrix upside_down_if(bool condition, const Matrix& a) {
+  return condition ? a.upside_down() : a;
+}
+
+// Whether neighbouring threads, or SIMD lanes, do better to walk down the columns of a.
+template <class Matrix>
+MANYMAT_FN bool walks_down(const Matrix& a) {
+  const int64 down = a.row_stride < 0 ? -a.row_stride : a.row_stride;
+  const int64 across = a.column_stride < 0 ? -a.column_stride : a.column_stride;
+  return a.columns == 1 || (a.rows > 1 && down < across);
 }
 
 }  // namespace manymat

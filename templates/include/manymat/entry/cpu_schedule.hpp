@@ -18,6 +18,16 @@ struct CpuSchedule {
       body(Solo{}, view(operands, first, range.end - 1, Sink<Operands>{}.address())...);
   }
 
+  template <class Body, class... Operands>
+  static void run_crews(Range range, Crews, Body body, const Operands&... operands) {
+    static_assert(!SIMD, "a crew branches on values");
+    const auto alone = [&](Solo, auto... views) {
+      Crew<Solo> crew;
+      body(crew, views...);
+    };
+    run(range, alone, operands...);
+  }
+
  private:
   template <class Op>
   struct Sink {
@@ -27,7 +37,7 @@ struct CpuSchedule {
 
   template <class Op, class Element>
   static auto view(const Op& op, int64 first, int64 last, Element* sink) {
-    const bool wanted = op.fixed_rows != 1 || op.fixed_columns != 1 || op.batch.data;
+    const bool wanted = op.is_wanted();
     if constexpr (SIMD) {
       PackView<RealPack, typename Op::Element, Op::fixed_rows, Op::fixed_columns> pack = {
           {}, op.rows, op.columns, op.batch.row_stride, op.batch.column_stride};
@@ -37,6 +47,20 @@ struct CpuSchedule {
       return pack;
     } else {
       return wanted ? op.view(first) : op.view_of_sink(sink);
+    }
+  }
+
+  static auto view(const Scalar<T>& scalar, int64 first, int64 last, T*) {
+    if constexpr (SIMD) {
+      T values[problems];
+      PackView<RealPack, T, 1, 1> pack = {};
+      for (int lane = 0; lane < problems; lane++) {
+        values[lane] = scalar.of(smaller(first + lane, last));
+        pack.data[lane] = values + lane;
+      }
+      return typename decltype(pack)::Value(*pack);
+    } else {
+      return scalar.of(first);
     }
   }
 };

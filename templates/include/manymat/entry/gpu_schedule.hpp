@@ -6,7 +6,8 @@
 
 namespace manymat {
 
-// Where spare teams write. They run along with the others, who need them at every shuffle.
+// Where unwanted results go, and where spare teams write. Those run along with the others, who need
+// them at every shuffle.
 static MANYMAT_GLOBAL Complex<double> spare_results;
 
 // Blocks of BLOCK threads, in teams of LANES x GROUPS. REGISTERS, unless 0, caps each thread's
@@ -33,10 +34,16 @@ struct GpuSchedule {
     (store(operands, first, count), ...);
   }
 
- private:
-  // Of the 48 KiB that any GPU gives a block, this leaves a third for gaps, vectors and scratch.
-  static constexpr int largest_staged_bytes = 32 * 1024;
+  // Problems take turns in the grid, so that the blocks that start first serve them all.
+  template <class Body, class... Operands>
+  static MANYMAT_FN void run_crews(Range range, Crews crews, Body body, const Operands&... operands) {
+    static_assert(problems == 1, "a crew is made of whole blocks");
+    const int64 nth = platform::block_index() % unsigned(range.end - range.first);
+    Crew<Team> crew(crews.size > 1 ? crews.ledgers + nth : nullptr);
+    body(crew, in_place(operands, range.first + nth, true)...);
+  }
 
+ private:
   template <class Op>
   static constexpr bool is_staged =
       Op::fixed_rows != DYNAMIC && Op::fixed_columns != DYNAMIC &&
@@ -50,23 +57,32 @@ struct GpuSchedule {
 
   template <class Op>
   static MANYMAT_FN void start_load(const Op& op, int64 first, int count) {
-    if constexpr (is_staged<Op> && Op::is_read) stage<Op>().start_load(op.batch, first, count);
+    if constexpr (is_staged<Op>)
+      if constexpr (Op::is_read) stage<Op>().start_load(op.batch, first, count);
   }
 
   template <class Op>
   static MANYMAT_FN void store(const Op& op, int64 first, int count) {
-    if constexpr (is_staged<Op> && Op::is_written)
-      if (op.batch.data) stage<Op>().store(op.batch, first, count);
+    if constexpr (is_staged<Op>)
+      if constexpr (Op::is_written)
+        if (op.batch.data) stage<Op>().store(op.batch, first, count);
   }
 
   template <class Op>
   static MANYMAT_FN auto view(const Op& op, int64 first, int count, int slot) {
-    if constexpr (is_staged<Op>) {
+    if constexpr (is_staged<Op>)
       return stage<Op>().view(slot);
-    } else {
-      if (problems == 1 || slot < count) return op.view(first + slot);
-      return op.view_of_sink(reinterpret_cast<typename Op::Element*>(&spare_results));
-    }
+    else
+      return in_place(op, first + slot, problems == 1 || slot < count);
+  }
+
+  template <class Op>
+  static MANYMAT_FN auto in_place(const Op& op, int64 problem, bool exists) {
+    if (exists && op.is_wanted()) return op.view(problem);
+    return op.view_of_sink(reinterpret_cast<typename Op::Element*>(&spare_results));
+  }
+  static MANYMAT_FN T in_place(const Scalar<T>& scalar, int64 problem, bool exists) {
+    return exists ? scalar.of(problem) : T{};
   }
 };
 

@@ -11,8 +11,8 @@
 
 namespace manymat {
 
-// A launcher returns 0, the GPU runtime's error code, or this.
-constexpr int missing_workspace = -1;
+// A launcher returns 0, the GPU runtime's error code, or one of these.
+constexpr int missing_workspace = -1, crews_too_large = -2;
 
 template <class Kernel>
 struct Instance {

@@ -1,7 +1,7 @@
 // What a kernel is told about its batch. The Python runtime packs these structs word by word.
 #pragma once
 
-#include <manymat/core/number.hpp>
+#include <manymat/core/crew.hpp>
 #include <manymat/core/view.hpp>
 
 namespace manymat {
@@ -9,6 +9,12 @@ namespace manymat {
 // The problems that one launch, or one CPU thread, works on.
 struct Range {
   int64 first, end;
+};
+
+// How many blocks share each problem. If several do, each problem needs a ledger full of zeros.
+struct Crews {
+  int64 size;
+  Ledger* ledgers;
 };
 
 // One operand of every problem. Strides count elements.
@@ -21,6 +27,24 @@ struct Batch {
   MANYMAT_FN T* operator[](int64 problem) const {
     return indirect ? static_cast<T* const*>(data)[problem * batch_stride]
                     : const_cast<T*>(static_cast<const T*>(data)) + problem * batch_stride;
+  }
+};
+
+// A number that the kernel gets by value: each problem's own, or, with a null batch, one for all.
+template <class T>
+struct Scalar {
+  static constexpr int fixed_rows = DYNAMIC, fixed_columns = DYNAMIC;
+  using Element = T;
+
+  Batch<const T> batch;
+  double re, im;
+
+  MANYMAT_FN T of(int64 problem) const {
+    if (batch.data) return *batch[problem];
+    if constexpr (Traits<T>::is_complex)
+      return {Real<T>(re), Real<T>(im)};
+    else
+      return T(re);
   }
 };
 
@@ -40,6 +64,7 @@ struct Operand {
   MANYMAT_FN View<T, M, N> view(int64 problem) const {
     return {batch[problem], rows, columns, batch.row_stride, batch.column_stride};
   }
+  MANYMAT_FN bool is_wanted() const { return M != 1 || N != 1 || batch.data; }
   // A view whose entries are all `sink`, for results that have nowhere to go.
   MANYMAT_FN View<T, M, N> view_of_sink(T* sink) const { return {sink, rows, columns, 0, 0}; }
 };

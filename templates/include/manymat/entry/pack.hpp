@@ -60,6 +60,11 @@ class PackView {
   PackView<RealPack, T, N, M> transposed() const {
     return {data, columns, rows, column_stride, row_stride};
   }
+  PackView upside_down() const {
+    PackView turned = {data, rows, columns, -row_stride, column_stride};
+    for (T*& start : turned.data.items) start += (rows - 1) * row_stride;
+    return turned;
+  }
 
  private:
   template <class Pack, class Element>

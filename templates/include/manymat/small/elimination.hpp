@@ -16,16 +16,18 @@ MANYMAT_FN void factor(Tile& a) {
     const auto divisor = pivot_divisor(rows.entry(l, pivot));
     rows.registers([&](int r) { l[r] = l[r] / divisor; });
 
+    const auto u = rows.template entries<decltype(step)::first_register>(a.columns, pivot);
+
     // One register holds column k in one group, finished columns before it and open ones after.
     auto& mixed = a.columns[step.c];
-    const auto top = rows.entry(mixed, pivot);
+    const auto top = u(step.c);
     rows.registers([&](int r) {
       const auto next = select(step.ahead == 0, l[r], minus_product(mixed[r], l[r], top));
       mixed[r] = select((step.ahead >= 0) & rows.is_below(r, k), next, mixed[r]);
     });
     MANYMAT_UNROLL
     for (int c = step.c + 1; c < Tile::full_width; c++)
-      if (step.is_open(c)) rows.subtract_below(k, a.columns[c], l, rows.entry(a.columns[c], pivot));
+      if (step.is_open(c)) rows.subtract_below(k, a.columns[c], l, u(c));
   });
   rows.finish();
 }
@@ -42,8 +44,9 @@ MANYMAT_FN void gauss_jordan(Tile& a) {
     const auto divisor = pivot_divisor(rows.entry(l, pivot));
     rows.registers([&](int r) { l[r] = l[r] / divisor; });
 
+    const auto u = rows.template entries<0>(a.columns, pivot);
     MANYMAT_UNROLL
-    for (auto& x : a.columns.items) rows.subtract_elsewhere(k, x, l, rows.entry(x, pivot));
+    for (int c = 0; c < Tile::width; c++) rows.subtract_elsewhere(k, a.columns[c], l, u(c));
     auto& mixed = a.columns[step.c];
     rows.registers([&](int r) {
       const T of_inverse = select(rows.is_row(r, k), constant<T>(1), -l[r]);

@@ -5,6 +5,9 @@
 #include <manymat/core/divisor.hpp>
 #include <manymat/core/team.hpp>
 
+#ifndef SHARED_FROM
+#define SHARED_FROM 3
+#endif
 namespace manymat {
 
 template <class T, int N, class Team>
@@ -34,6 +37,26 @@ class TeamRows {
     MANYMAT_UNROLL
     for (int r = 1; r < count; r++) value = select(is_row(r, row.k), column[r], value);
     return team_.from_lane(value, row.lane);
+  }
+
+  // A shuffle must first select among a lane's rows. With many, shared memory is the quicker way.
+  template <int FIRST, int WIDTH>
+  MANYMAT_FN auto entries(const Array<Column, WIDTH>& matrix, Row row) const {
+    if constexpr (count < SHARED_FROM || N <= 64) {
+      return [this, &matrix, row](int c) { return entry(matrix[c], row); };
+    } else {
+      struct alignas(16) Passed : Array<T, WIDTH> {};
+      // The barrier of the next step comes between these reads and its writes.
+      static_assert(Team::groups > 1 && Team::per_block == 1);
+      auto& passed = team_.template scratch<Array<Passed, Team::groups>>()[team_.group()];
+      registers([&](int r) {
+        if (!is_row(r, row.k)) return;
+        MANYMAT_UNROLL
+        for (int c = FIRST; c < WIDTH; c++) passed[c] = matrix[c][r];
+      });
+      platform::sync_wave();
+      return [&passed](int c) { return passed[c]; };
+    }
   }
 
   template <class Body>

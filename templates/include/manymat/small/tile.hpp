@@ -10,6 +10,8 @@
 //   is_row, is_below          where that is, relative to row k
 //   each, registers           call body(r) for this thread's rows, without or with the padding
 //   entry(column, row)        that row's entry, in every lane
+//   entries<FIRST>(columns, row)
+//                             a function that gives the same for each column from FIRST on
 //   subtract_below, _above, _elsewhere
 //                             x -= l u, in the rows so placed relative to row k
 //   choose_pivot(k, ...)      picks the pivot of a column, makes it row k, and records both
@@ -22,8 +24,12 @@
 
 #include <manymat/core/diagnosis.hpp>
 #include <manymat/small/solo_rows.hpp>
+#include <manymat/small/strips.hpp>
 #include <manymat/small/team_rows.hpp>
 
+#ifndef BIG_WINDOWS
+#define BIG_WINDOWS 4
+#endif
 namespace manymat {
 
 template <class T, int N, class Team>
@@ -35,6 +41,7 @@ enum class Direction { forward, backward };
 template <int EDGE, int END>
 struct WindowStep {
   static constexpr int c = EDGE;  // the register that holds column k, in one group
+  static constexpr int first_register = EDGE;  // a bound on c that is known when compiling
   int k;
   int ahead;  // in this thread's group, register c holds column k + ahead
   int turn;
@@ -44,7 +51,7 @@ struct WindowStep {
 };
 struct SoloStep {
   int k, c;
-  static constexpr int ahead = 0;
+  static constexpr int ahead = 0, first_register = 0;
   MANYMAT_FN bool is_open(int) const { return true; }
 };
 
@@ -56,7 +63,7 @@ class Tile {
   using Column = typename Rows<T, N, Team>::Column;
   static constexpr int width = ceil_div(N, Team::groups), full_width = width + EXTRA;
   // For sweep(): as many as compile in about a second. Each doubling gains 5 to 10 percent.
-  static constexpr int windows = Traits<T>::is_complex                   ? 4
+  static constexpr int windows = Traits<T>::is_complex || N > 64         ? BIG_WINDOWS
                                  : width * ceil_div(N, Team::lanes) > 64 ? 6
                                                                          : 8;
 
@@ -66,17 +73,21 @@ class Tile {
   template <class Matrix>
   MANYMAT_FN Tile(const Team& team, const Matrix& a) : rows(team), team_(team) {
     MANYMAT_UNROLL
-    for (int c = 0; c < width; c++) {
-      columns[c] = {};
-      if (exists(c)) rows.each([&](int r) { columns[c][r] = a(rows.origin(r), number(c)); });
-    }
+    for (int c = 0; c < width; c++) columns[c] = {};
+    read_strips(team, a, [&](const auto& strip) {
+      each_entry([&](int r, int c) {
+        if (strip.has(rows.origin(r))) columns[c][r] = strip(rows.origin(r), number(c));
+      });
+    });
   }
 
   template <class Matrix>
   MANYMAT_FN void store(const Matrix& a) const {
-    MANYMAT_UNROLL
-    for (int c = 0; c < width; c++)
-      if (exists(c)) rows.each([&](int r) { a(rows.number(r), number(c)) = columns[c][r]; });
+    write_strips(team_, a, [&](const auto& strip) {
+      each_entry([&](int r, int c) {
+        if (strip.has(rows.number(r))) strip(rows.number(r), number(c)) = columns[c][r];
+      });
+    });
   }
 
   MANYMAT_FN int number(int c) const { return c * Team::groups + team_.group(); }
@@ -116,6 +127,13 @@ class Tile {
     return N % Team::groups == 0 ? Team::groups : min_of(Team::groups, N - c * Team::groups);
   }
   MANYMAT_FN bool exists(int c) const { return groups_with(c) == Team::groups || number(c) < N; }
+
+  template <class Body>
+  MANYMAT_FN void each_entry(Body body) const {
+    MANYMAT_UNROLL
+    for (int c = 0; c < width; c++)
+      if (exists(c)) rows.each([&](int r) { body(r, c); });
+  }
 
   template <bool FORWARD, int FIRST, int END, class Body>
   MANYMAT_FN void sweep_window(Body& body) {

@@ -1,0 +1,55 @@
+format: 1
+name: gemm
+doc: C = alpha op(A) op(B) + beta C.
+dtypes: [float32, float64, complex64, complex128]
+header: manymat/gemm.hpp
+options:
+  transa:
+    letters: [N, T, C]
+    doc: op(A) is A, its transpose or its conjugate transpose.
+  transb:
+    letters: [N, T, C]
+    doc: The same for op(B).
+operands:
+  alpha:
+    type: in T
+    default: 1
+    doc: Where it is 0, what a and b hold does not matter.
+  a:
+    type: in T[m, k]
+    transposed_if: {transa: [T, C]}
+    doc: The left factor.
+  b:
+    type: in T[k, n]
+    transposed_if: {transb: [T, C]}
+    doc: The right factor.
+  beta:
+    type: in T
+    default: 0
+    doc: Where it is 0, what c held does not matter.
+  c:
+    type: inout T[m, n]
+    doc: C; overwritten by the result.
+kernels:
+  small: {dim: {n: 1..32, m: n, k: n}, launch_bounds: 128}
+  direct: {launch_bounds: 128}
+  tiled: {crew: true, launch_bounds: 256}
+dispatch:
+  gpu:
+    - {n: 1..2, kernel: small, block: 128}
+    - {n: 3..4, kernel: small, lanes: 4, block: 128}
+    - {n: 5..8, kernel: small, lanes: 4, groups: 2, block: 64}
+    - {n: 9..16, kernel: small, lanes: 8, groups: 4, block: 64}
+    - {dtype: [float32, float64, complex64], n: 17..32, kernel: small,
+       lanes: 8, groups: 8, block: 64}
+
+    - {m: 1..4, n: 1..4, kernel: direct, lanes: 2, groups: 2, block: 128}
+    - {m: 1..8, n: 1..8, kernel: direct, lanes: 4, groups: 4, block: 128}
+    - {m: 1..64, n: 1..2, k: 0..64, kernel: direct, groups: 16, block: 128}
+    - {m: 1..32, n: 1..32, kernel: direct, lanes: 8, groups: 4, block: 128}
+    - {kernel: tiled, lanes: 32, groups: 8, block: 256, registers: 128}
+  cpu:
+    - {n: 1..8, kernel: small, simd: true}
+    - {n: 9..32, kernel: small}
+    - {n: 1..16, kernel: direct}
+    - {kernel: tiled}

@@ -1,0 +1,23 @@
+format: 1
+name: matmul
+doc: gemm into a new matrix.
+public: false
+dtypes: [float32, float64, complex64, complex128]
+header: manymat/gemm.hpp
+operands:
+  a:
+    type: in T[m, k]
+    doc: The left factor.
+  b:
+    type: in T[k, n]
+    doc: The right factor.
+  out:
+    type: out T[m, n]
+    doc: Their product.
+kernels:
+  small: {dim: {n: 1..32, m: n, k: n}, launch_bounds: 128}
+  direct: {launch_bounds: 128}
+  tiled: {crew: true, launch_bounds: 256}
+dispatch:
+  gpu: gemm
+  cpu: gemm

@@ -1,0 +1,40 @@
+format: 1
+name: trsv
+doc: Solves op(A) x = alpha b, for a triangular A. A zero on the diagonal gives infinities or NaN.
+dtypes: [float32, float64, complex64, complex128]
+header: manymat/trsm.hpp
+options:
+  uplo:
+    letters: [L, U]
+    doc: Whether A is the lower or the upper triangle of a. The other is not used.
+  trans:
+    letters: [N, T, C]
+    doc: op(A) is A, its transpose or its conjugate transpose.
+  diag:
+    letters: [N, U]
+    doc: With U, the diagonal counts as 1 and is not used.
+operands:
+  alpha:
+    type: in T
+    default: 1
+    doc: Where it is 0, so is the solution, whatever a and x hold.
+  a:
+    type: in T[n, n]
+    doc: The triangular matrix.
+  x:
+    type: inout T[n]
+    doc: b, with any stride; overwritten by the solution.
+kernels:
+  small: {dim: {n: 1..16}, launch_bounds: 128}
+  streamed: {launch_bounds: 128}
+  pipelined: {crew: true, launch_bounds: 256}
+dispatch:
+  gpu:
+    - {n: 1..4, kernel: small, block: 128}
+    - {n: 5..8, kernel: small, block: 32}
+    - {n: 9..16, kernel: streamed, lanes: 16, block: 64}
+    - {n: 17..256, kernel: streamed, lanes: 32, block: 64}
+    - {kernel: pipelined, lanes: 32, groups: 8, block: 256, registers: 128}
+  cpu:
+    - {n: 1..16, kernel: small, simd: true}
+    - {kernel: streamed}

@@ -1,0 +1,101 @@
+// C = alpha A B + beta C, for matrices of any size, in tiles that pass through shared memory.
+#pragma once
+
+#include <manymat/general/entries.hpp>
+#include <manymat/general/on_chip.hpp>
+
+namespace manymat {
+
+constexpr int product_tile = 64;
+
+// The same for a C of one tile or less. It has read all of A and B before it writes, so C may be a
+// part of either. A is not read if alpha is 0, nor C if beta is.
+template <class Team, class T>
+MANYMAT_OUTLINED void multiply_tile(Team team, T alpha, Source<T> a, Source<T> b, T beta,
+                                    View<T> c) {
+  constexpr int tile = product_tile, depth = sizeof(T) == 16 ? 16 : 32;
+  constexpr int rows = tile / Team::groups, columns = tile / Team::lanes;
+  constexpr int stride = tile + 16 / sizeof(T);
+  struct alignas(16) Slice {
+    T lines[depth][stride];  // columns of A, or rows of B
+  };
+  auto& slices = team.template scratch<Array<Slice, 2>>();
+
+  // Lanes must lie along C's memory. For C^T = B^T A^T, the slices only change places.
+  const bool down = walks_down(c);
+  const Slice &left = slices[down], &right = slices[!down];
+  const View<T> result = transposed_if(down, c);
+  const auto each = [&](auto body) {
+    MANYMAT_UNROLL
+    for (int s = 0; s < columns; s++) {
+      MANYMAT_UNROLL
+      for (int r = 0; r < rows; r++)
+        body(r, s, team.group() * rows + r, s * Team::lanes + team.lane());
+    }
+  };
+
+  T sums[rows][columns] = {};
+  const int inner = is_zero(alpha) ? 0 : a.stored.columns;
+  for (int first = 0; first < inner; first += depth) {
+    const int count = min_of(depth, inner - first);
+    team.sync();
+    const BlockCopy<tile, depth, 1, stride, T> from_a(team, a.block(0, first, c.rows, count),
+                                                      &slices[0].lines[0][0]);
+    const BlockCopy<depth, tile, stride, 1, T> from_b(team, b.block(first, 0, count, c.columns),
+                                                      &slices[1].lines[0][0]);
+    from_a.finish();
+    from_b.finish();
+    team.sync();
+    if constexpr (Team::size == 1) {
+      // A CPU keeps one row of the sums in its vector registers.
+      for (int i = 0; i < result.rows; i++) {
+        auto row = bit_cast<Array<T, tile>>(sums[i]);
+        for (int k = 0; k < count; k++)
+          for (int j = 0; j < tile; j++)
+            row[j] = plus_product(row[j], left.lines[k][i], right.lines[k][j]);
+        for (int j = 0; j < tile; j++) sums[i][j] = row[j];
+      }
+    } else if (team.group() * rows < result.rows) {
+      MANYMAT_ROLLED
+      for (int run = 0; run < count; run += 4) {
+        MANYMAT_UNROLL
+        for (int k = run; k < run + 4; k++)
+          each([&](int r, int s, int i, int j) {
+            sums[r][s] = plus_product(sums[r][s], left.lines[k][i], right.lines[k][j]);
+          });
+      }
+    }
+  }
+
+  // All of C's loads come before its stores, which they could not pass.
+  const auto each_stored = [&](auto body) {
+    T* entry = nullptr;
+    each([&](int r, int s, int i, int j) {
+      entry = r == 0 ? result.data + i * result.row_stride + j * result.column_stride
+                     : entry + result.row_stride;
+      if (i < result.rows && j < result.columns) body(sums[r][s], *entry);
+    });
+  };
+  each([&](int r, int s, int, int) { sums[r][s] = alpha * sums[r][s]; });
+  if (!is_zero(beta)) each_stored([&](T& sum, const T& old) { sum = plus_product(sum, beta, old); });
+  each_stored([](const T& sum, T& entry) { entry = sum; });
+}
+
+template <class Team, class T>
+MANYMAT_FN void multiply(Crew<Team>& crew, T alpha, const Source<T>& a, const Source<T>& b, T beta,
+                         const View<T>& c) {
+  const int inner = a.stored.columns;
+  share_pieces<product_tile, product_tile>(crew, c, [&](int i, int j, int height, int width) {
+    multiply_tile(crew.team, alpha, a.block(i, 0, height, inner), b.block(0, j, inner, width), beta,
+                  c.block(i, j, height, width));
+  });
+}
+
+// C -= A B.
+template <class Team, class T>
+MANYMAT_FN void subtract_product(Crew<Team>& crew, const View<T>& c, const Source<T>& a,
+                                 const View<T>& b) {
+  multiply(crew, constant<T>(-1), a, whole(b).dynamic(), constant<T>(1), c);
+}
+
+}  // namespace manymat

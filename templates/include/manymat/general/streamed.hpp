@@ -1,0 +1,86 @@
+// Solves with a lower triangle of any order and one right-hand side, reading the triangle once.
+#pragma once
+
+#include <manymat/general/on_chip.hpp>
+
+namespace manymat {
+
+// x = inv(t) x, in the first `order` rows. Lane l holds rows l, l + lanes, ... of its group's columns.
+template <class Team, class Triangle, class T, int ROWS, int COLUMNS>
+MANYMAT_FN void substitute_in_lanes(const Team& team, const Triangle& t, int order,
+                                    Array<Array<T, ROWS>, COLUMNS>& x) {
+  constexpr int lanes = Team::lanes, run = COLUMNS == 1 ? min_of(lanes, 4) : 1;
+  const int lane = team.lane();
+  MANYMAT_UNROLL
+  for (int r = 0; r < ROWS; r++) {
+    const Divisor<T> divisor = t.divisor(r * lanes + lane);
+    // Steps past the order, at the end of a run, change only rows past the order.
+    MANYMAT_ROLLED
+    for (int first = 0; first < min_of(lanes, order - r * lanes); first += run) {
+      MANYMAT_UNROLL
+      for (int k = first; k < first + run; k++) {
+        MANYMAT_UNROLL
+        for (auto& y : x.items) {
+          const T solved = team.from_lane(y[r] / divisor, k);
+          MANYMAT_UNROLL
+          for (int s = r; s < ROWS; s++)
+            subtract_product_if(s > r || lane > k, y[s], t.inside(s * lanes + lane, r * lanes + k),
+                                solved);
+        }
+      }
+    }
+    MANYMAT_UNROLL
+    for (auto& y : x.items) y[r] = y[r] / divisor;
+  }
+}
+
+// x = alpha inv(t) b, by one group of lanes, each on a row of the block row. x may be b.
+template <class Team, class T, class B>
+MANYMAT_FN void stream_solution(const Team& team, T alpha, const Source<T>& t, const B& b,
+                               const View<T>& x) {
+  static_assert(Team::groups == 1);
+  constexpr int lanes = Team::lanes;
+  const int n = x.rows, lane = team.lane();
+  auto& block = team.template scratch<Square<T, lanes>>();
+  for (int top = 0; top < n; top += lanes) {
+    const int height = min_of(lanes, n - top);
+    Array<Array<T, 1>, 1> y = {{{{lane < height ? alpha * b[top + lane] : T{}}}}};
+    for (int left = 0;; left += lanes) {
+      const T known = left < top ? x[left + lane] : T{};  // which this lane wrote itself
+      block.load(team, t.block(top, left, height, lanes));
+      if (left == top) break;
+      MANYMAT_UNROLL
+      for (int j = 0; j < lanes; j++)
+        y[0][0] = minus_product(y[0][0], block.inside(lane, j), team.from_lane(known, j));
+    }
+    substitute_in_lanes(team, block, height, y);
+    if (lane < height) x[top + lane] = is_zero(alpha) ? T{} : y[0][0];
+  }
+}
+
+// The same by one thread, which follows the triangle's memory.
+template <class T, class B>
+MANYMAT_FN void stream_solution(const Solo&, T alpha, const Source<T>& t, const B& b,
+                               const View<T>& x) {
+  const int n = x.rows;
+  for (int i = 0; i < n; i++) x[i] = scaled(alpha, T(b[i]));
+  if (is_zero(alpha)) return;
+  if (walks_down(t.stored)) {
+    for (int k = 0; k < n; k++) {
+      const T solved = x[k] = x[k] / t.divisor(k);
+      MANYMAT_INDEPENDENT
+      for (int i = k + 1; i < n; i++) x[i] = minus_product(x[i], t.inside(i, k), solved);
+    }
+  } else {
+    for (int i = 0; i < n; i++) {
+      T sums[4] = {x[i]};  // several, so that the additions overlap
+      int k = 0;
+      for (; k + 4 <= i; k += 4)
+        for (int s = 0; s < 4; s++) sums[s] = minus_product(sums[s], t.inside(i, k + s), x[k + s]);
+      for (; k < i; k++) sums[0] = minus_product(sums[0], t.inside(i, k), x[k]);
+      x[i] = (sums[0] + sums[1] + (sums[2] + sums[3])) / t.divisor(i);
+    }
+  }
+}
+
+}  // namespace manymat

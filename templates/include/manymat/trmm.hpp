@@ -1,0 +1,39 @@
+// B = alpha op(A) B, or alpha B op(A), for a triangular A. The whole team or crew calls these.
+// From the right, b is the transpose of B. The other triangle, and a unit diagonal, are not used.
+#pragma once
+
+#include <manymat/general/triangular.hpp>
+#include <manymat/small/columns.hpp>
+
+namespace manymat {
+
+// A fixed order, by one thread.
+template <class Team, class T, class A, class B>
+MANYMAT_FN void trmm_small(const Team&, char side, char uplo, char trans, char diag, T alpha,
+                           const A& a, const B& b) {
+  static_assert(Team::size == 1);
+  const TriangleCase kind(side, uplo, trans, diag);
+  const auto t = kind.triangle(a);
+  transform_columns(kind.rows_of(b), kind.rows_of(b), [&](auto& column) {
+    multiply_column(t, column);
+    for (T& entry : column.items) entry = scaled(alpha, entry);
+  });
+}
+
+// An order up to the number of lanes, which each take whole columns of b.
+template <class Team, class T, class A, class B>
+MANYMAT_FN void trmm_lanes(const Team& team, char side, char uplo, char trans, char diag, T alpha,
+                           const A& a, const B& b) {
+  const TriangleCase kind(side, uplo, trans, diag);
+  const DiagonalBlock<Team::size, Team, T> t(team, kind.triangle(a).dynamic());
+  t.multiply(alpha, kind.rows_of(b));
+}
+
+template <class Team, class T, class A, class B>
+MANYMAT_FN void trmm_blocked(Crew<Team>& crew, char side, char uplo, char trans, char diag, T alpha,
+                             const A& a, const B& b) {
+  const TriangleCase kind(side, uplo, trans, diag);
+  multiply_lower(crew, alpha, kind.triangle(a).dynamic(), kind.rows_of(b));
+}
+
+}  // namespace manymat
