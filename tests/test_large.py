@@ -126,7 +126,7 @@ def edited(changes):
 def test_inverting_every_diagonal_block_would_be_caught():
     with edited({"return size * norm(inverse) <=": "return true || 0 <="}) as device:
         assert trsv_residual(device, well_conditioned, 1, 470) < THRESHOLD
-        assert trsv_residual(device, ill_conditioned, 1, 470) > THRESHOLD
+        assert trsv_residual(device, ill_conditioned, 2, 470).max() > THRESHOLD
 
 
 def test_well_conditioned_blocks_are_inverted():

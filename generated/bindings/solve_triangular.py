@@ -37,7 +37,7 @@ ROUTINE = Routine(
             "SolveTriangularStreamed",
             dims={},
             ties={},
-            special={},
+            special={"nrhs": 1},
             workspace=(),
             crew=False,
         ),

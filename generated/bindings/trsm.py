@@ -36,7 +36,7 @@ ROUTINE = Routine(
             "TrsmStreamed",
             dims={},
             ties={},
-            special={},
+            special={"nrhs": 1},
             workspace=(),
             crew=False,
         ),

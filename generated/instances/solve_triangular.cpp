@@ -21,14 +21,17 @@ MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularLanes, float, GpuSchedule<float, 4, 1
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularLanes, float, GpuSchedule<float, 8, 1, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularLanes, float, GpuSchedule<float, 16, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularLanes, float, GpuSchedule<float, 32, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, float, GpuSchedule<float, 16, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, float, GpuSchedule<float, 32, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, float, 1, GpuSchedule<float, 16, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, float, 1, GpuSchedule<float, 32, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, float, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularPipelined, float, GpuSchedule<float, 32, 8, 256, 128>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_16(INSTANTIATE, SolveTriangularSmall, float, 1, CpuSchedule<float, 1>)
 MANYMAT_DIMS_1_16(INSTANTIATE, SolveTriangularSmall, float, DYNAMIC, CpuSchedule<float, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, float, CpuSchedule<float, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, float, 1, CpuSchedule<float, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, float, DYNAMIC, CpuSchedule<float, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularBlocked, float, CpuSchedule<float, 0>)
 #endif
 #endif
@@ -43,14 +46,17 @@ MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularLanes, double, GpuSchedule<double, 4,
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularLanes, double, GpuSchedule<double, 8, 1, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularLanes, double, GpuSchedule<double, 16, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularLanes, double, GpuSchedule<double, 32, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, double, GpuSchedule<double, 16, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, double, GpuSchedule<double, 32, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, double, 1, GpuSchedule<double, 16, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, double, DYNAMIC, GpuSchedule<double, 16, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, double, 1, GpuSchedule<double, 32, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularPipelined, double, GpuSchedule<double, 32, 8, 256, 128>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_16(INSTANTIATE, SolveTriangularSmall, double, 1, CpuSchedule<double, 1>)
 MANYMAT_DIMS_1_16(INSTANTIATE, SolveTriangularSmall, double, DYNAMIC, CpuSchedule<double, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, double, CpuSchedule<double, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, double, 1, CpuSchedule<double, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, double, DYNAMIC, CpuSchedule<double, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularBlocked, double, CpuSchedule<double, 0>)
 #endif
 #endif
@@ -65,14 +71,17 @@ MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularLanes, Complex<float>, GpuSchedule<Co
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularLanes, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularLanes, Complex<float>, GpuSchedule<Complex<float>, 16, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularLanes, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<float>, GpuSchedule<Complex<float>, 16, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<float>, 1, GpuSchedule<Complex<float>, 16, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 16, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularPipelined, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_16(INSTANTIATE, SolveTriangularSmall, Complex<float>, 1, CpuSchedule<Complex<float>, 1>)
 MANYMAT_DIMS_1_16(INSTANTIATE, SolveTriangularSmall, Complex<float>, DYNAMIC, CpuSchedule<Complex<float>, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<float>, CpuSchedule<Complex<float>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<float>, 1, CpuSchedule<Complex<float>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<float>, DYNAMIC, CpuSchedule<Complex<float>, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
 #endif
@@ -87,14 +96,17 @@ MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularLanes, Complex<double>, GpuSchedule<C
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularLanes, Complex<double>, GpuSchedule<Complex<double>, 8, 1, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularLanes, Complex<double>, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularLanes, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<double>, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularPipelined, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_16(INSTANTIATE, SolveTriangularSmall, Complex<double>, 1, CpuSchedule<Complex<double>, 1>)
 MANYMAT_DIMS_1_16(INSTANTIATE, SolveTriangularSmall, Complex<double>, DYNAMIC, CpuSchedule<Complex<double>, 1>)
-MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<double>, CpuSchedule<Complex<double>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<double>, 1, CpuSchedule<Complex<double>, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularStreamed, Complex<double>, DYNAMIC, CpuSchedule<Complex<double>, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SolveTriangularBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif
 #endif

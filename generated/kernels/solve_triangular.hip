@@ -90,15 +90,15 @@ struct SolveTriangularLanes {
   }
 };
 
-template <class T, class Plan>
+template <class T, int NRHS, class Plan>
 struct SolveTriangularStreamed {
   using Args = SolveTriangularArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = DYNAMIC;
   static_assert(Schedule::block <= 128, "over the launch bounds");
 
-  static MANYMAT_CONSTEXPR bool accepts(const Args&) {
-    return true;
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return (NRHS == DYNAMIC || args.nrhs == NRHS);
   }
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
@@ -114,8 +114,8 @@ struct SolveTriangularStreamed {
           manymat::solve_triangular_streamed(team, char(args.uplo), char(args.trans), char(args.diag), a, b, out, info);
         },
         operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
-        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.b, args.n, args.nrhs),
-        operand<Intent::out, 1, DYNAMIC, DYNAMIC>(args.out, args.n, args.nrhs),
+        operand<Intent::in, 1, DYNAMIC, NRHS>(args.b, args.n, args.nrhs),
+        operand<Intent::out, 1, DYNAMIC, NRHS>(args.out, args.n, args.nrhs),
         operand<Intent::out, 3, 1, 1>(args.info, 1, 1));
   }
 };

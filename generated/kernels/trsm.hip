@@ -90,15 +90,15 @@ struct TrsmLanes {
   }
 };
 
-template <class T, class Plan>
+template <class T, int NRHS, class Plan>
 struct TrsmStreamed {
   using Args = TrsmArgs<T>;
   using Schedule = Plan;
   static constexpr int dim = DYNAMIC;
   static_assert(Schedule::block <= 128, "over the launch bounds");
 
-  static MANYMAT_CONSTEXPR bool accepts(const Args&) {
-    return true;
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return (NRHS == DYNAMIC || args.nrhs == NRHS);
   }
   static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
     return true;
@@ -115,7 +115,7 @@ struct TrsmStreamed {
         },
         args.alpha,
         operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
-        operand<Intent::inout, 2, DYNAMIC, DYNAMIC>(args.b, args.n, args.nrhs));
+        operand<Intent::inout, 2, DYNAMIC, NRHS>(args.b, args.n, args.nrhs));
   }
 };
 

@@ -41,10 +41,16 @@ int launch(const TrsmArgs<float>& args, void* stream) {
     MANYMAT_NO_DIM(TRY, TrsmLanes, float, GpuSchedule<float, 32, 1, 64, 0>)
   }
   if (9 <= args.n && args.n <= 16 && 1 <= args.nrhs && args.nrhs <= 2) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, GpuSchedule<float, 16, 1, 64, 0>)
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, 1, GpuSchedule<float, 16, 1, 64, 0>)
+  }
+  if (9 <= args.n && args.n <= 16 && 1 <= args.nrhs && args.nrhs <= 2) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
   }
   if (17 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, GpuSchedule<float, 32, 1, 64, 0>)
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, 1, GpuSchedule<float, 32, 1, 64, 0>)
+  }
+  if (17 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>)
   }
   if (257 <= args.n && args.n <= 2147483647 && 1 <= args.nrhs && args.nrhs <= 4) {
     MANYMAT_NO_DIM(TRY, TrsmPipelined, float, GpuSchedule<float, 32, 8, 256, 128>)
@@ -58,7 +64,10 @@ int launch(const TrsmArgs<float>& args, void* stream) {
     MANYMAT_DIMS_1_16(TRY, TrsmSmall, float, DYNAMIC, CpuSchedule<float, 1>)
   }
   if (1 <= args.nrhs && args.nrhs <= 8) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, CpuSchedule<float, 0>)
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, 1, CpuSchedule<float, 0>)
+  }
+  if (1 <= args.nrhs && args.nrhs <= 8) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, DYNAMIC, CpuSchedule<float, 0>)
   }
   MANYMAT_NO_DIM(TRY, TrsmBlocked, float, CpuSchedule<float, 0>)
 #endif
@@ -94,10 +103,16 @@ int launch(const TrsmArgs<double>& args, void* stream) {
     MANYMAT_NO_DIM(TRY, TrsmLanes, double, GpuSchedule<double, 32, 1, 64, 0>)
   }
   if (9 <= args.n && args.n <= 16 && 1 <= args.nrhs && args.nrhs <= 2) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, GpuSchedule<double, 16, 1, 64, 0>)
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, 1, GpuSchedule<double, 16, 1, 64, 0>)
+  }
+  if (9 <= args.n && args.n <= 16 && 1 <= args.nrhs && args.nrhs <= 2) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, DYNAMIC, GpuSchedule<double, 16, 1, 64, 0>)
   }
   if (17 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, GpuSchedule<double, 32, 1, 64, 0>)
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, 1, GpuSchedule<double, 32, 1, 64, 0>)
+  }
+  if (17 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
   }
   if (257 <= args.n && args.n <= 2147483647 && 1 <= args.nrhs && args.nrhs <= 4) {
     MANYMAT_NO_DIM(TRY, TrsmPipelined, double, GpuSchedule<double, 32, 8, 256, 128>)
@@ -111,7 +126,10 @@ int launch(const TrsmArgs<double>& args, void* stream) {
     MANYMAT_DIMS_1_16(TRY, TrsmSmall, double, DYNAMIC, CpuSchedule<double, 1>)
   }
   if (1 <= args.nrhs && args.nrhs <= 8) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, CpuSchedule<double, 0>)
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, 1, CpuSchedule<double, 0>)
+  }
+  if (1 <= args.nrhs && args.nrhs <= 8) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, DYNAMIC, CpuSchedule<double, 0>)
   }
   MANYMAT_NO_DIM(TRY, TrsmBlocked, double, CpuSchedule<double, 0>)
 #endif
@@ -147,10 +165,16 @@ int launch(const TrsmArgs<Complex<float>>& args, void* stream) {
     MANYMAT_NO_DIM(TRY, TrsmLanes, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   }
   if (9 <= args.n && args.n <= 16 && 1 <= args.nrhs && args.nrhs <= 2) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, GpuSchedule<Complex<float>, 16, 1, 64, 0>)
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, 1, GpuSchedule<Complex<float>, 16, 1, 64, 0>)
+  }
+  if (9 <= args.n && args.n <= 16 && 1 <= args.nrhs && args.nrhs <= 2) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 16, 1, 64, 0>)
   }
   if (17 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+  }
+  if (17 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   }
   if (257 <= args.n && args.n <= 2147483647 && 1 <= args.nrhs && args.nrhs <= 4) {
     MANYMAT_NO_DIM(TRY, TrsmPipelined, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
@@ -164,7 +188,10 @@ int launch(const TrsmArgs<Complex<float>>& args, void* stream) {
     MANYMAT_DIMS_1_16(TRY, TrsmSmall, Complex<float>, DYNAMIC, CpuSchedule<Complex<float>, 1>)
   }
   if (1 <= args.nrhs && args.nrhs <= 8) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, CpuSchedule<Complex<float>, 0>)
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, 1, CpuSchedule<Complex<float>, 0>)
+  }
+  if (1 <= args.nrhs && args.nrhs <= 8) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, DYNAMIC, CpuSchedule<Complex<float>, 0>)
   }
   MANYMAT_NO_DIM(TRY, TrsmBlocked, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
@@ -200,10 +227,16 @@ int launch(const TrsmArgs<Complex<double>>& args, void* stream) {
     MANYMAT_NO_DIM(TRY, TrsmLanes, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
   }
   if (9 <= args.n && args.n <= 16 && 1 <= args.nrhs && args.nrhs <= 2) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+  }
+  if (9 <= args.n && args.n <= 16 && 1 <= args.nrhs && args.nrhs <= 2) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
   }
   if (17 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+  }
+  if (17 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
   }
   if (257 <= args.n && args.n <= 2147483647 && 1 <= args.nrhs && args.nrhs <= 4) {
     MANYMAT_NO_DIM(TRY, TrsmPipelined, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
@@ -217,7 +250,10 @@ int launch(const TrsmArgs<Complex<double>>& args, void* stream) {
     MANYMAT_DIMS_1_16(TRY, TrsmSmall, Complex<double>, DYNAMIC, CpuSchedule<Complex<double>, 1>)
   }
   if (1 <= args.nrhs && args.nrhs <= 8) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, CpuSchedule<Complex<double>, 0>)
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, 1, CpuSchedule<Complex<double>, 0>)
+  }
+  if (1 <= args.nrhs && args.nrhs <= 8) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, DYNAMIC, CpuSchedule<Complex<double>, 0>)
   }
   MANYMAT_NO_DIM(TRY, TrsmBlocked, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif

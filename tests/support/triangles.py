@@ -13,9 +13,9 @@ def well_conditioned(rng, count, n, dtype):
 
 
 def ill_conditioned(rng, count, n, dtype):
-    """Each diagonal block of 64 has a condition of some 10^5, which no scaling would remove."""
+    """Each diagonal block of 64 has a condition of some 10^6, which no scaling would remove."""
     order = min(64, n)
-    spread = np.sqrt((1e4 ** (2 / order) - 1) / (2 if np.dtype(dtype).kind == "c" else 1))
+    spread = np.sqrt((1e5 ** (2 / order) - 1) / (2 if np.dtype(dtype).kind == "c" else 1))
     block = np.arange(n) // order
     a = random(rng, (count, n, n), dtype)
     a *= np.where(block[:, None] == block, spread, 1e-9)

@@ -17,7 +17,7 @@ def lu_residual(a: Array, lu: Array, piv: Array) -> Array:
     """|L U - P A| / (n |A| eps), for pivots in a NumPy array that count from 0."""
     m, n = a.shape[-2:]
     steps = min(m, n)
-    lower = np.tril(_wide(lu)[..., :steps], -1) + np.eye(m, steps, like=a)
+    lower = np.tril(_wide(lu)[..., :steps], -1) + np.asarray(np.eye(m, steps), like=a)
     upper = np.triu(_wide(lu)[..., :steps, :])
     rows, pivots = a.reshape(-1, n), piv.reshape(-1, steps)
     order, firsts = np.arange(len(rows)), np.arange(0, len(rows), m)
@@ -30,7 +30,7 @@ def lu_residual(a: Array, lu: Array, piv: Array) -> Array:
 def inverse_residual(a: Array, x: Array) -> Array:
     """|X A - I| / (n |A| |X| eps)."""
     n = a.shape[-1]
-    return _scaled(_wide(x) @ _wide(a) - np.eye(n, like=a), n * _norm(a) * _norm(x), x)
+    return _scaled(_wide(x) @ _wide(a) - np.asarray(np.eye(n), like=a), n * _norm(a) * _norm(x), x)
 
 
 def solve_residual(a: Array, b: Array, x: Array) -> Array:

@@ -39,13 +39,16 @@ MANYMAT_FN void solve_in_lanes(const Team& team, TriangleCase kind, T alpha, con
   });
 }
 
+// Returns whether the diagonal needs a look.
 template <class Team, class T, class A, class B, class X>
-MANYMAT_FN void solve_streamed(const Team& team, TriangleCase kind, T alpha, const A& a, const B& b,
+MANYMAT_FN bool solve_streamed(const Team& team, TriangleCase kind, T alpha, const A& a, const B& b,
                                const X& x) {
+  bool is_suspect = true;
   MANYMAT_ROLLED
   for (int j = 0; j < b.columns; j++)
-    stream_solution(team, alpha, kind.triangle(a).dynamic(), kind.rows_of(b.column(j)),
-                    kind.rows_of(x.column(j)));
+    is_suspect = stream_solution(team, alpha, kind.triangle(a).dynamic(),
+                                 kind.rows_of(b.column(j)), kind.rows_of(x.column(j)));
+  return is_suspect;
 }
 
 template <class Team, class T, class A, class B, class X>
@@ -136,10 +139,12 @@ template <class Team, class A, class B, class X, class Info>
 MANYMAT_FN void solve_triangular_streamed(const Team& team, char uplo, char trans, char diag,
                                           const A& a, const B& b, const X& x, const Info& info) {
   using T = typename A::Value;
-  detail::solve_streamed(team, {'L', uplo, trans, diag}, constant<T>(1), a, b, x);
-  const auto diagnosis = detail::diagnose_triangle(team, diag, a);  // now that it is in the cache
-  team.sync();
-  if (diagnosis.unusable()) for_entries(team, x, [&](int i, int j) { x(i, j) = not_a_number<T>(); });
+  Diagnosis<T> diagnosis{};
+  if (detail::solve_streamed(team, {'L', uplo, trans, diag}, constant<T>(1), a, b, x)) {
+    diagnosis = detail::diagnose_triangle(team, diag, a);
+    team.sync();
+    if (diagnosis.unusable()) fill(team, x, not_a_number<T>());
+  }
   if (team.leads()) *info = diagnosis.info_unless_nan();
 }
 

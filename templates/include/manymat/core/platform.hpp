@@ -262,6 +262,17 @@ inline float sqrt(float x) { return __builtin_sqrtf(x); }
 inline double sqrt(double x) { return __builtin_sqrt(x); }
 #endif
 
+// Stops the compiler from merging branches that differ only in which register they use. It would
+// index the registers at run time, and so move them to memory.
+template <int NUMBER>
+MANYMAT_FN void keep_branch() {
+#if defined(MANYMAT_AMD)
+  asm volatile("; branch %0" ::"n"(NUMBER));
+#elif defined(MANYMAT_NVIDIA)
+  asm volatile("// branch %0" ::"n"(NUMBER));
+#endif
+}
+
 template <class To, class From>
 MANYMAT_FN To bit_cast(const From& from) {
   static_assert(sizeof(To) == sizeof(From));

@@ -8,48 +8,18 @@ namespace manymat {
 
 // Copies the first HEIGHT x WIDTH entries of `a`, zeros and ones included, to shared memory, where
 // entry (i, j) is to[i * DOWN + j * ACROSS]. The copy starts at once, and is there after finish()
-// and a barrier.
+// and a barrier. Without `pads`, what lies outside `a` may stay as it was.
 template <int HEIGHT, int WIDTH, int DOWN, int ACROSS, class T>
 class BlockCopy {
  public:
-  // Neighbouring threads take neighbouring entries of a line, which is a column or a row as suits
-  // a's memory. Each thread keeps its place in the line, and visits every so many lines.
   template <class Team>
-  MANYMAT_FN BlockCopy(const Team& team, const Source<T>& a, T* to) {
-    if constexpr (Team::size == 1) {
-      for (int j = 0; j < WIDTH; j++)
-        for (int i = 0; i < HEIGHT; i++) to[i * DOWN + j * ACROSS] = a(i, j);
-    } else {
-      constexpr int size = Team::size, count = HEIGHT * WIDTH / size, run = min_of(count, 8);
-      static_assert(size % HEIGHT == 0 && size % WIDTH == 0 && count % run == 0);
-      const bool down = walks_down(a.stored);
-      const int rank = team.rank(), rows = a.stored.rows, columns = a.stored.columns;
-      const int i = down ? rank % HEIGHT : rank / WIDTH, j = down ? rank / HEIGHT : rank % WIDTH;
-      const int line = down ? j : i, step = down ? size / HEIGHT : size / WIDTH;
-
-      // The lines, counted from its first, in which this thread's entry is stored.
-      const int first = down ? 0 : max_of(0, j - a.last - i);
-      const int end = down ? (i < rows ? min_of(columns - j, a.last + 1 + i - j) : 0)
-                           : (j < columns ? rows - i : 0);
-      const unsigned stored = max_of(0, end - first);
-
-      const T* from = a.stored.data + i * a.stored.row_stride + j * a.stored.column_stride;
-      const int64 from_step = step * (down ? a.stored.column_stride : a.stored.row_stride);
-      own_ = to + i * DOWN + j * ACROSS;
-      own_step_ = step * (down ? ACROSS : DOWN);
-      MANYMAT_ROLLED
-      for (int done = 0; done < count; done += run) {
-        MANYMAT_UNROLL
-        for (int nth = done; nth < done + run; nth++, from += from_step)
-          platform::start_copy_or_zero<sizeof(T)>(own_ + nth * own_step_, from,
-                                                  unsigned(nth * step - first) < stored);
-      }
-
-      const int one = down ? a.last + 1 + i - j : j - a.last - 1 - i;
-      if (a.unit && one >= 0 && one % step == 0 && line + one < (down ? WIDTH : HEIGHT))
-        one_ = own_ + one * (down ? ACROSS : DOWN);
-      to_conjugate_ = Traits<T>::is_complex && a.conjugated ? count : 0;
-    }
+  MANYMAT_FN BlockCopy(const Team& team, const Source<T>& a, T* to, bool pads = true) {
+    if constexpr (Team::size == 1)
+      copy_alone(a, to);
+    else if (walks_down(a.stored))
+      start<HEIGHT, WIDTH, DOWN, ACROSS, true>(team, a, a.stored, to, pads);
+    else
+      start<WIDTH, HEIGHT, ACROSS, DOWN, false>(team, a, a.stored.transposed(), to, pads);
   }
 
   MANYMAT_FN void finish() const {
@@ -63,6 +33,48 @@ class BlockCopy {
  private:
   T *own_ = nullptr, *one_ = nullptr;
   int own_step_ = 0, to_conjugate_ = 0;
+
+  static MANYMAT_FN void copy_alone(const Source<T>& a, T* to) {
+    for (int e = 0; e < (DOWN == 1 ? WIDTH * ACROSS : HEIGHT * DOWN); e++) to[e] = T{};
+    const int rows = min_of(HEIGHT, a.stored.rows), columns = min_of(WIDTH, a.stored.columns);
+    for (int i = 0; i < rows; i++) {
+      const int end = min_of(columns, i + a.last + 1);
+      for (int j = 0; j < end; j++) to[i * DOWN + j * ACROSS] = a.inside(i, j);
+      if (a.unit && 0 <= end && end < columns) to[i * DOWN + end * ACROSS] = constant<T>(1);
+    }
+  }
+
+  // The columns of `lines` are those of a, or its rows, as suits its memory. Neighbouring threads
+  // take neighbouring entries of a line, and each keeps its place in every so many lines.
+  template <int LENGTH, int LINES, int ALONG, int BETWEEN, bool ARE_COLUMNS, class Team>
+  MANYMAT_FN void start(const Team& team, const Source<T>& a, const View<const T>& lines, T* to,
+                        bool pads) {
+    constexpr int step = Team::size / LENGTH, count = LINES / step, run = min_of(count, 8);
+    static_assert(step * LENGTH == Team::size && count % run == 0 && count <= 32);
+    const int place = team.rank() % LENGTH, line = team.rank() / LENGTH;
+    const auto visits_before = [&](int end) {
+      return unsigned((1ull << ceil_div(max_of(0, min_of(end, LINES) - line), step)) - 1);
+    };
+    const int edge = ARE_COLUMNS ? place + a.last + 1 : place - a.last - 1;  // first not stored
+    unsigned reads = place < lines.rows ? visits_before(lines.columns) : 0;
+    reads &= ARE_COLUMNS ? visits_before(edge) : ~visits_before(edge + 1);
+
+    own_ = to + place * ALONG + line * BETWEEN;
+    own_step_ = step * BETWEEN;
+    const T* from = lines.data + place * lines.row_stride + line * lines.column_stride;
+    MANYMAT_ROLLED
+    for (int done = 0; done < count && (pads || done * step < lines.columns); done += run) {
+      MANYMAT_UNROLL
+      for (int nth = 0; nth < run; nth++, from += step * lines.column_stride)
+        platform::start_copy_or_zero<sizeof(T)>(own_ + (done + nth) * own_step_, from,
+                                                reads & 1 << nth);
+      reads >>= run;
+    }
+
+    if (a.unit && line <= edge && edge < LINES && (edge - line) % step == 0)
+      one_ = own_ + (edge - line) * BETWEEN;
+    to_conjugate_ = Traits<T>::is_complex && a.conjugated ? count : 0;
+  }
 };
 
 // A square block in shared memory. Columns are an odd distance apart, which spreads both rows and
@@ -76,9 +88,9 @@ struct alignas(16) Square {
   MANYMAT_FN Divisor<T> divisor(int k) const { return Divisor<T>(inside(k, k)); }
 
   template <class Team>
-  MANYMAT_FN void load(const Team& team, const Source<T>& a) {
+  MANYMAT_FN void load(const Team& team, const Source<T>& a, bool pads = true) {
     team.sync();
-    BlockCopy<ORDER, ORDER, 1, stride, T>(team, a, cells).finish();
+    BlockCopy<ORDER, ORDER, 1, stride, T>(team, a, cells, pads).finish();
     team.sync();
   }
 };

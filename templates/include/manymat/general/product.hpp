@@ -47,14 +47,21 @@ MANYMAT_OUTLINED void multiply_tile(Team team, T alpha, Source<T> a, Source<T> b
     from_b.finish();
     team.sync();
     if constexpr (Team::size == 1) {
-      // A CPU keeps one row of the sums in its vector registers.
-      for (int i = 0; i < result.rows; i++) {
-        auto row = bit_cast<Array<T, tile>>(sums[i]);
-        for (int k = 0; k < count; k++)
-          for (int j = 0; j < tile; j++)
-            row[j] = plus_product(row[j], left.lines[k][i], right.lines[k][j]);
-        for (int j = 0; j < tile; j++) sums[i][j] = row[j];
-      }
+      // A CPU takes as much of the tile at a time as its vector registers hold.
+      constexpr int height = 4, width = 2 * platform::simd_bytes / sizeof(T);
+      for (int top = 0; top < result.rows; top += height)
+        for (int first = 0; first < result.columns; first += width) {
+          T part[height][width] = {};
+          for (int k = 0; k < count; k++)
+            for (int r = 0; r < height; r++) {
+              for (int s = 0; s < width; s++)
+                part[r][s] =
+                    plus_product(part[r][s], left.lines[k][top + r], right.lines[k][first + s]);
+            }
+          for (int r = 0; r < height; r++)
+            for (int s = 0; s < width; s++)
+              sums[top + r][first + s] = sums[top + r][first + s] + part[r][s];
+        }
     } else if (team.group() * rows < result.rows) {
       MANYMAT_ROLLED
       for (int run = 0; run < count; run += 4) {

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <manymat/core/divisor.hpp>
+#include <manymat/small/relay.hpp>
 #include <manymat/small/tile.hpp>
 
 namespace manymat {
 
-// Overwrites the tile with L and U.
-template <bool PIVOTING, class Tile, int WINDOWS = Tile::windows>
-MANYMAT_FN void factor(Tile& a) {
+// In these two, every group finds each pivot for itself.
+template <bool PIVOTING, int WINDOWS, class Tile>
+MANYMAT_FN void factor_in_step(Tile& a) {
   auto& rows = a.rows;
   a.template sweep<Direction::forward, WINDOWS>([&](auto step, auto l) {
     const int k = step.k;
@@ -16,26 +17,22 @@ MANYMAT_FN void factor(Tile& a) {
     const auto divisor = pivot_divisor(rows.entry(l, pivot));
     rows.registers([&](int r) { l[r] = l[r] / divisor; });
 
-    const auto u = rows.template entries<decltype(step)::first_register>(a.columns, pivot);
-
     // One register holds column k in one group, finished columns before it and open ones after.
     auto& mixed = a.columns[step.c];
-    const auto top = u(step.c);
+    const auto top = rows.entry(mixed, pivot);
     rows.registers([&](int r) {
       const auto next = select(step.ahead == 0, l[r], minus_product(mixed[r], l[r], top));
       mixed[r] = select((step.ahead >= 0) & rows.is_below(r, k), next, mixed[r]);
     });
     MANYMAT_UNROLL
     for (int c = step.c + 1; c < Tile::full_width; c++)
-      if (step.is_open(c)) rows.subtract_below(k, a.columns[c], l, u(c));
+      if (step.is_open(c)) rows.subtract_below(k, a.columns[c], l, rows.entry(a.columns[c], pivot));
   });
   rows.finish();
 }
 
-// Gauss-Jordan elimination with partial pivoting. It leaves D inv(P A), where D holds the pivots:
-// each finished column of A makes room for a column of the inverse.
 template <class Tile>
-MANYMAT_FN void gauss_jordan(Tile& a) {
+MANYMAT_FN void gauss_jordan_in_step(Tile& a) {
   using T = typename Tile::Value;
   auto& rows = a.rows;
   a.template sweep<Direction::forward, 1>([&](auto step, auto l) {
@@ -44,9 +41,8 @@ MANYMAT_FN void gauss_jordan(Tile& a) {
     const auto divisor = pivot_divisor(rows.entry(l, pivot));
     rows.registers([&](int r) { l[r] = l[r] / divisor; });
 
-    const auto u = rows.template entries<0>(a.columns, pivot);
     MANYMAT_UNROLL
-    for (int c = 0; c < Tile::width; c++) rows.subtract_elsewhere(k, a.columns[c], l, u(c));
+    for (auto& x : a.columns.items) rows.subtract_elsewhere(k, x, l, rows.entry(x, pivot));
     auto& mixed = a.columns[step.c];
     rows.registers([&](int r) {
       const T of_inverse = select(rows.is_row(r, k), constant<T>(1), -l[r]);
@@ -54,6 +50,25 @@ MANYMAT_FN void gauss_jordan(Tile& a) {
     });
   });
   rows.finish();
+}
+
+// Overwrites the tile with L and U.
+template <bool PIVOTING, class Tile, int WINDOWS = Tile::windows>
+MANYMAT_FN void factor(Tile& a) {
+  if constexpr (Tile::relays)
+    Relay<PIVOTING, false, Tile>(a).run();
+  else
+    factor_in_step<PIVOTING, WINDOWS>(a);
+}
+
+// Gauss-Jordan elimination with partial pivoting. It leaves D inv(P A), where D holds the pivots:
+// each finished column of A makes room for a column of the inverse.
+template <class Tile>
+MANYMAT_FN void gauss_jordan(Tile& a) {
+  if constexpr (Tile::relays)
+    Relay<true, true, Tile>(a).run();
+  else
+    gauss_jordan_in_step(a);
 }
 
 // Stores the tile's L and U, and its exchanges.

@@ -25,10 +25,6 @@ class SoloRows {
   MANYMAT_FN bool is_below(int r, int k) const { return r > k; }
   MANYMAT_FN Row row(int k) const { return {k}; }
   MANYMAT_FN T entry(const Column& column, Row row) const { return column[row.k]; }
-  template <int FIRST, class Columns>
-  MANYMAT_FN auto entries(const Columns& matrix, Row row) const {
-    return [&matrix, row](int c) { return matrix[c][row.k]; };
-  }
 
   template <class Body>
   static MANYMAT_FN void each(Body body) {

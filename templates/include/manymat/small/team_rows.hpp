@@ -5,9 +5,6 @@
 #include <manymat/core/divisor.hpp>
 #include <manymat/core/team.hpp>
 
-#ifndef SHARED_FROM
-#define SHARED_FROM 3
-#endif
 namespace manymat {
 
 template <class T, int N, class Team>
@@ -39,26 +36,6 @@ class TeamRows {
     return team_.from_lane(value, row.lane);
   }
 
-  // A shuffle must first select among a lane's rows. With many, shared memory is the quicker way.
-  template <int FIRST, int WIDTH>
-  MANYMAT_FN auto entries(const Array<Column, WIDTH>& matrix, Row row) const {
-    if constexpr (count < SHARED_FROM || N <= 64) {
-      return [this, &matrix, row](int c) { return entry(matrix[c], row); };
-    } else {
-      struct alignas(16) Passed : Array<T, WIDTH> {};
-      // The barrier of the next step comes between these reads and its writes.
-      static_assert(Team::groups > 1 && Team::per_block == 1);
-      auto& passed = team_.template scratch<Array<Passed, Team::groups>>()[team_.group()];
-      registers([&](int r) {
-        if (!is_row(r, row.k)) return;
-        MANYMAT_UNROLL
-        for (int c = FIRST; c < WIDTH; c++) passed[c] = matrix[c][r];
-      });
-      platform::sync_wave();
-      return [&passed](int c) { return passed[c]; };
-    }
-  }
-
   template <class Body>
   MANYMAT_FN void each(Body body) const {
     registers([&](int r) {
@@ -86,6 +63,10 @@ class TeamRows {
 
   template <bool PIVOTING, class Columns>
   MANYMAT_FN Row choose_pivot(int k, const Column& column, const Columns&) {
+    return take_pivot<PIVOTING>(k, column, team_.leads());
+  }
+  template <bool PIVOTING>
+  MANYMAT_FN Row take_pivot(int k, const Column& column, bool records) {
     const unsigned chosen = PIVOTING ? first_largest(column) : tag(k, k % Team::lanes);
     const int p = number_in(chosen);
     registers([&](int r) {
@@ -94,12 +75,29 @@ class TeamRows {
     });
     const Row pivot = {k, int(chosen)};
     const T value = entry(column, pivot);
-    if (team_.leads()) {
+    if (records) {
       record_.diagonal[k] = value;
       record_.exchanged[k] = p;
     }
     return pivot;
   }
+
+  // Passes the row numbers after step k from one group to the others.
+  struct Numbering {
+    unsigned tags[count][Team::lanes];
+    int pivot_origin;
+  };
+  MANYMAT_FN void save(Numbering& numbering, int k) const {
+    registers([&](int r) {
+      numbering.tags[r][team_.lane()] = tag_[r];
+      if (is_row(r, k)) numbering.pivot_origin = origin(r);
+    });
+  }
+  MANYMAT_FN Row load(const Numbering& numbering, int k) {
+    registers([&](int r) { tag_[r] = numbering.tags[r][team_.lane()]; });
+    return {k, numbering.pivot_origin};
+  }
+
   MANYMAT_FN void finish() {
     if (team_.group() == 0) each([&](int r) { record_.origin[number(r)] = origin(r); });
     team_.sync();

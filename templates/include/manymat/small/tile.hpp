@@ -10,8 +10,6 @@
 //   is_row, is_below          where that is, relative to row k
 //   each, registers           call body(r) for this thread's rows, without or with the padding
 //   entry(column, row)        that row's entry, in every lane
-//   entries<FIRST>(columns, row)
-//                             a function that gives the same for each column from FIRST on
 //   subtract_below, _above, _elsewhere
 //                             x -= l u, in the rows so placed relative to row k
 //   choose_pivot(k, ...)      picks the pivot of a column, makes it row k, and records both
@@ -27,8 +25,8 @@
 #include <manymat/small/strips.hpp>
 #include <manymat/small/team_rows.hpp>
 
-#ifndef BIG_WINDOWS
-#define BIG_WINDOWS 4
+#ifndef RELAY_FROM
+#define RELAY_FROM 65
 #endif
 namespace manymat {
 
@@ -41,7 +39,6 @@ enum class Direction { forward, backward };
 template <int EDGE, int END>
 struct WindowStep {
   static constexpr int c = EDGE;  // the register that holds column k, in one group
-  static constexpr int first_register = EDGE;  // a bound on c that is known when compiling
   int k;
   int ahead;  // in this thread's group, register c holds column k + ahead
   int turn;
@@ -51,21 +48,24 @@ struct WindowStep {
 };
 struct SoloStep {
   int k, c;
-  static constexpr int ahead = 0, first_register = 0;
+  static constexpr int ahead = 0;
   MANYMAT_FN bool is_open(int) const { return true; }
 };
 
 // EXTRA further register columns take part in row operations, for right-hand sides.
-template <class T, int N, class Team, int EXTRA = 0>
+template <class T, int N, class Threads, int EXTRA = 0>
 class Tile {
  public:
+  using Team = Threads;
   using Value = T;
   using Column = typename Rows<T, N, Team>::Column;
-  static constexpr int width = ceil_div(N, Team::groups), full_width = width + EXTRA;
+  static constexpr int order = N, width = ceil_div(N, Team::groups), full_width = width + EXTRA;
   // For sweep(): as many as compile in about a second. Each doubling gains 5 to 10 percent.
-  static constexpr int windows = Traits<T>::is_complex || N > 64         ? BIG_WINDOWS
+  static constexpr int windows = Traits<T>::is_complex || N > 64         ? 4
                                  : width * ceil_div(N, Team::lanes) > 64 ? 6
                                                                          : 8;
+  // Whether to eliminate as relay.hpp does.
+  static constexpr bool relays = N >= RELAY_FROM && Team::lanes == 32 && Team::groups > 1;
 
   Rows<T, N, Team> rows;
   Array<Column, full_width> columns;
