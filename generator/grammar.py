@@ -53,7 +53,9 @@ def span(value: object) -> Span:
     if first > last and match[3]:
         raise BadValueError(f"the range {written} is empty", f"write {last}..{first}")
     if max(first, last) > MAX_SIZE:
-        raise BadValueError(f"{max(first, last)} is too large a size", f"end at {MAX_SIZE} or before")
+        raise BadValueError(
+            f"{max(first, last)} is too large a size", f"end at {MAX_SIZE} or before"
+        )
     return Span(first, last)
 
 

@@ -50,6 +50,5 @@ dispatch:
     - {kernel: tiled, lanes: 32, groups: 8, block: 256, registers: 128}
   cpu:
     - {n: 1..8, kernel: small, simd: true}
-    - {n: 9..32, kernel: small}
-    - {n: 1..16, kernel: direct}
+    - {n: 1..4, kernel: direct}
     - {kernel: tiled}

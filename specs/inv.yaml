@@ -25,10 +25,11 @@ dispatch:
     - {dtype: float32, n: 9..16, kernel: small, lanes: 4, block: 64}
     - {dtype: float32, n: 17..24, kernel: small, lanes: 8, block: 64}
     - {dtype: float32, n: 25..32, kernel: small, lanes: 16, block: 64}
+    - {dtype: float32, n: 47, kernel: small, lanes: 16, block: 64}
     - {dtype: float32, n: 33..48, kernel: small, lanes: 16, groups: 2, block: 64}
     - {dtype: float32, n: 49..64, kernel: small, lanes: 32, block: 64}
-    - {dtype: float32, n: 65..96, kernel: small, lanes: 32, groups: 3, block: 96}
-    - {dtype: float32, n: 97..128, kernel: small, lanes: 32, groups: 4, block: 128}
+    - {dtype: float32, n: 65..96, kernel: small, lanes: 32, groups: 6, block: 192, registers: 80}
+    - {dtype: float32, n: 97..128, kernel: small, lanes: 32, groups: 8, block: 256}
 
     - {dtype: float64, n: 1..4, kernel: small, block: 128}
     - {dtype: float64, n: 5..8, kernel: small, block: 64}
@@ -38,7 +39,7 @@ dispatch:
     - {dtype: float64, n: 25..32, kernel: small, lanes: 16, block: 64}
     - {dtype: float64, n: 33..48, kernel: small, lanes: 16, groups: 2, block: 64}
     - {dtype: float64, n: 49..64, kernel: small, lanes: 32, groups: 2, block: 64, registers: 168}
-    - {dtype: float64, n: 65..96, kernel: small, lanes: 32, groups: 6, block: 192}
+    - {dtype: float64, n: 65..96, kernel: small, lanes: 32, groups: 8, block: 256, registers: 128}
     - {dtype: float64, n: 97..128, kernel: small, lanes: 32, groups: 8, block: 256}
 
     - {dtype: complex64, n: 1..6, kernel: small, block: 64}
@@ -48,7 +49,7 @@ dispatch:
     - {dtype: complex64, n: 25..32, kernel: small, lanes: 32, block: 64}
     - {dtype: complex64, n: 33..48, kernel: small, lanes: 16, groups: 4, block: 64}
     - {dtype: complex64, n: 49..64, kernel: small, lanes: 32, groups: 2, block: 64}
-    - {dtype: complex64, n: 65..96, kernel: small, lanes: 32, groups: 6, block: 192}
+    - {dtype: complex64, n: 65..96, kernel: small, lanes: 32, groups: 8, block: 256, registers: 128}
     - {dtype: complex64, n: 97..128, kernel: small, lanes: 32, groups: 8, block: 256}
 
     - {dtype: complex128, n: 1..4, kernel: small, block: 64}
@@ -57,7 +58,7 @@ dispatch:
     - {dtype: complex128, n: 17..32, kernel: small, lanes: 32, block: 64}
     - {dtype: complex128, n: 33..48, kernel: small, lanes: 16, groups: 4, block: 64}
     - {dtype: complex128, n: 49..64, kernel: small, lanes: 32, groups: 4, block: 128}
-    - {dtype: complex128, n: 65..96, kernel: small, lanes: 32, groups: 12, block: 384}
+    - {dtype: complex128, n: 65..96, kernel: small, lanes: 32, groups: 8, block: 256}
 
     - {kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
   cpu: getrf

@@ -34,8 +34,8 @@ dispatch:
     - {dtype: float32, n: 25..32, kernel: small, lanes: 16, block: 64}
     - {dtype: float32, n: 33..40, kernel: small, lanes: 16, groups: 2, block: 64}
     - {dtype: float32, n: 41..64, kernel: small, lanes: 32, block: 64}
-    - {dtype: float32, n: 65..96, kernel: small, lanes: 32, groups: 3, block: 96}
-    - {dtype: float32, n: 97..128, kernel: small, lanes: 32, groups: 4, block: 128}
+    - {dtype: float32, n: 65..96, kernel: small, lanes: 32, groups: 6, block: 192, registers: 80}
+    - {dtype: float32, n: 97..128, kernel: small, lanes: 32, groups: 8, block: 256}
 
     - {dtype: float64, n: 1..4, kernel: small, block: 128}
     - {dtype: float64, n: 5..8, kernel: small, block: 64}
@@ -44,8 +44,8 @@ dispatch:
     - {dtype: float64, n: 21..32, kernel: small, lanes: 32, block: 64}
     - {dtype: float64, n: 33..48, kernel: small, lanes: 16, groups: 2, block: 64}
     - {dtype: float64, n: 49..64, kernel: small, lanes: 32, groups: 2, block: 64, registers: 168}
-    - {dtype: float64, n: 65..96, kernel: small, lanes: 32, groups: 6, block: 192}
-    - {dtype: float64, n: 97..128, kernel: small, lanes: 32, groups: 8, block: 256}
+    - {dtype: float64, n: 65..96, kernel: small, lanes: 32, groups: 8, block: 256, registers: 128}
+    - {dtype: float64, n: 97..128, kernel: small, lanes: 32, groups: 16, block: 512}
 
     - {dtype: complex64, n: 1..6, kernel: small, block: 64}
     - {dtype: complex64, n: 7..12, kernel: small, lanes: 4, block: 64}
@@ -54,8 +54,8 @@ dispatch:
     - {dtype: complex64, n: 25..32, kernel: small, lanes: 32, block: 64}
     - {dtype: complex64, n: 33..48, kernel: small, lanes: 16, groups: 4, block: 64}
     - {dtype: complex64, n: 49..64, kernel: small, lanes: 32, groups: 4, block: 128}
-    - {dtype: complex64, n: 65..96, kernel: small, lanes: 32, groups: 6, block: 192}
-    - {dtype: complex64, n: 97..128, kernel: small, lanes: 32, groups: 8, block: 256}
+    - {dtype: complex64, n: 65..96, kernel: small, lanes: 32, groups: 8, block: 256, registers: 128}
+    - {dtype: complex64, n: 97..128, kernel: small, lanes: 32, groups: 16, block: 512}
 
     - {dtype: complex128, n: 1..4, kernel: small, block: 64}
     - {dtype: complex128, n: 5..8, kernel: small, lanes: 4, block: 64}

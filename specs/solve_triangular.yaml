@@ -29,7 +29,7 @@ operands:
     type: out int32
     doc: 0, or the position of the first zero on the diagonal, from 1.
 kernels:
-  small: {dim: {n: 1..16}, special: {nrhs: 1}, launch_bounds: 128}
+  small: {dim: {n: 1..32}, special: {nrhs: 1}, launch_bounds: 128}
   lanes: {thread_each: n, launch_bounds: 128}
   streamed: {special: {nrhs: 1}, launch_bounds: 128}
   pipelined: {crew: true, launch_bounds: 256}

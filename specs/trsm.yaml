@@ -30,7 +30,7 @@ operands:
     transposed_if: {side: [R]}
     doc: The right-hand sides; overwritten by X.
 kernels:
-  small: {dim: {n: 1..16}, special: {nrhs: 1}, launch_bounds: 128}
+  small: {dim: {n: 1..32}, special: {nrhs: 1}, launch_bounds: 128}
   lanes: {thread_each: n, launch_bounds: 128}
   streamed: {special: {nrhs: 1}, launch_bounds: 128}
   pipelined: {crew: true, launch_bounds: 256}

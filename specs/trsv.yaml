@@ -25,14 +25,15 @@ operands:
     type: inout T[n]
     doc: b, with any stride; overwritten by the solution.
 kernels:
-  small: {dim: {n: 1..16}, launch_bounds: 128}
+  small: {dim: {n: 1..32}, launch_bounds: 128}
   streamed: {launch_bounds: 128}
   pipelined: {crew: true, launch_bounds: 256}
 dispatch:
   gpu:
     - {n: 1..4, kernel: small, block: 128}
     - {n: 5..8, kernel: small, block: 32}
-    - {n: 9..16, kernel: streamed, lanes: 16, block: 64}
+    - {dtype: float32, n: 9..16, kernel: small, lanes: 4, block: 64}
+    - {dtype: [float64, complex64, complex128], n: 9..16, kernel: streamed, lanes: 16, block: 64}
     - {n: 17..256, kernel: streamed, lanes: 32, block: 64}
     - {kernel: pipelined, lanes: 32, groups: 8, block: 256, registers: 128}
   cpu:

@@ -24,6 +24,7 @@ hypothesis.settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--sweep", action="store_true", help="every DIM, not a sample")
+    parser.addoption("--every-target", action="store_true", help="compile for all the GPUs")
     parser.addoption("--devices", default=",".join(devices.NAMES), help="default: %(default)s")
 
 

@@ -75,7 +75,7 @@ def test_foreign_file_is_never_removed(project, capsys):
 
 
 FIRST_ROW = "{dtype: float32, n: 1..8, kernel: small, block: 64}"
-LAST_ROW = "{kernel: general, lanes: 32, groups: 8, block: 256}"
+LAST_ROW = "{kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}"
 
 # Text, its replacement, and parts of the cause and the fix. The error must be on the edited line.
 MISTAKES = [
@@ -92,26 +92,34 @@ MISTAKES = [
     ("in T[n, n]", "input T[n, n]", "not an intent", "did you mean"),
     ("in T[n, n]", "T[n, n]", "not a type", "inout T[m, n]"),
     ("in int32[n]", "in int[n]", "not an element type", "did you mean 'int32'?"),
-    ("n: 1..64}", "n: 1..1000000000}", "cannot be compiled in", "within 1..256"),
+    ("n: 1..128}", "n: 1..1000000000}", "cannot be compiled in", "within 1..256"),
     ("special: {nrhs: 1}", "special: {nrsh: 1}", "no input has an axis", "'nrhs'?"),
     ("launch_bounds: 256", "launch_bound: 256", "unknown key", "'launch_bounds'?"),
     ("launch_bounds: 256", "launch_bounds: many", "cannot be 'many'", "integer"),
     ("n: 1..8,", "n: 1:8,", "'1:8' is not a range", "first..last"),
     ("n: 1..8,", "n: 8..1,", "is empty", "write 1..8"),
-    ("n: 33..64,", "n: 33..65,", "exists only for n in 1..64", "within 1..64"),
+    ("n: 33..64,", "n: 33..129,", "exists only for n in 1..128", "within 1..128"),
     ("n: 9..16,", "n: 2..8,", "never chosen for float32", "move it up"),
     ("lanes: 8", "lane: 8", "neither a dim", "did you mean 'lanes'?"),
     ("lanes: 8", "lanes: 6", "do not divide a wave", "1, 2, 4"),
     ("lanes: 8", "lanes: 8, groups: 3", "neither a part of a wave", "divide 32"),
-    (FIRST_ROW, FIRST_ROW.replace("64", "512"), "exceeds the launch_bounds", "at most 128"),
+    (FIRST_ROW, FIRST_ROW.replace("64", "1024"), "exceeds the launch_bounds", "at most 512"),
     (FIRST_ROW, FIRST_ROW.replace("small", "smal"), "no kernel 'smal'", "'small'?"),
     (FIRST_ROW, FIRST_ROW.replace(", block: 64", ""), "'block' is missing", "add 'block"),
-    (LAST_ROW, LAST_ROW.replace("{", "{n: 65..99, "), "some sizes or dtypes", "end with a row"),
+    (LAST_ROW, LAST_ROW.replace("{", "{n: 65..999, "), "some sizes or dtypes", "end with a row"),
     (FIRST_ROW, FIRST_ROW.replace("block", "blok"), "'block' is missing", "is 'blok' meant"),
     ("    doc: The factors", "   doc: The factors", "not valid YAML", "indentation"),
     (FIRST_ROW, FIRST_ROW[:-1], "not valid YAML", "brackets"),
     ("cpu: getrf", "cpu: {kernel: general}", "not a dispatch table", "list rows"),
     ("cpu: getrf", "cpu: getfr", "no spec 'getfr'", "did you mean 'getrf'?"),
+    (FIRST_ROW, "getrf", "'getrf' is not a row", "as in getrf.small"),
+    (FIRST_ROW, "getrf.smal", "no gpu rows of its own for a kernel 'smal'", "'small'?"),
+    (LAST_ROW, LAST_ROW.replace("groups: 8", "groups: 1"), "has a crew", "equal the block"),
+    ("special: {nrhs: 1}", "thread_each: rhs", "no input has an axis", "'nrhs'?"),
+    ("doc: The factors from getrf.", "default: 1\n    doc: A.", "only a scalar", '"in T"'),
+    ("doc: The factors", "transposed_if: {tran: [T]}\n    doc: A", "no option 'tran'", "'trans'?"),
+    ("doc: The factors", "transposed_if: {trans: [H]}\n    doc: A", "not a letter", "N"),
+    ("doc: The row", "transposed_if: {trans: [T]}\n    doc: A", "not always a matrix", "remove"),
 ]
 
 
@@ -125,6 +133,13 @@ def test_wrong_spec(project, capsys, old, new, cause, fix):
     assert cause in first
     assert fix in second
     assert contents(project.output) == before
+
+
+def test_row_with_too_few_threads(project, capsys):
+    getrf = project.specs / "getrf.yaml"
+    getrf.write_text(getrf.read_text().replace("m: 1..8, n", "m: 1..9, n"))
+    assert project.generate() == 1
+    assert "needs a thread for each of m, but has 8" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -204,4 +219,4 @@ def test_guide_adds_a_routine_with_three_files(tmp_path):
         capture_output=True,
         text=True,
     )
-    assert " 8 passed" in done.stdout, done.stdout
+    assert " 3 passed" in done.stdout, done.stdout

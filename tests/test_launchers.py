@@ -1,5 +1,6 @@
 """The generated C++ launchers and instantiation macros."""
 
+import collections
 import ctypes
 import os
 import subprocess
@@ -43,9 +44,12 @@ def test_hipcc_compiles_and_links(tmp_path, request, turn):
     names = list(ROUTINES) if request.config.getoption("sweep") else list(ROUTINES)[turn::4]
     compiler, n = [toolchains.hipcc(), "--offload-arch=gfx90a"], (3, 12, 33, 5)[turn]
     library = build(compiler, tmp_path, names, LETTERS[turn], f"n == {n}").read_bytes()
+    dtype, sizes = ROUTINES["getrf"].dtypes[turn], collections.defaultdict(lambda: n)
     assert b"amdgcn-amd-amdhsa--gfx90a" in library
-    for kernel in (kernel for name in names for kernel in ROUTINES[name].kernels.values()):
-        assert kernel.template.encode() in library
+    for routine in map(ROUTINES.get, names):
+        for row in routine.dispatch["gpu"]:
+            if not routine.kernels[row.kernel].dims or routine.matches(row, dtype, sizes):
+                assert routine.kernels[row.kernel].template.encode() in library
 
 
 def test_launcher_runs_on_the_cpu(tmp_path):

@@ -44,6 +44,52 @@ def test_every_function_at_an_order(device, n):
     np.testing.assert_allclose(device.get((result.sign, result.logabsdet)), np.linalg.slogdet(a))
 
 
+@pytest.mark.parametrize("n", [3, 70])
+@pytest.mark.parametrize("trans", [0, 1, 2, "N", "T", "C"])
+def test_solve_triangular_as_scipy(device, n, trans):
+    a = (matrices(2, n, n) + 1j * matrices(n, n)) / n + 2 * np.eye(n)
+    for b, lower, unit in ((matrices(n), False, False), (matrices(n, 9), True, True)):
+        x = manymat.solve_triangular(device.put(a), device.put(b), trans, lower, unit)
+        expected = [scipy.linalg.solve_triangular(m, b, trans, lower, unit) for m in a]
+        np.testing.assert_allclose(device.get(x), expected, atol=1e-14)
+
+
+def test_singular_triangle(device):
+    a, b = device.put([M, [[1, 5], [5, 0]], [[np.nan, 1], [1, 0]]]), device.put([3.0, 1])
+    with pytest.raises(manymat.LinAlgError, match="1 of 3 problems, the first at batch index 1"):
+        manymat.solve_triangular(a, b)
+    x, info = device.get(manymat.solve_triangular(a, b, return_info=True))
+    np.testing.assert_array_equal(x, [[1, 1], [np.nan] * 2, [np.nan] * 2])
+    assert info.tolist() == [0, 2, 0]
+    assert manymat.solve_triangular(a[0], b, out=b) is b
+    np.testing.assert_array_equal(device.get(b), [1, 1])
+    with pytest.raises(ValueError, match="trans must be 0, 1, 2"):
+        manymat.solve_triangular(a, b, trans="X")
+
+
+@pytest.mark.parametrize("left", [(3,), (2, 3), (4, 1, 2, 3), (0, 3)])
+@pytest.mark.parametrize("right", [(3,), (3, 1), (5, 3, 4)])
+def test_matmul_as_numpy(device, left, right):
+    a, b = (np.arange(np.prod(shape)).reshape(shape) for shape in (left, right))
+    expected = (a @ b).astype(float)
+    product = manymat.matmul(device.put(a), device.put(b))
+    np.testing.assert_array_equal(device.get(product), expected, strict=True)
+    out = device.xp.empty(expected.shape)
+    assert manymat.matmul(device.put(a), device.put(b), out=out) is out
+    np.testing.assert_array_equal(device.get(out), expected)
+
+
+def test_matmul_in_place_and_refusals(device):
+    a = device.put(M)
+    manymat.matmul(a, a, out=a)
+    np.testing.assert_array_equal(device.get(a), M @ M)
+    for other in (a[0, 0], a[:1], a[0, :1]):
+        with pytest.raises(ValueError, match=r"x1 of shape \(2, 2\) cannot multiply x2"):
+            manymat.matmul(a, other)
+    with pytest.raises(ValueError, match=r"out has shape \(2, 2\), but must have \(2,\)"):
+        manymat.matmul(a, a[0], out=a)
+
+
 def test_no_pivoting(device):
     a = device.put([[1.0, 2], [4, 4]])
     lu, piv = manymat.lu_factor(a, pivot=False)

@@ -34,15 +34,15 @@ def without_card(job, compiler, architecture, *arguments):
 
 
 @pytest.mark.parametrize("name", ROUTINES)
-@pytest.mark.parametrize("target", TARGETS, ids="-".join)
-def test_kernels_compile(request, target, name):
-    """The dtype turns with the target, so every kernel meets every dtype and every target."""
-    turn = TARGETS.index(target) + list(ROUTINES).index(name)
-    built = without_card(
-        "compile", *target, name, "all" if request.config.getoption("sweep") else str(turn)
-    )
-    for kernel in ROUTINES[name].kernels:
-        assert any(f"{name}_{kernel}_" in line for line in built)
+def test_kernels_compile(request, name):
+    """Each routine has a target; with --every-target, a turn of dtypes on each."""
+    number, option = list(ROUTINES).index(name), request.config.getoption
+    every = option("sweep") or option("every_target")
+    for turn in range(number, number + (len(TARGETS) if every else 1)):
+        target = TARGETS[turn % len(TARGETS)]
+        built = without_card("compile", *target, name, "all" if option("sweep") else str(turn))
+        for kernel in {row.kernel for row in ROUTINES[name].dispatch["gpu"]}:
+            assert any(f"{name}_{kernel}_" in line for line in built)
 
 
 @pytest.mark.parametrize("target", TARGETS[::2], ids="-".join)

@@ -60,8 +60,7 @@ ROUTINE = Routine(
         # kernel, simd, sizes, dtypes
         "cpu": (
             Row("small", (1,), {"n": (1, 8)}),
-            Row("small", (0,), {"n": (9, 32)}),
-            Row("direct", (0,), {"n": (1, 16)}),
+            Row("direct", (0,), {"n": (1, 4)}),
             Row("tiled", (0,), {}),
         ),
     },

@@ -19,7 +19,7 @@ ROUTINE = Routine(
     kernels={
         "small": Kernel(
             "SolveTriangularSmall",
-            dims={"n": (1, 16)},
+            dims={"n": (1, 32)},
             ties={},
             special={"nrhs": 1},
             workspace=(),

@@ -18,7 +18,7 @@ ROUTINE = Routine(
     kernels={
         "small": Kernel(
             "TrsmSmall",
-            dims={"n": (1, 16)},
+            dims={"n": (1, 32)},
             ties={},
             special={"nrhs": 1},
             workspace=(),

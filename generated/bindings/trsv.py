@@ -18,7 +18,7 @@ ROUTINE = Routine(
     kernels={
         "small": Kernel(
             "TrsvSmall",
-            dims={"n": (1, 16)},
+            dims={"n": (1, 32)},
             ties={},
             special={},
             workspace=(),
@@ -46,7 +46,8 @@ ROUTINE = Routine(
         "gpu": (
             Row("small", (1, 1, 128, 0), {"n": (1, 4)}),
             Row("small", (1, 1, 32, 0), {"n": (5, 8)}),
-            Row("streamed", (16, 1, 64, 0), {"n": (9, 16)}),
+            Row("small", (4, 1, 64, 0), {"n": (9, 16)}, ("float32",)),
+            Row("streamed", (16, 1, 64, 0), {"n": (9, 16)}, ("float64", "complex64", "complex128")),
             Row("streamed", (32, 1, 64, 0), {"n": (17, 256)}),
             Row("pipelined", (32, 8, 256, 128), {}),
         ),

@@ -25,7 +25,6 @@ MANYMAT_NO_DIM(INSTANTIATE, GemmDirect, float, GpuSchedule<float, 8, 4, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GemmTiled, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, GemmSmall, float, CpuSchedule<float, 1>)
-MANYMAT_DIMS_9_32(INSTANTIATE, GemmSmall, float, CpuSchedule<float, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GemmDirect, float, CpuSchedule<float, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GemmTiled, float, CpuSchedule<float, 0>)
 #endif
@@ -45,7 +44,6 @@ MANYMAT_NO_DIM(INSTANTIATE, GemmDirect, double, GpuSchedule<double, 8, 4, 128, 0
 MANYMAT_NO_DIM(INSTANTIATE, GemmTiled, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, GemmSmall, double, CpuSchedule<double, 1>)
-MANYMAT_DIMS_9_32(INSTANTIATE, GemmSmall, double, CpuSchedule<double, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GemmDirect, double, CpuSchedule<double, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GemmTiled, double, CpuSchedule<double, 0>)
 #endif
@@ -65,7 +63,6 @@ MANYMAT_NO_DIM(INSTANTIATE, GemmDirect, Complex<float>, GpuSchedule<Complex<floa
 MANYMAT_NO_DIM(INSTANTIATE, GemmTiled, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, GemmSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
-MANYMAT_DIMS_9_32(INSTANTIATE, GemmSmall, Complex<float>, CpuSchedule<Complex<float>, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GemmDirect, Complex<float>, CpuSchedule<Complex<float>, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GemmTiled, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
@@ -84,7 +81,6 @@ MANYMAT_NO_DIM(INSTANTIATE, GemmDirect, Complex<double>, GpuSchedule<Complex<dou
 MANYMAT_NO_DIM(INSTANTIATE, GemmTiled, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, GemmSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
-MANYMAT_DIMS_9_32(INSTANTIATE, GemmSmall, Complex<double>, CpuSchedule<Complex<double>, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GemmDirect, Complex<double>, CpuSchedule<Complex<double>, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GemmTiled, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif

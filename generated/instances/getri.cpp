@@ -18,10 +18,11 @@ MANYMAT_DIMS_5_8(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 1, 1, 64, 0>
 MANYMAT_DIMS_9_16(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 4, 1, 64, 0>)
 MANYMAT_DIMS_17_24(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 8, 1, 64, 0>)
 MANYMAT_DIMS_25_32(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
+MANYMAT_DIMS_47_47(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-MANYMAT_DIMS_65_96(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
-MANYMAT_DIMS_97_128(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 32, 6, 192, 80>)
+MANYMAT_DIMS_97_128(INSTANTIATE, GetriSmall, float, GpuSchedule<float, 32, 8, 256, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GetriBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetriSmall, float, CpuSchedule<float, 1>)
@@ -39,7 +40,7 @@ MANYMAT_DIMS_21_24(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 8, 2, 64
 MANYMAT_DIMS_25_32(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 16, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-MANYMAT_DIMS_65_96(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 32, 8, 256, 128>)
 MANYMAT_DIMS_97_128(INSTANTIATE, GetriSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GetriBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
@@ -57,7 +58,7 @@ MANYMAT_DIMS_17_24(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<
 MANYMAT_DIMS_25_32(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 2, 64, 0>)
-MANYMAT_DIMS_65_96(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 MANYMAT_DIMS_97_128(INSTANTIATE, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GetriBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
@@ -74,7 +75,7 @@ MANYMAT_DIMS_9_16(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<
 MANYMAT_DIMS_17_32(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-MANYMAT_DIMS_65_96(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GetriBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetriSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)

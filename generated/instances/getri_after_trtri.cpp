@@ -18,10 +18,11 @@ MANYMAT_DIMS_5_8(INSTANTIATE, GetriAfterTrtriSmall, float, GpuSchedule<float, 1,
 MANYMAT_DIMS_9_16(INSTANTIATE, GetriAfterTrtriSmall, float, GpuSchedule<float, 4, 1, 64, 0>)
 MANYMAT_DIMS_17_24(INSTANTIATE, GetriAfterTrtriSmall, float, GpuSchedule<float, 8, 1, 64, 0>)
 MANYMAT_DIMS_25_32(INSTANTIATE, GetriAfterTrtriSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
+MANYMAT_DIMS_47_47(INSTANTIATE, GetriAfterTrtriSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, GetriAfterTrtriSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetriAfterTrtriSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-MANYMAT_DIMS_65_96(INSTANTIATE, GetriAfterTrtriSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
-MANYMAT_DIMS_97_128(INSTANTIATE, GetriAfterTrtriSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, GetriAfterTrtriSmall, float, GpuSchedule<float, 32, 6, 192, 80>)
+MANYMAT_DIMS_97_128(INSTANTIATE, GetriAfterTrtriSmall, float, GpuSchedule<float, 32, 8, 256, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GetriAfterTrtriBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetriAfterTrtriSmall, float, CpuSchedule<float, 1>)
@@ -39,7 +40,7 @@ MANYMAT_DIMS_21_24(INSTANTIATE, GetriAfterTrtriSmall, double, GpuSchedule<double
 MANYMAT_DIMS_25_32(INSTANTIATE, GetriAfterTrtriSmall, double, GpuSchedule<double, 16, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, GetriAfterTrtriSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetriAfterTrtriSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-MANYMAT_DIMS_65_96(INSTANTIATE, GetriAfterTrtriSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, GetriAfterTrtriSmall, double, GpuSchedule<double, 32, 8, 256, 128>)
 MANYMAT_DIMS_97_128(INSTANTIATE, GetriAfterTrtriSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GetriAfterTrtriBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
@@ -57,7 +58,7 @@ MANYMAT_DIMS_17_24(INSTANTIATE, GetriAfterTrtriSmall, Complex<float>, GpuSchedul
 MANYMAT_DIMS_25_32(INSTANTIATE, GetriAfterTrtriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, GetriAfterTrtriSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetriAfterTrtriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 2, 64, 0>)
-MANYMAT_DIMS_65_96(INSTANTIATE, GetriAfterTrtriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, GetriAfterTrtriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 MANYMAT_DIMS_97_128(INSTANTIATE, GetriAfterTrtriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GetriAfterTrtriBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
@@ -74,7 +75,7 @@ MANYMAT_DIMS_9_16(INSTANTIATE, GetriAfterTrtriSmall, Complex<double>, GpuSchedul
 MANYMAT_DIMS_17_32(INSTANTIATE, GetriAfterTrtriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, GetriAfterTrtriSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetriAfterTrtriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-MANYMAT_DIMS_65_96(INSTANTIATE, GetriAfterTrtriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, GetriAfterTrtriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GetriAfterTrtriBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetriAfterTrtriSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)

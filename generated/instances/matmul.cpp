@@ -25,7 +25,6 @@ MANYMAT_NO_DIM(INSTANTIATE, MatmulDirect, float, GpuSchedule<float, 8, 4, 128, 0
 MANYMAT_NO_DIM(INSTANTIATE, MatmulTiled, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, MatmulSmall, float, CpuSchedule<float, 1>)
-MANYMAT_DIMS_9_32(INSTANTIATE, MatmulSmall, float, CpuSchedule<float, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, MatmulDirect, float, CpuSchedule<float, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, MatmulTiled, float, CpuSchedule<float, 0>)
 #endif
@@ -45,7 +44,6 @@ MANYMAT_NO_DIM(INSTANTIATE, MatmulDirect, double, GpuSchedule<double, 8, 4, 128,
 MANYMAT_NO_DIM(INSTANTIATE, MatmulTiled, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, MatmulSmall, double, CpuSchedule<double, 1>)
-MANYMAT_DIMS_9_32(INSTANTIATE, MatmulSmall, double, CpuSchedule<double, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, MatmulDirect, double, CpuSchedule<double, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, MatmulTiled, double, CpuSchedule<double, 0>)
 #endif
@@ -65,7 +63,6 @@ MANYMAT_NO_DIM(INSTANTIATE, MatmulDirect, Complex<float>, GpuSchedule<Complex<fl
 MANYMAT_NO_DIM(INSTANTIATE, MatmulTiled, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, MatmulSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
-MANYMAT_DIMS_9_32(INSTANTIATE, MatmulSmall, Complex<float>, CpuSchedule<Complex<float>, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, MatmulDirect, Complex<float>, CpuSchedule<Complex<float>, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, MatmulTiled, Complex<float>, CpuSchedule<Complex<float>, 0>)
 #endif
@@ -84,7 +81,6 @@ MANYMAT_NO_DIM(INSTANTIATE, MatmulDirect, Complex<double>, GpuSchedule<Complex<d
 MANYMAT_NO_DIM(INSTANTIATE, MatmulTiled, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, MatmulSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
-MANYMAT_DIMS_9_32(INSTANTIATE, MatmulSmall, Complex<double>, CpuSchedule<Complex<double>, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, MatmulDirect, Complex<double>, CpuSchedule<Complex<double>, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, MatmulTiled, Complex<double>, CpuSchedule<Complex<double>, 0>)
 #endif

@@ -20,8 +20,8 @@ MANYMAT_DIMS_13_24(INSTANTIATE, SlogdetSmall, float, GpuSchedule<float, 8, 1, 64
 MANYMAT_DIMS_25_32(INSTANTIATE, SlogdetSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, SlogdetSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, SlogdetSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-MANYMAT_DIMS_65_96(INSTANTIATE, SlogdetSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
-MANYMAT_DIMS_97_128(INSTANTIATE, SlogdetSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, SlogdetSmall, float, GpuSchedule<float, 32, 6, 192, 80>)
+MANYMAT_DIMS_97_128(INSTANTIATE, SlogdetSmall, float, GpuSchedule<float, 32, 16, 512, 64>)
 MANYMAT_NO_DIM(INSTANTIATE, SlogdetBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, SlogdetSmall, float, CpuSchedule<float, 1>)
@@ -39,8 +39,8 @@ MANYMAT_DIMS_21_32(INSTANTIATE, SlogdetSmall, double, GpuSchedule<double, 32, 1,
 MANYMAT_DIMS_33_40(INSTANTIATE, SlogdetSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
 MANYMAT_DIMS_41_48(INSTANTIATE, SlogdetSmall, double, GpuSchedule<double, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, SlogdetSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-MANYMAT_DIMS_65_96(INSTANTIATE, SlogdetSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
-MANYMAT_DIMS_97_128(INSTANTIATE, SlogdetSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, SlogdetSmall, double, GpuSchedule<double, 32, 8, 256, 128>)
+MANYMAT_DIMS_97_128(INSTANTIATE, SlogdetSmall, double, GpuSchedule<double, 32, 16, 512, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SlogdetBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, SlogdetSmall, double, CpuSchedule<double, 1>)
@@ -57,8 +57,8 @@ MANYMAT_DIMS_17_24(INSTANTIATE, SlogdetSmall, Complex<float>, GpuSchedule<Comple
 MANYMAT_DIMS_25_32(INSTANTIATE, SlogdetSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_48(INSTANTIATE, SlogdetSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, SlogdetSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
-MANYMAT_DIMS_65_96(INSTANTIATE, SlogdetSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
-MANYMAT_DIMS_97_128(INSTANTIATE, SlogdetSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_DIMS_65_96(INSTANTIATE, SlogdetSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
+MANYMAT_DIMS_97_128(INSTANTIATE, SlogdetSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, SlogdetBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, SlogdetSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)

@@ -15,7 +15,7 @@ namespace manymat {
 #ifdef MANYMAT_GPU
 MANYMAT_DIMS_1_4(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 1, 1, 128, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 1, 1, 32, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, float, GpuSchedule<float, 16, 1, 64, 0>)
+MANYMAT_DIMS_9_16(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 4, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, float, GpuSchedule<float, 32, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrsvPipelined, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else

@@ -23,8 +23,8 @@ int launch(const DetArgs<float>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, DetSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, DetSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, DetSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-  MANYMAT_DIMS_65_96(TRY, DetSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
-  MANYMAT_DIMS_97_128(TRY, DetSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+  MANYMAT_DIMS_65_96(TRY, DetSmall, float, GpuSchedule<float, 32, 6, 192, 80>)
+  MANYMAT_DIMS_97_128(TRY, DetSmall, float, GpuSchedule<float, 32, 16, 512, 64>)
   MANYMAT_NO_DIM(TRY, DetBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, DetSmall, float, CpuSchedule<float, 1>)
@@ -45,8 +45,8 @@ int launch(const DetArgs<double>& args, void* stream) {
   MANYMAT_DIMS_33_40(TRY, DetSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
   MANYMAT_DIMS_41_48(TRY, DetSmall, double, GpuSchedule<double, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, DetSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-  MANYMAT_DIMS_65_96(TRY, DetSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
-  MANYMAT_DIMS_97_128(TRY, DetSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, DetSmall, double, GpuSchedule<double, 32, 8, 256, 128>)
+  MANYMAT_DIMS_97_128(TRY, DetSmall, double, GpuSchedule<double, 32, 16, 512, 0>)
   MANYMAT_NO_DIM(TRY, DetBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, DetSmall, double, CpuSchedule<double, 1>)
@@ -66,8 +66,8 @@ int launch(const DetArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, DetSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, DetSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, DetSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
-  MANYMAT_DIMS_65_96(TRY, DetSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
-  MANYMAT_DIMS_97_128(TRY, DetSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, DetSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
+  MANYMAT_DIMS_97_128(TRY, DetSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
   MANYMAT_NO_DIM(TRY, DetBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, DetSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)

@@ -36,8 +36,7 @@ int launch(const GemmArgs<float>& args, void* stream) {
   MANYMAT_NO_DIM(TRY, GemmTiled, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_8(TRY, GemmSmall, float, CpuSchedule<float, 1>)
-  MANYMAT_DIMS_9_32(TRY, GemmSmall, float, CpuSchedule<float, 0>)
-  if (1 <= args.n && args.n <= 16) {
+  if (1 <= args.n && args.n <= 4) {
     MANYMAT_NO_DIM(TRY, GemmDirect, float, CpuSchedule<float, 0>)
   }
   MANYMAT_NO_DIM(TRY, GemmTiled, float, CpuSchedule<float, 0>)
@@ -69,8 +68,7 @@ int launch(const GemmArgs<double>& args, void* stream) {
   MANYMAT_NO_DIM(TRY, GemmTiled, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_8(TRY, GemmSmall, double, CpuSchedule<double, 1>)
-  MANYMAT_DIMS_9_32(TRY, GemmSmall, double, CpuSchedule<double, 0>)
-  if (1 <= args.n && args.n <= 16) {
+  if (1 <= args.n && args.n <= 4) {
     MANYMAT_NO_DIM(TRY, GemmDirect, double, CpuSchedule<double, 0>)
   }
   MANYMAT_NO_DIM(TRY, GemmTiled, double, CpuSchedule<double, 0>)
@@ -102,8 +100,7 @@ int launch(const GemmArgs<Complex<float>>& args, void* stream) {
   MANYMAT_NO_DIM(TRY, GemmTiled, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_8(TRY, GemmSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
-  MANYMAT_DIMS_9_32(TRY, GemmSmall, Complex<float>, CpuSchedule<Complex<float>, 0>)
-  if (1 <= args.n && args.n <= 16) {
+  if (1 <= args.n && args.n <= 4) {
     MANYMAT_NO_DIM(TRY, GemmDirect, Complex<float>, CpuSchedule<Complex<float>, 0>)
   }
   MANYMAT_NO_DIM(TRY, GemmTiled, Complex<float>, CpuSchedule<Complex<float>, 0>)
@@ -134,8 +131,7 @@ int launch(const GemmArgs<Complex<double>>& args, void* stream) {
   MANYMAT_NO_DIM(TRY, GemmTiled, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_8(TRY, GemmSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
-  MANYMAT_DIMS_9_32(TRY, GemmSmall, Complex<double>, CpuSchedule<Complex<double>, 0>)
-  if (1 <= args.n && args.n <= 16) {
+  if (1 <= args.n && args.n <= 4) {
     MANYMAT_NO_DIM(TRY, GemmDirect, Complex<double>, CpuSchedule<Complex<double>, 0>)
   }
   MANYMAT_NO_DIM(TRY, GemmTiled, Complex<double>, CpuSchedule<Complex<double>, 0>)

@@ -23,8 +23,8 @@ int launch(const Getf2NpvtArgs<float>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, Getf2NpvtSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, Getf2NpvtSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, Getf2NpvtSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-  MANYMAT_DIMS_65_96(TRY, Getf2NpvtSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
-  MANYMAT_DIMS_97_128(TRY, Getf2NpvtSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+  MANYMAT_DIMS_65_96(TRY, Getf2NpvtSmall, float, GpuSchedule<float, 32, 6, 192, 80>)
+  MANYMAT_DIMS_97_128(TRY, Getf2NpvtSmall, float, GpuSchedule<float, 32, 16, 512, 64>)
   if (1 <= args.m && args.m <= 8) {
     MANYMAT_DIMS_1_8(TRY, Getf2NpvtTall, float, GpuSchedule<float, 8, 1, 64, 0>)
   }
@@ -78,8 +78,8 @@ int launch(const Getf2NpvtArgs<double>& args, void* stream) {
   MANYMAT_DIMS_33_40(TRY, Getf2NpvtSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
   MANYMAT_DIMS_41_48(TRY, Getf2NpvtSmall, double, GpuSchedule<double, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, Getf2NpvtSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-  MANYMAT_DIMS_65_96(TRY, Getf2NpvtSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
-  MANYMAT_DIMS_97_128(TRY, Getf2NpvtSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, Getf2NpvtSmall, double, GpuSchedule<double, 32, 8, 256, 128>)
+  MANYMAT_DIMS_97_128(TRY, Getf2NpvtSmall, double, GpuSchedule<double, 32, 16, 512, 0>)
   if (1 <= args.m && args.m <= 8) {
     MANYMAT_DIMS_1_8(TRY, Getf2NpvtTall, double, GpuSchedule<double, 8, 1, 64, 0>)
   }
@@ -132,8 +132,8 @@ int launch(const Getf2NpvtArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, Getf2NpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, Getf2NpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, Getf2NpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>)
-  MANYMAT_DIMS_65_96(TRY, Getf2NpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
-  MANYMAT_DIMS_97_128(TRY, Getf2NpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+  MANYMAT_DIMS_65_96(TRY, Getf2NpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
+  MANYMAT_DIMS_97_128(TRY, Getf2NpvtSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 16, 512, 0>)
   if (1 <= args.m && args.m <= 8) {
     MANYMAT_DIMS_1_8(TRY, Getf2NpvtTall, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
   }

@@ -21,10 +21,11 @@ int launch(const GetriArgs<float>& args, void* stream) {
   MANYMAT_DIMS_9_16(TRY, GetriSmall, float, GpuSchedule<float, 4, 1, 64, 0>)
   MANYMAT_DIMS_17_24(TRY, GetriSmall, float, GpuSchedule<float, 8, 1, 64, 0>)
   MANYMAT_DIMS_25_32(TRY, GetriSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
+  MANYMAT_DIMS_47_47(TRY, GetriSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetriSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetriSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-  MANYMAT_DIMS_65_96(TRY, GetriSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
-  MANYMAT_DIMS_97_128(TRY, GetriSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetriSmall, float, GpuSchedule<float, 32, 6, 192, 80>)
+  MANYMAT_DIMS_97_128(TRY, GetriSmall, float, GpuSchedule<float, 32, 8, 256, 0>)
   MANYMAT_NO_DIM(TRY, GetriBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetriSmall, float, CpuSchedule<float, 1>)
@@ -45,7 +46,7 @@ int launch(const GetriArgs<double>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, GetriSmall, double, GpuSchedule<double, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetriSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetriSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-  MANYMAT_DIMS_65_96(TRY, GetriSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetriSmall, double, GpuSchedule<double, 32, 8, 256, 128>)
   MANYMAT_DIMS_97_128(TRY, GetriSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
   MANYMAT_NO_DIM(TRY, GetriBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
@@ -66,7 +67,7 @@ int launch(const GetriArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 2, 64, 0>)
-  MANYMAT_DIMS_65_96(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
   MANYMAT_DIMS_97_128(TRY, GetriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
   MANYMAT_NO_DIM(TRY, GetriBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
@@ -86,7 +87,7 @@ int launch(const GetriArgs<Complex<double>>& args, void* stream) {
   MANYMAT_DIMS_17_32(TRY, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-  MANYMAT_DIMS_65_96(TRY, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
   MANYMAT_NO_DIM(TRY, GetriBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetriSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)

@@ -21,10 +21,11 @@ int launch(const GetriAfterTrtriArgs<float>& args, void* stream) {
   MANYMAT_DIMS_9_16(TRY, GetriAfterTrtriSmall, float, GpuSchedule<float, 4, 1, 64, 0>)
   MANYMAT_DIMS_17_24(TRY, GetriAfterTrtriSmall, float, GpuSchedule<float, 8, 1, 64, 0>)
   MANYMAT_DIMS_25_32(TRY, GetriAfterTrtriSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
+  MANYMAT_DIMS_47_47(TRY, GetriAfterTrtriSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetriAfterTrtriSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetriAfterTrtriSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-  MANYMAT_DIMS_65_96(TRY, GetriAfterTrtriSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
-  MANYMAT_DIMS_97_128(TRY, GetriAfterTrtriSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetriAfterTrtriSmall, float, GpuSchedule<float, 32, 6, 192, 80>)
+  MANYMAT_DIMS_97_128(TRY, GetriAfterTrtriSmall, float, GpuSchedule<float, 32, 8, 256, 0>)
   MANYMAT_NO_DIM(TRY, GetriAfterTrtriBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetriAfterTrtriSmall, float, CpuSchedule<float, 1>)
@@ -45,7 +46,7 @@ int launch(const GetriAfterTrtriArgs<double>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, GetriAfterTrtriSmall, double, GpuSchedule<double, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetriAfterTrtriSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetriAfterTrtriSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-  MANYMAT_DIMS_65_96(TRY, GetriAfterTrtriSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetriAfterTrtriSmall, double, GpuSchedule<double, 32, 8, 256, 128>)
   MANYMAT_DIMS_97_128(TRY, GetriAfterTrtriSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
   MANYMAT_NO_DIM(TRY, GetriAfterTrtriBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
@@ -66,7 +67,7 @@ int launch(const GetriAfterTrtriArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, GetriAfterTrtriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetriAfterTrtriSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetriAfterTrtriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 2, 64, 0>)
-  MANYMAT_DIMS_65_96(TRY, GetriAfterTrtriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetriAfterTrtriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
   MANYMAT_DIMS_97_128(TRY, GetriAfterTrtriSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
   MANYMAT_NO_DIM(TRY, GetriAfterTrtriBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
@@ -86,7 +87,7 @@ int launch(const GetriAfterTrtriArgs<Complex<double>>& args, void* stream) {
   MANYMAT_DIMS_17_32(TRY, GetriAfterTrtriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetriAfterTrtriSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetriAfterTrtriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-  MANYMAT_DIMS_65_96(TRY, GetriAfterTrtriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetriAfterTrtriSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
   MANYMAT_NO_DIM(TRY, GetriAfterTrtriBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetriAfterTrtriSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)

@@ -21,10 +21,11 @@ int launch(const GetriOutofplaceArgs<float>& args, void* stream) {
   MANYMAT_DIMS_9_16(TRY, GetriOutofplaceSmall, float, GpuSchedule<float, 4, 1, 64, 0>)
   MANYMAT_DIMS_17_24(TRY, GetriOutofplaceSmall, float, GpuSchedule<float, 8, 1, 64, 0>)
   MANYMAT_DIMS_25_32(TRY, GetriOutofplaceSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
+  MANYMAT_DIMS_47_47(TRY, GetriOutofplaceSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetriOutofplaceSmall, float, GpuSchedule<float, 16, 2, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetriOutofplaceSmall, float, GpuSchedule<float, 32, 1, 64, 0>)
-  MANYMAT_DIMS_65_96(TRY, GetriOutofplaceSmall, float, GpuSchedule<float, 32, 3, 96, 0>)
-  MANYMAT_DIMS_97_128(TRY, GetriOutofplaceSmall, float, GpuSchedule<float, 32, 4, 128, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetriOutofplaceSmall, float, GpuSchedule<float, 32, 6, 192, 80>)
+  MANYMAT_DIMS_97_128(TRY, GetriOutofplaceSmall, float, GpuSchedule<float, 32, 8, 256, 0>)
   MANYMAT_NO_DIM(TRY, GetriOutofplaceBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetriOutofplaceSmall, float, CpuSchedule<float, 1>)
@@ -45,7 +46,7 @@ int launch(const GetriOutofplaceArgs<double>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, GetriOutofplaceSmall, double, GpuSchedule<double, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetriOutofplaceSmall, double, GpuSchedule<double, 16, 2, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetriOutofplaceSmall, double, GpuSchedule<double, 32, 2, 64, 168>)
-  MANYMAT_DIMS_65_96(TRY, GetriOutofplaceSmall, double, GpuSchedule<double, 32, 6, 192, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetriOutofplaceSmall, double, GpuSchedule<double, 32, 8, 256, 128>)
   MANYMAT_DIMS_97_128(TRY, GetriOutofplaceSmall, double, GpuSchedule<double, 32, 8, 256, 0>)
   MANYMAT_NO_DIM(TRY, GetriOutofplaceBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
@@ -66,7 +67,7 @@ int launch(const GetriOutofplaceArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_25_32(TRY, GetriOutofplaceSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetriOutofplaceSmall, Complex<float>, GpuSchedule<Complex<float>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetriOutofplaceSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 2, 64, 0>)
-  MANYMAT_DIMS_65_96(TRY, GetriOutofplaceSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 6, 192, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetriOutofplaceSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
   MANYMAT_DIMS_97_128(TRY, GetriOutofplaceSmall, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
   MANYMAT_NO_DIM(TRY, GetriOutofplaceBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
@@ -86,7 +87,7 @@ int launch(const GetriOutofplaceArgs<Complex<double>>& args, void* stream) {
   MANYMAT_DIMS_17_32(TRY, GetriOutofplaceSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_48(TRY, GetriOutofplaceSmall, Complex<double>, GpuSchedule<Complex<double>, 16, 4, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetriOutofplaceSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>)
-  MANYMAT_DIMS_65_96(TRY, GetriOutofplaceSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 12, 384, 0>)
+  MANYMAT_DIMS_65_96(TRY, GetriOutofplaceSmall, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
   MANYMAT_NO_DIM(TRY, GetriOutofplaceBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_64(TRY, GetriOutofplaceSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)

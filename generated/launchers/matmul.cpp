@@ -36,8 +36,7 @@ int launch(const MatmulArgs<float>& args, void* stream) {
   MANYMAT_NO_DIM(TRY, MatmulTiled, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_8(TRY, MatmulSmall, float, CpuSchedule<float, 1>)
-  MANYMAT_DIMS_9_32(TRY, MatmulSmall, float, CpuSchedule<float, 0>)
-  if (1 <= args.n && args.n <= 16) {
+  if (1 <= args.n && args.n <= 4) {
     MANYMAT_NO_DIM(TRY, MatmulDirect, float, CpuSchedule<float, 0>)
   }
   MANYMAT_NO_DIM(TRY, MatmulTiled, float, CpuSchedule<float, 0>)
@@ -69,8 +68,7 @@ int launch(const MatmulArgs<double>& args, void* stream) {
   MANYMAT_NO_DIM(TRY, MatmulTiled, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_8(TRY, MatmulSmall, double, CpuSchedule<double, 1>)
-  MANYMAT_DIMS_9_32(TRY, MatmulSmall, double, CpuSchedule<double, 0>)
-  if (1 <= args.n && args.n <= 16) {
+  if (1 <= args.n && args.n <= 4) {
     MANYMAT_NO_DIM(TRY, MatmulDirect, double, CpuSchedule<double, 0>)
   }
   MANYMAT_NO_DIM(TRY, MatmulTiled, double, CpuSchedule<double, 0>)
@@ -102,8 +100,7 @@ int launch(const MatmulArgs<Complex<float>>& args, void* stream) {
   MANYMAT_NO_DIM(TRY, MatmulTiled, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_8(TRY, MatmulSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
-  MANYMAT_DIMS_9_32(TRY, MatmulSmall, Complex<float>, CpuSchedule<Complex<float>, 0>)
-  if (1 <= args.n && args.n <= 16) {
+  if (1 <= args.n && args.n <= 4) {
     MANYMAT_NO_DIM(TRY, MatmulDirect, Complex<float>, CpuSchedule<Complex<float>, 0>)
   }
   MANYMAT_NO_DIM(TRY, MatmulTiled, Complex<float>, CpuSchedule<Complex<float>, 0>)
@@ -134,8 +131,7 @@ int launch(const MatmulArgs<Complex<double>>& args, void* stream) {
   MANYMAT_NO_DIM(TRY, MatmulTiled, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_8(TRY, MatmulSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
-  MANYMAT_DIMS_9_32(TRY, MatmulSmall, Complex<double>, CpuSchedule<Complex<double>, 0>)
-  if (1 <= args.n && args.n <= 16) {
+  if (1 <= args.n && args.n <= 4) {
     MANYMAT_NO_DIM(TRY, MatmulDirect, Complex<double>, CpuSchedule<Complex<double>, 0>)
   }
   MANYMAT_NO_DIM(TRY, MatmulTiled, Complex<double>, CpuSchedule<Complex<double>, 0>)

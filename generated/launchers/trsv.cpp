@@ -18,9 +18,7 @@ int launch(const TrsvArgs<float>& args, void* stream) {
 #ifdef MANYMAT_GPU
   MANYMAT_DIMS_1_4(TRY, TrsvSmall, float, GpuSchedule<float, 1, 1, 128, 0>)
   MANYMAT_DIMS_5_8(TRY, TrsvSmall, float, GpuSchedule<float, 1, 1, 32, 0>)
-  if (9 <= args.n && args.n <= 16) {
-    MANYMAT_NO_DIM(TRY, TrsvStreamed, float, GpuSchedule<float, 16, 1, 64, 0>)
-  }
+  MANYMAT_DIMS_9_16(TRY, TrsvSmall, float, GpuSchedule<float, 4, 1, 64, 0>)
   if (17 <= args.n && args.n <= 256) {
     MANYMAT_NO_DIM(TRY, TrsvStreamed, float, GpuSchedule<float, 32, 1, 64, 0>)
   }

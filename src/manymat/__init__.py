@@ -2,7 +2,17 @@
 
 from manymat import lapack
 from manymat._errors import BackendError, LinAlgError
-from manymat._linalg import (SlogdetResult, det, inv, lu_factor, lu_solve, matmul, slogdet, solve, solve_triangular,)
+from manymat._linalg import (
+    SlogdetResult,
+    det,
+    inv,
+    lu_factor,
+    lu_solve,
+    matmul,
+    slogdet,
+    solve,
+    solve_triangular,
+)
 from manymat._runtime.pointer_batch import PointerBatch
 
 __all__ = [

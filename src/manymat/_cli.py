@@ -20,7 +20,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from manymat._bench.run import Settings, bench
 
     settings = Settings(
-        options.device, options.operations, options.dtypes, options.n, options.peers, options.mib, options.single
+        options.device,
+        options.operations,
+        options.dtypes,
+        options.n,
+        options.peers,
+        options.mib,
+        options.single,
     )
     try:
         return 0 if bench(settings, options.output) else 1

@@ -39,7 +39,11 @@ def shape_of_product(forced):
 def test_gemm(forced):
     m, k, n = shape_of_product(forced)
     for turn, (transa, transb) in enumerate(itertools.product("NTC", repeat=2)):
-        a, b, c = whole_numbers(forced, m, k), -whole_numbers(forced, k, n), whole_numbers(forced, m, n)
+        a, b, c = (
+            whole_numbers(forced, m, k),
+            -whole_numbers(forced, k, n),
+            whole_numbers(forced, m, n),
+        )
         alpha, beta = list(scalars(forced, len(a)))[turn % 2]
         expected = (alpha * (a @ b).T + beta * c.T).T
         spoil_what_is_hidden(alpha, beta, (a, b), c)

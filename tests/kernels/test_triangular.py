@@ -27,7 +27,11 @@ def operands(forced, options, count, kind=well_conditioned):
     a = kind(rng, max(forced.count, 3), forced.n, forced.dtype)
     t = meant(a, options["uplo"], options.get("trans", "N"), options["diag"])
     t = t.swapaxes(1, 2) if options.get("side") == "R" else t
-    return hidden(a, options["uplo"], options["diag"]), t, random(rng, (*a.shape[:2], count), a.dtype)
+    return (
+        hidden(a, options["uplo"], options["diag"]),
+        t,
+        random(rng, (*a.shape[:2], count), a.dtype),
+    )
 
 
 def apply(forced, a, b, options, **keywords):
@@ -58,7 +62,9 @@ def test_every_option(forced):
         kept = each[:, 0, 0] != 0
         assert not x[~kept].any()
         t, b, x = t[kept], (each * b)[kept], x[kept]
-        assert_stable(product_residual(t, b, x) if forced.name == "trmm" else solve_residual(t, b, x))
+        assert_stable(
+            product_residual(t, b, x) if forced.name == "trmm" else solve_residual(t, b, x)
+        )
 
 
 @pytest.mark.routines("trsm", "trsv", "solve_triangular")

@@ -110,7 +110,9 @@ def fake_cupy(architecture, version, emulate):
         is_hip=is_hip,
         CUDARuntimeError=RuntimeError,
         getDeviceCount=lambda: 2,  # so that the back end switches device
-        getDeviceProperties=lambda number: vars(_names(gcnArchName=architecture.encode(), multiProcessorCount=2)),
+        getDeviceProperties=lambda number: vars(
+            _names(gcnArchName=architecture.encode(), multiProcessorCount=2)
+        ),
         setDevice=lambda number: None,
         runtimeGetVersion=lambda: version,
     )

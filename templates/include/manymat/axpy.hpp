@@ -8,7 +8,8 @@ namespace manymat {
 template <class Team, class T, class X, class Y>
 MANYMAT_FN void axpy_direct(const Team& team, T alpha, const X& x, const Y& y) {
   if (is_zero(alpha)) return;
-  assign(team, y, [&](int i, int) { return plus_product(y[i], alpha, x[i]); });
+  transform(team, x, y.column(0),
+            [&](int i, int, T entry) { return plus_product(y[i], alpha, entry); });
 }
 
 template <class Team, class T, class X, class Y>

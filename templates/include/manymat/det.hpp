@@ -71,13 +71,12 @@ namespace detail {
 template <class Team, class A, class Info, class Report>
 MANYMAT_FN void determinant_small(const Team& team, const A& a, const Info& info, Report report) {
   TileFor<Team, A> tile(team, a);
-  factor<true>(tile);
+  factor<true, Goal::upper>(tile);
   const auto diagnosis = tile.diagnosis();
   if (!team.leads()) return;
   Determinant<typename A::Value> product;
-  MANYMAT_UNROLL
-  for (int k = 0; k < A::fixed_rows; k++)
-    product.multiply(tile.diagonal(k), tile.rows.exchanged(k) != k);
+  each_step<Team, A::fixed_rows>(
+      [&](int k) { product.multiply(tile.diagonal(k), tile.rows.exchanged(k) != k); });
   report(product);
   *info = diagnosis.info;
 }

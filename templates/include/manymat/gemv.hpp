@@ -1,5 +1,5 @@
-// y = alpha op(A) x + beta y. The whole team or crew calls these. a is already transposed, so of the
-// options only 'C' matters. alpha = 0 hides A and x, and beta = 0 hides y.
+// y = alpha op(A) x + beta y. The whole team or crew calls these. a is already transposed, so of
+// the options only 'C' matters. alpha = 0 hides A and x, and beta = 0 hides y.
 #pragma once
 
 #include <manymat/core/crew.hpp>

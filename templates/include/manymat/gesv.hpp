@@ -9,7 +9,7 @@ namespace manymat {
 
 namespace detail {
 // keep(tile) gets the factors, and write(i, j, x, diagnosis) each entry of X.
-template <class Team, class A, class B, class Keep, class Write>
+template <Goal GOAL, class Team, class A, class B, class Keep, class Write>
 MANYMAT_FN auto factor_and_solve(const Team& team, const A& a, const B& b, Keep keep, Write write) {
   using T = typename A::Value;
   // A lone right-hand side rides along with the factorization, which saves the forward sweep.
@@ -22,12 +22,15 @@ MANYMAT_FN auto factor_and_solve(const Team& team, const A& a, const B& b, Keep 
     rows.each([&](int r) { y[r] = b(rows.origin(r), 0); });
   }
   // With several, most of the time, and of the code, is in the sweeps that follow.
-  factor<true, decltype(tile), rides ? tile.windows : 3>(tile);
+  factor<true, rides ? GOAL : Goal::factors, decltype(tile), rides ? tile.windows : 3>(tile);
   keep(tile);
   const auto diagnosis = tile.diagnosis();
   if constexpr (rides) {
     Array<typename decltype(tile)::Column, 1> x = {{tile.columns[tile.width]}};
-    substitute<Triangle::upper>(tile, divisors_of(tile), false, x);
+    if constexpr (decltype(tile)::relays)
+      substitute_in_relay(tile, divisors_of(tile), x[0]);
+    else
+      substitute<Triangle::upper>(tile, divisors_of(tile), false, x);
     if (team.group() == 0) rows.each([&](int r) { write(rows.number(r), 0, x[0][r], diagnosis); });
   } else {
     solve_columns(
@@ -44,7 +47,7 @@ template <class Team, class A, class Ipiv, class B, class Info>
 MANYMAT_FN void gesv_small(const Team& team, const A& a, const Ipiv& ipiv, const B& b,
                            const Info& info) {
   using T = typename A::Value;
-  const auto diagnosis = detail::factor_and_solve(
+  const auto diagnosis = detail::factor_and_solve<Goal::factors>(
       team, a, b, [&](const auto& tile) { store_factors(team, tile, a, pivots_from<1>(ipiv)); },
       [&](int i, int j, T x, auto diagnosis) {
         x = select(diagnosis.unusable(), not_a_number<T>(), x);
@@ -70,7 +73,7 @@ template <class Team, class A, class B, class X, class Info>
 MANYMAT_FN void solve_small(const Team& team, const A& a, const B& b, const X& x,
                             const Info& info) {
   using T = typename A::Value;
-  const auto diagnosis = detail::factor_and_solve(
+  const auto diagnosis = detail::factor_and_solve<Goal::upper>(
       team, a, b, [](const auto&) {},
       [&](int i, int j, T value, auto diagnosis) {
         x(i, j) = select(diagnosis.unusable(), not_a_number<T>(), value);

@@ -15,7 +15,7 @@ template <class Team, class A, class Lu, class Exchanges, class Conclude>
 MANYMAT_FN void factor_small(const Team& team, const A& a, const Lu& lu, const Exchanges& pivots,
                              Conclude conclude) {
   TileFor<Team, A> tile(team, a);
-  factor<Exchanges::exist>(tile);
+  factor<Exchanges::exist, Goal::factors>(tile);
   store_factors(team, tile, lu, pivots);
   conclude(team, tile.diagnosis());
 }
@@ -41,9 +41,9 @@ MANYMAT_FN auto into(const Info& info) {
   };
 }
 
-template <class Workers, class Piv>
-MANYMAT_FN void number_rows(Workers& workers, const Piv& piv) {
-  assign(workers, piv, [](int k, int) { return typename Piv::Value{} + k; });
+template <class Team, class Piv>
+MANYMAT_FN void number_rows(const Team& team, const Piv& piv) {
+  for (int k = team.rank(); k < piv.rows; k += Team::size) piv[k] = typename Piv::Value{} + k;
 }
 }  // namespace detail
 
@@ -109,7 +109,7 @@ MANYMAT_FN void lu_factor_npvt_tall(const Team& team, const A& a, const Lu& lu, 
 template <class Team, class A, class Lu, class Piv, class Info>
 MANYMAT_FN void lu_factor_npvt_blocked(Crew<Team>& crew, const A& a, const Lu& lu, const Piv& piv,
                                        const Info& info) {
-  detail::number_rows(crew, piv);
+  crew.once([&] { detail::number_rows(crew.team, piv); });
   copy(crew, a, lu);
   detail::factor_in_place(crew, lu, NoPivots{}, detail::into(info));
 }

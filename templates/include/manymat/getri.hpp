@@ -53,7 +53,7 @@ MANYMAT_FN void invert_factored_small(const Team& team, const Lu& lu, const Exch
 template <Sides SIDES = Sides::identity, class Team, class Lu, class Exchanges, class T>
 MANYMAT_FN void invert_factored(Crew<Team>& crew, const Lu& lu, const Exchanges& pivots,
                                 const Diagnosis<T>& diagnosis, const View<T>& x) {
-  assign(crew, x, [&](int i, int j) {
+  transform(crew, x, x, [&](int i, int j, T) {
     return diagnosis.unusable() ? not_a_number<T>() : start_of_inverse<SIDES>(lu, i, j);
   });
   if (!diagnosis.unusable()) solve_factored(crew, 'T', lu, pivots, x.transposed(), SIDES);

@@ -1,5 +1,5 @@
-// Solves op(A) X = B with A's LU factors. The whole team or crew calls these; one thread writes `info`.
-// X is NaN if U's diagonal holds a zero or is not finite, or if a pivot is out of range.
+// Solves op(A) X = B with A's LU factors. The whole team or crew calls these; one thread writes
+// `info`. X is NaN if U's diagonal holds a zero or is not finite, or if a pivot is out of range.
 #pragma once
 
 #include <manymat/general/lu.hpp>

@@ -1,5 +1,5 @@
-// The inverse of A, which is only read. The whole team or crew calls these; one thread writes `info`.
-// X may be A. It is NaN if A is singular or not finite.
+// The inverse of A, which is only read. The whole team or crew calls these; one thread writes
+// `info`. X may be A. It is NaN if A is singular or not finite.
 #pragma once
 
 #include <manymat/getri.hpp>
@@ -21,7 +21,7 @@ MANYMAT_FN void inv_small(const Team& team, const A& a, const X& x, const Info& 
     for (auto& column : tile.columns.items) column[r] = column[r] / divisor;
   });
   write_strips(team, x, [&](const auto& strip) {
-    rows.write_to_original_columns(tile.columns, [&](int i, int j, T value) {
+    rows.write_to_original_columns(tile, [&](int i, int j, T value) {
       if (strip.has(i)) strip(i, j) = value;
     });
   });

@@ -9,12 +9,12 @@ namespace manymat {
 
 // A fixed order, by one thread.
 template <class Team, class T, class A, class B>
-MANYMAT_FN void trmm_small(const Team&, char side, char uplo, char trans, char diag, T alpha,
+MANYMAT_FN void trmm_small(const Team& team, char side, char uplo, char trans, char diag, T alpha,
                            const A& a, const B& b) {
   static_assert(Team::size == 1);
   const TriangleCase kind(side, uplo, trans, diag);
   const auto t = kind.triangle(a);
-  transform_columns(kind.rows_of(b), kind.rows_of(b), [&](auto& column) {
+  transform_columns(team, kind.rows_of(b), kind.rows_of(b), [&](auto& column) {
     multiply_column(t, column);
     for (T& entry : column.items) entry = scaled(alpha, entry);
   });

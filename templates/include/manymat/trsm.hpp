@@ -1,6 +1,6 @@
 // Triangular solves: op(A) X = alpha B, or X op(A) = alpha B. The whole team or crew calls these.
 // From the right, b is the transpose of B. The other triangle, and a unit diagonal, are not used.
-//   *_small      a fixed order, by one thread
+//   *_small      a fixed order, by one thread or a few lanes
 //   *_lanes      an order up to the number of lanes, which each take whole right-hand sides
 //   *_streamed   any order, by one group of lanes, a right-hand side at a time
 //   *_pipelined  the same by a crew
@@ -17,13 +17,12 @@ namespace manymat {
 // x = alpha inv(op(a)) b, where x may be b.
 namespace detail {
 template <class Team, class T, class A, class B, class X>
-MANYMAT_FN void solve_small(const Team&, TriangleCase kind, T alpha, const A& a, const B& b,
+MANYMAT_FN void solve_small(const Team& team, TriangleCase kind, T alpha, const A& a, const B& b,
                             const X& x, Mask<T> is_unusable = Mask<T>{}) {
-  static_assert(Team::size == 1);
   const auto t = kind.triangle(a);
-  transform_columns(kind.rows_of(b), kind.rows_of(x), [&](auto& column) {
+  transform_columns(team, kind.rows_of(b), kind.rows_of(x), [&](auto& column) {
     for (T& entry : column.items) entry = alpha * entry;
-    solve_column(t, column);
+    solve_column(team, t, column);
     for (T& entry : column.items)
       entry = select(is_unusable, not_a_number<T>(), select(is_zero(alpha), T{}, entry));
   });
@@ -46,8 +45,8 @@ MANYMAT_FN bool solve_streamed(const Team& team, TriangleCase kind, T alpha, con
   bool is_suspect = true;
   MANYMAT_ROLLED
   for (int j = 0; j < b.columns; j++)
-    is_suspect = stream_solution(team, alpha, kind.triangle(a).dynamic(),
-                                 kind.rows_of(b.column(j)), kind.rows_of(x.column(j)));
+    is_suspect = stream_solution(team, alpha, kind.triangle(a).dynamic(), kind.rows_of(b.column(j)),
+                                 kind.rows_of(x.column(j)));
   return is_suspect;
 }
 
@@ -63,7 +62,7 @@ MANYMAT_FN void solve_pipelined(Crew<Team>& crew, TriangleCase kind, T alpha, co
 template <class Team, class T, class A, class B, class X>
 MANYMAT_FN void solve_blocked(Crew<Team>& crew, TriangleCase kind, T alpha, const A& a, const B& b,
                               const X& x) {
-  assign(crew, x, [&](int i, int j) { return scaled(alpha, b(i, j)); });
+  transform(crew, b, x, [&](int, int, T entry) { return scaled(alpha, entry); });
   if (!is_zero(alpha)) solve_lower(crew, kind.triangle(a).dynamic(), kind.rows_of(x));
 }
 
@@ -143,7 +142,7 @@ MANYMAT_FN void solve_triangular_streamed(const Team& team, char uplo, char tran
   if (detail::solve_streamed(team, {'L', uplo, trans, diag}, constant<T>(1), a, b, x)) {
     diagnosis = detail::diagnose_triangle(team, diag, a);
     team.sync();
-    if (diagnosis.unusable()) fill(team, x, not_a_number<T>());
+    if (diagnosis.unusable()) fill(team, x.block(0, 0, x.rows, x.columns), not_a_number<T>());
   }
   if (team.leads()) *info = diagnosis.info_unless_nan();
 }

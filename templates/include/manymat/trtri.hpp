@@ -1,5 +1,6 @@
-// The inverse of a triangle, in place. The whole team or crew calls these; one thread writes `info`.
-// The other triangle, a unit diagonal, and a matrix with a zero on its diagonal stay as they are.
+// The inverse of a triangle, in place. The whole team or crew calls these; one thread writes
+// `info`. The other triangle, a unit diagonal, and a matrix with a zero on its diagonal stay as
+// they are.
 #pragma once
 
 #include <manymat/trsm.hpp>
@@ -17,7 +18,7 @@ MANYMAT_FN void trtri_small(const Team& team, char uplo, char diag, const A& a, 
   unrolled<N>([&](auto j) {
     Array<T, N> x{};
     x[j] = constant<T>(1);
-    solve_column(t, x, j);
+    solve_column_alone(t, x, j);
     MANYMAT_UNROLL
     for (int i = j; i < N; i++)
       if (i > j || !t.unit) store_unless(diagnosis.failed(), t.stored(i, j), x[i]);

@@ -42,6 +42,7 @@ class Crew {
   MANYMAT_FN void share(int count, Task task) {
     const int64 first = end_;
     end_ += count;
+    MANYMAT_ROLLED
     while (ticket_ < end_) {
       wait_until(first);
       task(int(ticket_ - first));

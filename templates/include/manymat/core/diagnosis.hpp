@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manymat/core/team.hpp>
+#include <manymat/core/view.hpp>
 
 namespace manymat {
 
@@ -21,16 +22,22 @@ struct Diagnosis {
 };
 
 // diagonal(k) is U's entry (k, k). All threads get the result.
-template <class T, class Team, class Diagonal>
+template <class T, bool UNROLLS = true, class Team, class Diagonal>
 MANYMAT_FN Diagnosis<T> diagnose(const Team& team, int n, Diagonal diagonal) {
   Index<T> first_zero = index<T>(n);
   Bits<T> peak{};
-  MANYMAT_UNROLL
-  for (int turn = ceil_div(n, Team::lanes) - 1; turn >= 0; turn--) {
+  const auto look = [&](int turn) {
     const int k = min_of(turn * Team::lanes + team.lane(), n - 1);
     const T pivot = diagonal(k);
     first_zero = select(is_zero(pivot), index<T>(k), first_zero);
     peak = larger(peak, magnitude_bits(pivot));
+  };
+  if constexpr (UNROLLS) {
+    MANYMAT_UNROLL
+    for (int turn = ceil_div(n, Team::lanes) - 1; turn >= 0; turn--) look(turn);
+  } else {
+    MANYMAT_ROLLED
+    for (int turn = ceil_div(n, Team::lanes) - 1; turn >= 0; turn--) look(turn);
   }
   first_zero = team.smallest(first_zero);
   return {select(first_zero < n, first_zero + 1, index<T>(0)), team.largest(peak)};
@@ -71,7 +78,8 @@ struct NoPivots {
 template <class Team, class Matrix>
 MANYMAT_FN auto diagnose_diagonal(const Team& team, const Matrix& a) {
   using T = typename Matrix::Value;
-  return diagnose<T>(team, min_of(a.rows, a.columns), [&](int k) -> T { return a(k, k); });
+  return diagnose<T, Matrix::fixed_rows != DYNAMIC>(team, min_of(a.rows, a.columns),
+                                                    [&](int k) -> T { return a(k, k); });
 }
 
 // For factors that a caller supplies. Pivots are the second argument of every such routine.

@@ -70,17 +70,4 @@ MANYMAT_FN void unrolled(Body body) {
     for (int i = 0; i < COUNT; i++) body(i);
 }
 
-// body(Constant<i>), for an i below COUNT that is known only at run time, by a tree of branches.
-template <int COUNT, int FIRST = 0, class Body>
-MANYMAT_FN void with_constant(int i, const Body& body) {
-  if constexpr (COUNT == 1) {
-    body(Constant<FIRST>{});
-    platform::keep_branch<FIRST>();
-  } else if (i < FIRST + COUNT / 2) {
-    with_constant<COUNT / 2, FIRST>(i, body);
-  } else {
-    with_constant<COUNT - COUNT / 2, FIRST + COUNT / 2>(i, body);
-  }
-}
-
 }  // namespace manymat

@@ -19,7 +19,11 @@
 // MANYMAT_OUTLINED marks long functions with several callers, so that they are compiled once.
 #if defined(MANYMAT_AMD) || defined(MANYMAT_NVIDIA)
 #define MANYMAT_FN __device__ inline __attribute__((always_inline))
+#if defined(MANYMAT_AMD)  // where every kernel would pay for all called functions' shared memory
+#define MANYMAT_OUTLINED MANYMAT_FN
+#else
 #define MANYMAT_OUTLINED __device__ __attribute__((noinline))
+#endif
 #define MANYMAT_CONSTEXPR __host__ __device__ constexpr
 #define MANYMAT_UNROLL _Pragma("unroll")
 #define MANYMAT_ROLLED _Pragma("unroll 1")
@@ -89,6 +93,14 @@ constexpr int simd_bytes = 32;
 #else
 constexpr int simd_bytes = 16;
 #endif
+
+// A vector of the machine's own width; wider ones are many times slower.
+template <class Lane>
+struct Simd {
+#if !defined(MANYMAT_AMD) && !defined(MANYMAT_NVIDIA)
+  typedef Lane Type __attribute__((vector_size(simd_bytes)));
+#endif
+};
 
 // ---- Threads. Every thread of a wave must reach a shuffle, a wave_any or a wave_max.
 
@@ -163,6 +175,15 @@ MANYMAT_FN Storage& block_shared() {
 }
 #endif
 
+// A block barrier that waves may reach at different places in the code.
+MANYMAT_FN void meet_block() {
+#if defined(MANYMAT_NVIDIA) && __CUDA_ARCH__ >= 700
+  asm volatile("barrier.sync 0;" ::: "memory");
+#else
+  sync_block();
+#endif
+}
+
 // ---- Counters that blocks share. A fence orders the block's other accesses around them.
 
 #if defined(MANYMAT_AMD) || defined(MANYMAT_NVIDIA)
@@ -192,7 +213,16 @@ template <int BYTES>
 MANYMAT_FN void start_copy_or_zero(void* shared, const void* global, bool copies) {
   const unsigned to = unsigned(__cvta_generic_to_shared(shared));
   asm volatile(
-      "{ .reg .pred zero; setp.eq.s32 zero, %3, 0; cp.async.ca.shared.global [%0], [%1], %2, zero; }"
+#ifndef HINT
+#define HINT 0
+#endif
+      "{ .reg .pred zero; setp.eq.s32 zero, %3, 0; cp.async.ca.shared.global"
+#if HINT == 64
+      ".L2::64B"
+#elif HINT == 128
+      ".L2::128B"
+#endif
+      " [%0], [%1], %2, zero; }"
       :
       : "r"(to), "l"(global), "n"(BYTES), "r"(int(copies)));
 }
@@ -261,17 +291,6 @@ inline double log(double x) { return __builtin_log(x); }
 inline float sqrt(float x) { return __builtin_sqrtf(x); }
 inline double sqrt(double x) { return __builtin_sqrt(x); }
 #endif
-
-// Stops the compiler from merging branches that differ only in which register they use. It would
-// index the registers at run time, and so move them to memory.
-template <int NUMBER>
-MANYMAT_FN void keep_branch() {
-#if defined(MANYMAT_AMD)
-  asm volatile("; branch %0" ::"n"(NUMBER));
-#elif defined(MANYMAT_NVIDIA)
-  asm volatile("// branch %0" ::"n"(NUMBER));
-#endif
-}
 
 template <class To, class From>
 MANYMAT_FN To bit_cast(const From& from) {

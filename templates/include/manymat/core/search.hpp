@@ -48,6 +48,7 @@ MANYMAT_FN int first_largest(const Team& team, const Vector& x) {
   using T = typename Vector::Value;
   constexpr int batch = platform::is_gpu ? 4 : 1;  // loads in flight
   Search<T> search;
+  MANYMAT_ROLLED
   for (int first = team.rank(); first < x.rows; first += batch * Team::size) {
     MANYMAT_UNROLL
     for (int nth = 0; nth < batch; nth++) {

@@ -36,7 +36,8 @@ struct GpuSchedule {
 
   // Problems take turns in the grid, so that the blocks that start first serve them all.
   template <class Body, class... Operands>
-  static MANYMAT_FN void run_crews(Range range, Crews crews, Body body, const Operands&... operands) {
+  static MANYMAT_FN void run_crews(Range range, Crews crews, Body body,
+                                   const Operands&... operands) {
     static_assert(problems == 1, "a crew is made of whole blocks");
     const int64 nth = platform::block_index() % unsigned(range.end - range.first);
     Crew<Team> crew(crews.size > 1 ? crews.ledgers + nth : nullptr);

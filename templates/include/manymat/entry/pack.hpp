@@ -5,9 +5,8 @@
 
 namespace manymat {
 
-// A pack must have the machine's own width; wider ones are many times slower.
-using FloatPack = float __attribute__((vector_size(platform::simd_bytes)));
-using DoublePack = double __attribute__((vector_size(platform::simd_bytes)));
+using FloatPack = platform::Simd<float>::Type;
+using DoublePack = platform::Simd<double>::Type;
 
 // Integers are as wide as the reals, so that any comparison's mask can select between either.
 template <>

@@ -12,6 +12,7 @@ class DiagonalBlock {
   MANYMAT_FN DiagonalBlock(const Team& team, const Source<T>& t)
       : team_(team), order_(t.stored.rows), shared_(team.template scratch<Shared>()) {
     shared_.t.load(team, t);
+    MANYMAT_ROLLED
     for (int k = team.rank(); k < order_; k += Team::size)
       shared_.divisors[k] = shared_.t.divisor(k);
     team.sync();

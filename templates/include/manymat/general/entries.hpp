@@ -18,42 +18,42 @@ MANYMAT_FN void for_entries(const Team& team, const Matrix& a, Body body) {
   }
 }
 
-// a(i, j) = value(i, j), which may read that entry of a but no other.
-template <class Team, class Matrix, class Value>
-MANYMAT_FN void assign(const Team& team, const Matrix& a, Value value) {
-  const bool down = walks_down(a);
-  const int length = down ? a.rows : a.columns, lines = down ? a.columns : a.rows;
+// to(i, j) = function(i, j, from(i, j)). The two may be the same matrix.
+template <class Team, class From, class T, class Function>
+MANYMAT_FN void transform(const Team& team, const From& from, const View<T>& to,
+                          Function function) {
+  // Work goes down the columns of these.
+  const bool down = walks_down(to);
+  const auto source = transposed_if(!down, from.block(0, 0, to.rows, to.columns));
+  const auto sink = transposed_if(!down, to);
+  const auto result = [&](int i, int j, T x) { return function(down ? i : j, down ? j : i, x); };
   if constexpr (!platform::is_gpu) {
-    for (int line = 0; line < lines; line++) {
-      if (down) {
-        MANYMAT_INDEPENDENT
-        for (int i = 0; i < length; i++) a(i, line) = value(i, line);
-      } else {
-        MANYMAT_INDEPENDENT
-        for (int j = 0; j < length; j++) a(line, j) = value(line, j);
-      }
+    for (int j = 0; j < sink.columns; j++) {
+      MANYMAT_INDEPENDENT
+      for (int i = 0; i < sink.rows; i++) sink(i, j) = result(i, j, source(i, j));
     }
   } else {
-    // A load cannot pass a store that it might alias, so loads are gathered ahead of the stores.
-    // A lone line, such as a vector, is spread over the whole team.
+    // A load cannot pass a store that it might alias, so a thread loads a batch before it stores:
+    // from several columns, or from further down a lone one, which the whole team then shares.
     constexpr int batch = 4;
-    const bool lone = lines == 1;
-    const int step_along = lone ? Team::size : 0, step_across = lone ? 0 : Team::groups;
+    const bool lone = sink.columns == 1;
+    const int di = lone ? Team::size : 0, dj = lone ? 0 : Team::groups;
+    const int64 source_step = di * source.row_stride + dj * source.column_stride;
+    const int64 sink_step = di * sink.row_stride + dj * sink.column_stride;
     MANYMAT_ROLLED
-    for (int line = lone ? 0 : team.group(); line < lines; line += batch * Team::groups) {
+    for (int j = lone ? 0 : team.group(); j < sink.columns; j += batch * Team::groups) {
       MANYMAT_ROLLED
-      for (int along = lone ? team.rank() : team.lane(); along < length;
-           along += lone ? batch * Team::size : Team::lanes) {
-        const auto each = [&](auto body) {
-          MANYMAT_UNROLL
-          for (int nth = 0; nth < batch; nth++) {
-            const int x = along + nth * step_along, y = line + nth * step_across;
-            if (x < length && y < lines) body(nth, down ? x : y, down ? y : x);
-          }
-        };
-        typename Matrix::Value values[batch];
-        each([&](int nth, int i, int j) { values[nth] = value(i, j); });
-        each([&](int nth, int i, int j) { a(i, j) = values[nth]; });
+      for (int i = lone ? team.rank() : team.lane(); i < sink.rows;
+           i += lone ? batch * di : Team::lanes) {
+        const int left = lone ? sink.rows - i : sink.columns - j;
+        T values[batch];
+        MANYMAT_UNROLL
+        for (int n = 0; n < batch; n++)
+          if (n * (di + dj) < left)
+            values[n] = result(i + n * di, j + n * dj, (&source(i, j))[n * source_step]);
+        MANYMAT_UNROLL
+        for (int n = 0; n < batch; n++)
+          if (n * (di + dj) < left) (&sink(i, j))[n * sink_step] = values[n];
       }
     }
   }
@@ -69,22 +69,23 @@ MANYMAT_FN void share_pieces(Crew<Team>& crew, const Matrix& a, Task task) {
   });
 }
 
-template <class Team, class Matrix, class Value>
-MANYMAT_FN void assign(Crew<Team>& crew, const Matrix& a, Value value) {
-  share_pieces<128, 128>(crew, a, [&](int top, int left, int height, int width) {
-    assign(crew.team, a.block(top, left, height, width),
-           [&](int i, int j) { return value(top + i, left + j); });
+template <class Team, class From, class T, class Function>
+MANYMAT_FN void transform(Crew<Team>& crew, const From& from, const View<T>& to,
+                          Function function) {
+  share_pieces<128, 128>(crew, to, [&](int top, int left, int height, int width) {
+    transform(crew.team, from.block(top, left, height, width), to.block(top, left, height, width),
+              [&](int i, int j, T x) { return function(top + i, left + j, x); });
   });
 }
 
-template <class Workers, class From, class To>
-MANYMAT_FN void copy(Workers& workers, const From& from, const To& to) {
-  assign(workers, to, [&](int i, int j) { return from(i, j); });
+template <class Workers, class From, class T>
+MANYMAT_FN void copy(Workers& workers, const From& from, const View<T>& to) {
+  transform(workers, from, to, [](int, int, T x) { return x; });
 }
 
-template <class Workers, class Matrix>
-MANYMAT_FN void fill(Workers& workers, const Matrix& a, typename Matrix::Value value) {
-  assign(workers, a, [&](int, int) { return value; });
+template <class Workers, class T>
+MANYMAT_FN void fill(Workers& workers, const View<T>& a, T value) {
+  transform(workers, a, a, [&](int, int, T) { return value; });
 }
 
 // Has one thread of the crew write a scalar result.

@@ -9,6 +9,7 @@ namespace manymat {
 template <class Team, class T>
 MANYMAT_FN void exchange_two_rows(const Team& team, const View<T>& a, int k, int p) {
   if (k == p) return;
+  MANYMAT_ROLLED
   MANYMAT_INDEPENDENT
   for (int j = team.rank(); j < a.columns; j += Team::size) {
     const T old = a(k, j);
@@ -37,6 +38,7 @@ MANYMAT_OUTLINED void exchange_few_rows(Team team, View<T> a, Exchanges pivots, 
     };
     auto& moves = team.template scratch<Array<Move, 2 * most_exchanges>>();
     team.sync();
+    MANYMAT_ROLLED
     for (int nth = team.rank(); nth < 2 * most_exchanges; nth += Team::size) {
       const int own = first + nth / 2, to = own < end && nth % 2 ? pivots[own] : own;
       int from = to;
@@ -50,6 +52,7 @@ MANYMAT_OUTLINED void exchange_few_rows(Team team, View<T> a, Exchanges pivots, 
 
     constexpr int each = 2 * most_exchanges / Team::groups;
     const Move* const own = &moves[team.group() * each];
+    MANYMAT_ROLLED
     for (int left = 0; left < a.columns; left += Team::lanes) {
       const int j = left + team.lane();
       T moved[each];
@@ -70,6 +73,7 @@ template <class Team, class T, class Exchanges>
 MANYMAT_FN void exchange_rows(const Team& team, const View<T>& a, const Exchanges& pivots,
                               int count, bool undoes = false) {
   if constexpr (Exchanges::exist) {
+    MANYMAT_ROLLED
     for (int done = 0; done < count && a.columns > 0; done += most_exchanges) {
       const int some = min_of(most_exchanges, count - done);
       const int first = undoes ? count - done - some : done;

@@ -14,10 +14,12 @@ template <class Team, class T>
 MANYMAT_FN void scale_and_update(const Team& team, const View<T>& top, const View<T>& rows) {
   auto& a21 = team.template scratch<Array<T, rows_scaled_at_once>>();
   const auto divisor = pivot_divisor(*top);
+  MANYMAT_ROLLED
   for (int i = team.rank(); i < rows.rows; i += Team::size) rows[i] = a21[i] = rows[i] / divisor;
   team.sync();
   const auto A22 = rows.block(0, 1, rows.rows, rows.columns - 1);
-  assign(team, A22, [&](int i, int j) { return minus_product(A22(i, j), a21[i], top(0, j + 1)); });
+  transform(team, A22, A22,
+            [&](int i, int j, T x) { return minus_product(x, a21[i], top(0, j + 1)); });
 }
 
 // Unblocked: for each column a search and an exchange, and then one pass over the rows below.
@@ -84,6 +86,7 @@ MANYMAT_FN void factor_blocked(Crew<Team>& crew, const View<T>& a, const Exchang
 
     share_strips(crew, a.block(k, 0, m - k, n), [&](const View<T>& strip, int j) {
       const auto within = [&](int column) { return larger(0, min_of(column - j, strip.columns)); };
+      MANYMAT_ROLLED
       for (int side = 0; side < 2; side++) {
         const int first = side ? within(next) : 0, end = side ? strip.columns : within(k);
         const auto part = strip.block(0, first, m - k, end - first);
@@ -130,7 +133,8 @@ template <class Team, class Factors, class Exchanges, class B, class T>
 MANYMAT_FN void solve_or_fail(Crew<Team>& crew, char trans, const Factors& lu,
                               const Exchanges& pivots, const Diagnosis<T>& diagnosis, const B& b,
                               const View<T>& x) {
-  assign(crew, x, [&](int i, int j) { return diagnosis.unusable() ? not_a_number<T>() : b(i, j); });
+  transform(crew, b, x,
+            [&](int, int, T entry) { return diagnosis.unusable() ? not_a_number<T>() : entry; });
   if (!diagnosis.unusable()) solve_factored(crew, trans, lu, pivots, x);
 }
 

@@ -35,13 +35,8 @@ class BlockCopy {
   int own_step_ = 0, to_conjugate_ = 0;
 
   static MANYMAT_FN void copy_alone(const Source<T>& a, T* to) {
-    for (int e = 0; e < (DOWN == 1 ? WIDTH * ACROSS : HEIGHT * DOWN); e++) to[e] = T{};
-    const int rows = min_of(HEIGHT, a.stored.rows), columns = min_of(WIDTH, a.stored.columns);
-    for (int i = 0; i < rows; i++) {
-      const int end = min_of(columns, i + a.last + 1);
-      for (int j = 0; j < end; j++) to[i * DOWN + j * ACROSS] = a.inside(i, j);
-      if (a.unit && 0 <= end && end < columns) to[i * DOWN + end * ACROSS] = constant<T>(1);
-    }
+    for (int j = 0; j < WIDTH; j++)
+      for (int i = 0; i < HEIGHT; i++) to[i * DOWN + j * ACROSS] = a(i, j);
   }
 
   // The columns of `lines` are those of a, or its rows, as suits its memory. Neighbouring threads

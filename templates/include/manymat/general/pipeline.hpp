@@ -128,7 +128,7 @@ class BlockRow {
 // x = alpha inv(t) b. x may be b.
 template <class Team, class T, class B>
 MANYMAT_FN void pipe_solution(Crew<Team>& crew, T alpha, const Source<T>& t, const B& b,
-                                const View<T>& x) {
+                              const View<T>& x) {
   // From this block row on, the wait is long enough to invert the diagonal block in.
   constexpr int first_to_wait = 5;
   crew.chain(ceil_div(x.rows, BlockRow<Team, T>::order), [&](int nth, auto after) {

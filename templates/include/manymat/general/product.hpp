@@ -1,6 +1,7 @@
 // C = alpha A B + beta C, for matrices of any size, in tiles that pass through shared memory.
 #pragma once
 
+#include <manymat/general/cpu_product.hpp>
 #include <manymat/general/entries.hpp>
 #include <manymat/general/on_chip.hpp>
 
@@ -46,23 +47,7 @@ MANYMAT_OUTLINED void multiply_tile(Team team, T alpha, Source<T> a, Source<T> b
     from_a.finish();
     from_b.finish();
     team.sync();
-    if constexpr (Team::size == 1) {
-      // A CPU takes as much of the tile at a time as its vector registers hold.
-      constexpr int height = 4, width = 2 * platform::simd_bytes / sizeof(T);
-      for (int top = 0; top < result.rows; top += height)
-        for (int first = 0; first < result.columns; first += width) {
-          T part[height][width] = {};
-          for (int k = 0; k < count; k++)
-            for (int r = 0; r < height; r++) {
-              for (int s = 0; s < width; s++)
-                part[r][s] =
-                    plus_product(part[r][s], left.lines[k][top + r], right.lines[k][first + s]);
-            }
-          for (int r = 0; r < height; r++)
-            for (int s = 0; s < width; s++)
-              sums[top + r][first + s] = sums[top + r][first + s] + part[r][s];
-        }
-    } else if (team.group() * rows < result.rows) {
+    if (team.group() * rows < result.rows) {
       MANYMAT_ROLLED
       for (int run = 0; run < count; run += 4) {
         MANYMAT_UNROLL
@@ -84,8 +69,20 @@ MANYMAT_OUTLINED void multiply_tile(Team team, T alpha, Source<T> a, Source<T> b
     });
   };
   each([&](int r, int s, int, int) { sums[r][s] = alpha * sums[r][s]; });
-  if (!is_zero(beta)) each_stored([&](T& sum, const T& old) { sum = plus_product(sum, beta, old); });
+  if (!is_zero(beta))
+    each_stored([&](T& sum, const T& old) { sum = plus_product(sum, beta, old); });
   each_stored([](const T& sum, T& entry) { entry = sum; });
+}
+
+template <class T>
+MANYMAT_OUTLINED void multiply_tile(Solo, T alpha, Source<T> a, Source<T> b, T beta, View<T> c) {
+  auto& tile = Solo{}.scratch<CpuTile<product_tile, T>>();
+  tile.clear(c.rows, c.columns);
+  if (!is_zero(alpha)) tile.add(a, b);
+  const bool adds = !is_zero(beta);
+  transform(Solo{}, c, c, [&](int i, int j, T old) {
+    return adds ? plus_product(alpha * tile.sum(i, j), beta, old) : alpha * tile.sum(i, j);
+  });
 }
 
 template <class Team, class T>

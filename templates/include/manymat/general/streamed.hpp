@@ -2,43 +2,15 @@
 #pragma once
 
 #include <manymat/general/on_chip.hpp>
+#include <manymat/small/columns.hpp>
 
 namespace manymat {
-
-// x = inv(t) x, in the first `order` rows. Lane l holds rows l, l + lanes, ... of its group's columns.
-template <class Team, class Triangle, class T, int ROWS, int COLUMNS>
-MANYMAT_FN void substitute_in_lanes(const Team& team, const Triangle& t, int order,
-                                    Array<Array<T, ROWS>, COLUMNS>& x) {
-  constexpr int lanes = Team::lanes, run = COLUMNS == 1 ? min_of(lanes, 4) : 1;
-  const int lane = team.lane();
-  MANYMAT_UNROLL
-  for (int r = 0; r < ROWS; r++) {
-    const Divisor<T> divisor = t.divisor(r * lanes + lane);
-    // Steps past the order, at the end of a run, change only rows past the order.
-    MANYMAT_ROLLED
-    for (int first = 0; first < min_of(lanes, order - r * lanes); first += run) {
-      MANYMAT_UNROLL
-      for (int k = first; k < first + run; k++) {
-        MANYMAT_UNROLL
-        for (auto& y : x.items) {
-          const T solved = team.from_lane(y[r] / divisor, k);
-          MANYMAT_UNROLL
-          for (int s = r; s < ROWS; s++)
-            subtract_product_if(s > r || lane > k, y[s], t.inside(s * lanes + lane, r * lanes + k),
-                                solved);
-        }
-      }
-    }
-    MANYMAT_UNROLL
-    for (auto& y : x.items) y[r] = y[r] / divisor;
-  }
-}
 
 // x = alpha inv(t) b, by one group of lanes, each on a row of the block row. x may be b.
 // Returns false if it has seen that no diagonal entry is zero or not finite; alike in a whole wave.
 template <class Team, class T, class B>
 MANYMAT_FN bool stream_solution(const Team& team, T alpha, const Source<T>& t, const B& b,
-                               const View<T>& x) {
+                                const View<T>& x) {
   static_assert(Team::groups == 1);
   constexpr int lanes = Team::lanes;
   const int n = x.rows, lane = team.lane();
@@ -69,7 +41,7 @@ MANYMAT_FN bool stream_solution(const Team& team, T alpha, const Source<T>& t, c
 // The same by one thread, which follows the triangle's memory.
 template <class T, class B>
 MANYMAT_FN bool stream_solution(const Solo&, T alpha, const Source<T>& t, const B& b,
-                               const View<T>& x) {
+                                const View<T>& x) {
   const int n = x.rows;
   for (int i = 0; i < n; i++) x[i] = scaled(alpha, T(b[i]));
   if (is_zero(alpha)) return true;

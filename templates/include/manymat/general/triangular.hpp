@@ -64,7 +64,8 @@ MANYMAT_FN void solve_lower(Crew<Team>& crew, const Source<T>& t, const View<T>&
   }
 }
 
-// x = alpha t x. Each task climbs a strip of tiles, so that it overwrites only what it is done with.
+// x = alpha t x. Each task climbs a strip of tiles, so that it overwrites only what it is done
+// with.
 template <class Team, class T>
 MANYMAT_FN void multiply_lower(Crew<Team>& crew, T alpha, const Source<T>& t, const View<T>& x) {
   constexpr int tile = product_tile;

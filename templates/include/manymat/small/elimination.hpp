@@ -52,11 +52,11 @@ MANYMAT_FN void gauss_jordan_in_step(Tile& a) {
   rows.finish();
 }
 
-// Overwrites the tile with L and U.
-template <bool PIVOTING, class Tile, int WINDOWS = Tile::windows>
+// Overwrites the tile with L and U, or with what the goal needs of them.
+template <bool PIVOTING, Goal GOAL, class Tile, int WINDOWS = Tile::windows>
 MANYMAT_FN void factor(Tile& a) {
   if constexpr (Tile::relays)
-    Relay<PIVOTING, false, Tile>(a).run();
+    Relay<PIVOTING, GOAL, Tile>(a).run();
   else
     factor_in_step<PIVOTING, WINDOWS>(a);
 }
@@ -66,7 +66,7 @@ MANYMAT_FN void factor(Tile& a) {
 template <class Tile>
 MANYMAT_FN void gauss_jordan(Tile& a) {
   if constexpr (Tile::relays)
-    Relay<true, true, Tile>(a).run();
+    Relay<true, Goal::inverse, Tile>(a).run();
   else
     gauss_jordan_in_step(a);
 }

@@ -94,8 +94,9 @@ class SoloRows {
     undo([&](int k, int r, Mask<T> chosen) { swap_if(chosen, x[k], x[r]); });
     each([&](int r) { sink(r, x[r]); });
   }
-  template <class Columns, class Sink>
-  MANYMAT_FN void write_to_original_columns(Columns& matrix, Sink sink) const {
+  template <class Tile, class Sink>
+  MANYMAT_FN void write_to_original_columns(Tile& a, Sink sink) const {
+    auto& matrix = a.columns;
     undo([&](int k, int c, Mask<T> chosen) {
       each([&](int r) { swap_if(chosen, matrix[k][r], matrix[c][r]); });
     });

@@ -25,7 +25,7 @@ class StoredFactors {
 
   template <Direction DIRECTION, int WINDOWS, class Body>
   MANYMAT_FN void sweep(Body body) const {
-    steps([&](auto nth) {
+    each_step<Team, N>([&](auto nth) {
       const int k = DIRECTION == Direction::forward ? nth : N - 1 - nth;
       body(SoloStep{k}, column(k));
     });
@@ -39,17 +39,6 @@ class StoredFactors {
     Column entries{};
     rows.each([&](int r) { entries[r] = lu_(rows.number(r), k); });
     return entries;
-  }
-
-  // Only a lone thread indexes its registers by the step.
-  template <class Body>
-  static MANYMAT_FN void steps(Body body) {
-    if constexpr (Team::size == 1) {
-      unrolled<N>(body);
-    } else {
-      MANYMAT_ROLLED
-      for (int step = 0; step < N; step++) body(step);
-    }
   }
 };
 

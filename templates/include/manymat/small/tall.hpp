@@ -56,6 +56,7 @@ MANYMAT_FN void factor_tall(const Team& team, const A& a, const Lu& lu, const Ex
 
     // Row k is final. Once it is stored, what becomes of its registers does not matter.
     if (team.leads()) pivots.set(k, p);
+    MANYMAT_ROLLED
     for (int j = team.rank(); j < n; j += Team::size) lu(k, j) = top[j < k ? j - k + WIDTH : j - k];
 
     const auto divisor = pivot_divisor(top[0]);

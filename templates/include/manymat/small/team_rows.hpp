@@ -82,20 +82,13 @@ class TeamRows {
     return pivot;
   }
 
-  // Passes the row numbers after step k from one group to the others.
-  struct Numbering {
-    unsigned tags[count][Team::lanes];
-    int pivot_origin;
-  };
-  MANYMAT_FN void save(Numbering& numbering, int k) const {
-    registers([&](int r) {
-      numbering.tags[r][team_.lane()] = tag_[r];
-      if (is_row(r, k)) numbering.pivot_origin = origin(r);
-    });
+  // Passes the row numbers from one group to the others.
+  using Numbering = Array<Array<unsigned, Team::lanes>, count>;
+  MANYMAT_FN void save(Numbering& to) const {
+    registers([&](int r) { to[r][team_.lane()] = tag_[r]; });
   }
-  MANYMAT_FN Row load(const Numbering& numbering, int k) {
-    registers([&](int r) { tag_[r] = numbering.tags[r][team_.lane()]; });
-    return {k, numbering.pivot_origin};
+  MANYMAT_FN void load(const Numbering& from) {
+    registers([&](int r) { tag_[r] = from[r][team_.lane()]; });
   }
 
   MANYMAT_FN void finish() {
@@ -136,14 +129,14 @@ class TeamRows {
     each([&](int r) { sink(origin(r), column[r]); });
   }
 
-  template <class Columns, class Sink>
-  MANYMAT_FN void write_to_original_columns(const Columns& matrix, Sink sink) const {
+  template <class Tile, class Sink>
+  MANYMAT_FN void write_to_original_columns(const Tile& a, Sink sink) const {
     MANYMAT_UNROLL
-    for (int c = 0; c < ceil_div(N, Team::groups); c++) {
-      const int k = c * Team::groups + team_.group();
+    for (int c = 0; c < Tile::width; c++) {
+      const int k = a.number(c);
       if (k >= N) continue;
       const int j = record_.origin[k];
-      each([&](int r) { sink(number(r), j, matrix[c][r]); });
+      each([&](int r) { sink(number(r), j, a.columns[c][r]); });
     }
   }
 

@@ -1,6 +1,7 @@
 // A square matrix in registers. Lane l of group g holds rows l, l + lanes, ... of columns
 // g, g + groups, ..., so a step of elimination moves only a column across the groups and a row
-// across the lanes, and the work stays even as the matrix shrinks.
+// across the lanes, and the work stays even as the matrix shrinks. Past order 64, where a group is
+// a whole wave, it holds a run of neighbouring columns instead: see relay.hpp.
 //
 // `k`, `i` and `j` number the rows and columns of the matrix; `r` and `c` number a thread's
 // registers, and are compile-time constants wherever they index them.
@@ -25,15 +26,23 @@
 #include <manymat/small/strips.hpp>
 #include <manymat/small/team_rows.hpp>
 
-#ifndef RELAY_FROM
-#define RELAY_FROM 65
-#endif
 namespace manymat {
 
 template <class T, int N, class Team>
 using Rows = Conditional<Team::size == 1, SoloRows<T, N>, TeamRows<T, N, Team>>;
 
 enum class Direction { forward, backward };
+
+// body(0), ..., body(N - 1). Only a lone thread indexes its registers by the step.
+template <class Team, int N, class Body>
+MANYMAT_FN void each_step(Body body) {
+  if constexpr (Team::size == 1) {
+    unrolled<N>(body);
+  } else {
+    MANYMAT_ROLLED
+    for (int step = 0; step < N; step++) body(step);
+  }
+}
 
 // Where a sweep over the columns stands.
 template <int EDGE, int END>
@@ -46,6 +55,7 @@ struct WindowStep {
   // In a forward sweep: whether a register after c holds a column that is still to come.
   MANYMAT_FN bool is_open(int later) const { return later >= END || later < END - turn; }
 };
+// For a column that has a register of its own.
 struct SoloStep {
   int k, c;
   static constexpr int ahead = 0;
@@ -64,8 +74,7 @@ class Tile {
   static constexpr int windows = Traits<T>::is_complex || N > 64         ? 4
                                  : width * ceil_div(N, Team::lanes) > 64 ? 6
                                                                          : 8;
-  // Whether to eliminate as relay.hpp does.
-  static constexpr bool relays = N >= RELAY_FROM && Team::lanes == 32 && Team::groups > 1;
+  static constexpr bool relays = N > 64 && Team::lanes == platform::wave_size&& Team::groups > 1;
 
   Rows<T, N, Team> rows;
   Array<Column, full_width> columns;
@@ -90,7 +99,9 @@ class Tile {
     });
   }
 
-  MANYMAT_FN int number(int c) const { return c * Team::groups + team_.group(); }
+  MANYMAT_FN int number(int c) const {
+    return relays ? team_.group() * width + c : c * Team::groups + team_.group();
+  }
 
   // Calls body(step, column) in every thread, for column k = 0, 1, ... or the reverse.
   //
@@ -105,6 +116,15 @@ class Tile {
         const int k = forward ? nth : N - 1 - nth;
         body(SoloStep{k, k}, Column(columns[k]));
       });
+    } else if constexpr (relays) {
+      MANYMAT_ROLLED
+      for (int nth_group = 0; nth_group < Team::groups; nth_group++) {
+        unrolled<width>([&](auto nth) {
+          constexpr int c = forward ? nth.value : width - 1 - nth.value;
+          const int g = forward ? nth_group : Team::groups - 1 - nth_group, k = g * width + c;
+          if (k < N) body(SoloStep{k, c}, team_.from_group(columns[c], g, mailbox_ ^= 1));
+        });
+      }
     } else {
       constexpr int window = ceil_div(width, WINDOWS), count = ceil_div(width, window);
       unrolled<count>([&](auto nth) {
@@ -126,7 +146,9 @@ class Tile {
   static MANYMAT_CONSTEXPR int groups_with(int c) {
     return N % Team::groups == 0 ? Team::groups : min_of(Team::groups, N - c * Team::groups);
   }
-  MANYMAT_FN bool exists(int c) const { return groups_with(c) == Team::groups || number(c) < N; }
+  MANYMAT_FN bool exists(int c) const {
+    return (!relays && groups_with(c) == Team::groups) || number(c) < N;
+  }
 
   template <class Body>
   MANYMAT_FN void each_entry(Body body) const {
