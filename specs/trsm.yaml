@@ -37,17 +37,14 @@ kernels:
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu:
-    - {n: 1..4, nrhs: 1, kernel: small, block: 128}
-    - {n: 5..8, nrhs: 1, kernel: small, block: 32}
     - {n: 1..4, nrhs: 2..4096, kernel: lanes, lanes: 4, block: 128}
     - {n: 5..8, nrhs: 2..4096, kernel: lanes, lanes: 8, block: 128}
     - {n: 9..16, nrhs: 3..4096, kernel: lanes, lanes: 16, block: 64}
     - {n: 17..32, nrhs: 3..4096, kernel: lanes, lanes: 32, block: 64}
-
-    - {n: 9..16, nrhs: 1..2, kernel: streamed, lanes: 16, block: 64}
-    - {n: 17..256, nrhs: 1..4, kernel: streamed, lanes: 32, block: 64}
-    - {n: 257.., nrhs: 1..4, kernel: pipelined, lanes: 32, groups: 8, block: 256, registers: 128}
-    - {kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
+    - {nrhs: 5.., kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
+    - trsv.small
+    - trsv.streamed
+    - trsv.pipelined
   cpu:
     - {n: 1..16, nrhs: 1..16, kernel: small, simd: true}
     - {nrhs: 1..8, kernel: streamed}

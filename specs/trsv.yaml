@@ -30,11 +30,18 @@ kernels:
   pipelined: {crew: true, launch_bounds: 256}
 dispatch:
   gpu:
-    - {n: 1..4, kernel: small, block: 128}
-    - {n: 5..8, kernel: small, block: 32}
-    - {dtype: float32, n: 9..16, kernel: small, lanes: 4, block: 64}
-    - {dtype: [float64, complex64, complex128], n: 9..16, kernel: streamed, lanes: 16, block: 64}
-    - {n: 17..256, kernel: streamed, lanes: 32, block: 64}
+    - {n: 1..3, kernel: small, block: 128}
+    - {dtype: float32, n: 4, kernel: small, lanes: 2, block: 64}
+    - {dtype: float32, n: 9..15, kernel: small, lanes: 4, block: 128}
+    - {dtype: float32, n: 5..16, kernel: small, block: 32}
+    - {dtype: float32, n: 17..23, kernel: small, lanes: 16, block: 128}
+    - {dtype: [float64, complex64], n: 4..8, kernel: small, block: 32}
+    - {dtype: [float64, complex64], n: 9..11, kernel: small, lanes: 4, block: 64}
+
+    - {dtype: [float32, complex128], n: 4..24, kernel: streamed, lanes: 8, block: 32}
+    - {dtype: [float64, complex64], n: 12, kernel: streamed, lanes: 8, block: 32}
+    - {n: 13..32, kernel: streamed, lanes: 16, block: 32}
+    - {n: 33..256, kernel: streamed, lanes: 32, block: 32}
     - {kernel: pipelined, lanes: 32, groups: 8, block: 256, registers: 128}
   cpu:
     - {n: 1..16, kernel: small, simd: true}

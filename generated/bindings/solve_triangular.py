@@ -61,16 +61,23 @@ ROUTINE = Routine(
     dispatch={
         # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
-            Row("small", (1, 1, 128, 0), {"n": (1, 4), "nrhs": (1, 1)}),
-            Row("small", (1, 1, 32, 0), {"n": (5, 8), "nrhs": (1, 1)}),
             Row("lanes", (4, 1, 128, 0), {"n": (1, 4), "nrhs": (2, 4096)}),
             Row("lanes", (8, 1, 128, 0), {"n": (5, 8), "nrhs": (2, 4096)}),
             Row("lanes", (16, 1, 64, 0), {"n": (9, 16), "nrhs": (3, 4096)}),
             Row("lanes", (32, 1, 64, 0), {"n": (17, 32), "nrhs": (3, 4096)}),
-            Row("streamed", (16, 1, 64, 0), {"n": (9, 16), "nrhs": (1, 2)}),
-            Row("streamed", (32, 1, 64, 0), {"n": (17, 256), "nrhs": (1, 4)}),
-            Row("pipelined", (32, 8, 256, 128), {"n": (257, 2147483647), "nrhs": (1, 4)}),
-            Row("blocked", (32, 8, 256, 128), {}),
+            Row("blocked", (32, 8, 256, 128), {"nrhs": (5, 2147483647)}),
+            Row("small", (1, 1, 128, 0), {"n": (1, 3)}),
+            Row("small", (2, 1, 64, 0), {"n": (4, 4)}, ("float32",)),
+            Row("small", (4, 1, 128, 0), {"n": (9, 15)}, ("float32",)),
+            Row("small", (1, 1, 32, 0), {"n": (5, 16)}, ("float32",)),
+            Row("small", (16, 1, 128, 0), {"n": (17, 23)}, ("float32",)),
+            Row("small", (1, 1, 32, 0), {"n": (4, 8)}, ("float64", "complex64")),
+            Row("small", (4, 1, 64, 0), {"n": (9, 11)}, ("float64", "complex64")),
+            Row("streamed", (8, 1, 32, 0), {"n": (4, 24)}, ("float32", "complex128")),
+            Row("streamed", (8, 1, 32, 0), {"n": (12, 12)}, ("float64", "complex64")),
+            Row("streamed", (16, 1, 32, 0), {"n": (13, 32)}),
+            Row("streamed", (32, 1, 32, 0), {"n": (33, 256)}),
+            Row("pipelined", (32, 8, 256, 128), {}),
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (

@@ -13,10 +13,14 @@ namespace manymat {
 
 #ifndef MANYMAT_WITHOUT_S
 #ifdef MANYMAT_GPU
-MANYMAT_DIMS_1_4(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 1, 1, 128, 0>)
-MANYMAT_DIMS_5_8(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 1, 1, 32, 0>)
-MANYMAT_DIMS_9_16(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 4, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, float, GpuSchedule<float, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_3(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 1, 1, 128, 0>)
+MANYMAT_DIMS_4_4(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 2, 1, 64, 0>)
+MANYMAT_DIMS_9_15(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 4, 1, 128, 0>)
+MANYMAT_DIMS_5_16(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 1, 1, 32, 0>)
+MANYMAT_DIMS_17_23(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 16, 1, 128, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, float, GpuSchedule<float, 8, 1, 32, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, float, GpuSchedule<float, 16, 1, 32, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, float, GpuSchedule<float, 32, 1, 32, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrsvPipelined, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_16(INSTANTIATE, TrsvSmall, float, CpuSchedule<float, 1>)
@@ -26,10 +30,12 @@ MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, float, CpuSchedule<float, 0>)
 
 #ifndef MANYMAT_WITHOUT_D
 #ifdef MANYMAT_GPU
-MANYMAT_DIMS_1_4(INSTANTIATE, TrsvSmall, double, GpuSchedule<double, 1, 1, 128, 0>)
-MANYMAT_DIMS_5_8(INSTANTIATE, TrsvSmall, double, GpuSchedule<double, 1, 1, 32, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, double, GpuSchedule<double, 16, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, double, GpuSchedule<double, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_3(INSTANTIATE, TrsvSmall, double, GpuSchedule<double, 1, 1, 128, 0>)
+MANYMAT_DIMS_4_8(INSTANTIATE, TrsvSmall, double, GpuSchedule<double, 1, 1, 32, 0>)
+MANYMAT_DIMS_9_11(INSTANTIATE, TrsvSmall, double, GpuSchedule<double, 4, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, double, GpuSchedule<double, 8, 1, 32, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, double, GpuSchedule<double, 16, 1, 32, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, double, GpuSchedule<double, 32, 1, 32, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrsvPipelined, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_16(INSTANTIATE, TrsvSmall, double, CpuSchedule<double, 1>)
@@ -39,10 +45,12 @@ MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, double, CpuSchedule<double, 0>)
 
 #ifndef MANYMAT_WITHOUT_C
 #ifdef MANYMAT_GPU
-MANYMAT_DIMS_1_4(INSTANTIATE, TrsvSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 128, 0>)
-MANYMAT_DIMS_5_8(INSTANTIATE, TrsvSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 32, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, Complex<float>, GpuSchedule<Complex<float>, 16, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_3(INSTANTIATE, TrsvSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 128, 0>)
+MANYMAT_DIMS_4_8(INSTANTIATE, TrsvSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 32, 0>)
+MANYMAT_DIMS_9_11(INSTANTIATE, TrsvSmall, Complex<float>, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 32, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, Complex<float>, GpuSchedule<Complex<float>, 16, 1, 32, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrsvPipelined, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_16(INSTANTIATE, TrsvSmall, Complex<float>, CpuSchedule<Complex<float>, 1>)
@@ -52,10 +60,10 @@ MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, Complex<float>, CpuSchedule<Complex<fl
 
 #ifndef MANYMAT_WITHOUT_Z
 #ifdef MANYMAT_GPU
-MANYMAT_DIMS_1_4(INSTANTIATE, TrsvSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 128, 0>)
-MANYMAT_DIMS_5_8(INSTANTIATE, TrsvSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, Complex<double>, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
-MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_DIMS_1_3(INSTANTIATE, TrsvSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 128, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, Complex<double>, GpuSchedule<Complex<double>, 8, 1, 32, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, Complex<double>, GpuSchedule<Complex<double>, 16, 1, 32, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, TrsvStreamed, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrsvPipelined, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_16(INSTANTIATE, TrsvSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)

@@ -16,18 +16,6 @@ namespace manymat {
 #ifndef MANYMAT_WITHOUT_S
 int launch(const TrsmArgs<float>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  if (1 <= args.nrhs && args.nrhs <= 1) {
-    MANYMAT_DIMS_1_4(TRY, TrsmSmall, float, 1, GpuSchedule<float, 1, 1, 128, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 1) {
-    MANYMAT_DIMS_1_4(TRY, TrsmSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 128, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 1) {
-    MANYMAT_DIMS_5_8(TRY, TrsmSmall, float, 1, GpuSchedule<float, 1, 1, 32, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 1) {
-    MANYMAT_DIMS_5_8(TRY, TrsmSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 32, 0>)
-  }
   if (1 <= args.n && args.n <= 4 && 2 <= args.nrhs && args.nrhs <= 4096) {
     MANYMAT_NO_DIM(TRY, TrsmLanes, float, GpuSchedule<float, 4, 1, 128, 0>)
   }
@@ -40,22 +28,38 @@ int launch(const TrsmArgs<float>& args, void* stream) {
   if (17 <= args.n && args.n <= 32 && 3 <= args.nrhs && args.nrhs <= 4096) {
     MANYMAT_NO_DIM(TRY, TrsmLanes, float, GpuSchedule<float, 32, 1, 64, 0>)
   }
-  if (9 <= args.n && args.n <= 16 && 1 <= args.nrhs && args.nrhs <= 2) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, 1, GpuSchedule<float, 16, 1, 64, 0>)
+  if (5 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, TrsmBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
   }
-  if (9 <= args.n && args.n <= 16 && 1 <= args.nrhs && args.nrhs <= 2) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
+  MANYMAT_DIMS_1_3(TRY, TrsmSmall, float, 1, GpuSchedule<float, 1, 1, 128, 0>)
+  MANYMAT_DIMS_1_3(TRY, TrsmSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 128, 0>)
+  MANYMAT_DIMS_4_4(TRY, TrsmSmall, float, 1, GpuSchedule<float, 2, 1, 64, 0>)
+  MANYMAT_DIMS_4_4(TRY, TrsmSmall, float, DYNAMIC, GpuSchedule<float, 2, 1, 64, 0>)
+  MANYMAT_DIMS_9_15(TRY, TrsmSmall, float, 1, GpuSchedule<float, 4, 1, 128, 0>)
+  MANYMAT_DIMS_9_15(TRY, TrsmSmall, float, DYNAMIC, GpuSchedule<float, 4, 1, 128, 0>)
+  MANYMAT_DIMS_5_16(TRY, TrsmSmall, float, 1, GpuSchedule<float, 1, 1, 32, 0>)
+  MANYMAT_DIMS_5_16(TRY, TrsmSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 32, 0>)
+  MANYMAT_DIMS_17_23(TRY, TrsmSmall, float, 1, GpuSchedule<float, 16, 1, 128, 0>)
+  MANYMAT_DIMS_17_23(TRY, TrsmSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 128, 0>)
+  if (4 <= args.n && args.n <= 24) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, 1, GpuSchedule<float, 8, 1, 32, 0>)
   }
-  if (17 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, 1, GpuSchedule<float, 32, 1, 64, 0>)
+  if (4 <= args.n && args.n <= 24) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, DYNAMIC, GpuSchedule<float, 8, 1, 32, 0>)
   }
-  if (17 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>)
+  if (13 <= args.n && args.n <= 32) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, 1, GpuSchedule<float, 16, 1, 32, 0>)
   }
-  if (257 <= args.n && args.n <= 2147483647 && 1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_NO_DIM(TRY, TrsmPipelined, float, GpuSchedule<float, 32, 8, 256, 128>)
+  if (13 <= args.n && args.n <= 32) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, DYNAMIC, GpuSchedule<float, 16, 1, 32, 0>)
   }
-  MANYMAT_NO_DIM(TRY, TrsmBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
+  if (33 <= args.n && args.n <= 256) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, 1, GpuSchedule<float, 32, 1, 32, 0>)
+  }
+  if (33 <= args.n && args.n <= 256) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, float, DYNAMIC, GpuSchedule<float, 32, 1, 32, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, TrsmPipelined, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   if (1 <= args.nrhs && args.nrhs <= 16) {
     MANYMAT_DIMS_1_16(TRY, TrsmSmall, float, 1, CpuSchedule<float, 1>)
@@ -78,18 +82,6 @@ int launch(const TrsmArgs<float>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_D
 int launch(const TrsmArgs<double>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  if (1 <= args.nrhs && args.nrhs <= 1) {
-    MANYMAT_DIMS_1_4(TRY, TrsmSmall, double, 1, GpuSchedule<double, 1, 1, 128, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 1) {
-    MANYMAT_DIMS_1_4(TRY, TrsmSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 128, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 1) {
-    MANYMAT_DIMS_5_8(TRY, TrsmSmall, double, 1, GpuSchedule<double, 1, 1, 32, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 1) {
-    MANYMAT_DIMS_5_8(TRY, TrsmSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 32, 0>)
-  }
   if (1 <= args.n && args.n <= 4 && 2 <= args.nrhs && args.nrhs <= 4096) {
     MANYMAT_NO_DIM(TRY, TrsmLanes, double, GpuSchedule<double, 4, 1, 128, 0>)
   }
@@ -102,22 +94,34 @@ int launch(const TrsmArgs<double>& args, void* stream) {
   if (17 <= args.n && args.n <= 32 && 3 <= args.nrhs && args.nrhs <= 4096) {
     MANYMAT_NO_DIM(TRY, TrsmLanes, double, GpuSchedule<double, 32, 1, 64, 0>)
   }
-  if (9 <= args.n && args.n <= 16 && 1 <= args.nrhs && args.nrhs <= 2) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, 1, GpuSchedule<double, 16, 1, 64, 0>)
+  if (5 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, TrsmBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
   }
-  if (9 <= args.n && args.n <= 16 && 1 <= args.nrhs && args.nrhs <= 2) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, DYNAMIC, GpuSchedule<double, 16, 1, 64, 0>)
+  MANYMAT_DIMS_1_3(TRY, TrsmSmall, double, 1, GpuSchedule<double, 1, 1, 128, 0>)
+  MANYMAT_DIMS_1_3(TRY, TrsmSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 128, 0>)
+  MANYMAT_DIMS_4_8(TRY, TrsmSmall, double, 1, GpuSchedule<double, 1, 1, 32, 0>)
+  MANYMAT_DIMS_4_8(TRY, TrsmSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 32, 0>)
+  MANYMAT_DIMS_9_11(TRY, TrsmSmall, double, 1, GpuSchedule<double, 4, 1, 64, 0>)
+  MANYMAT_DIMS_9_11(TRY, TrsmSmall, double, DYNAMIC, GpuSchedule<double, 4, 1, 64, 0>)
+  if (12 <= args.n && args.n <= 12) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, 1, GpuSchedule<double, 8, 1, 32, 0>)
   }
-  if (17 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, 1, GpuSchedule<double, 32, 1, 64, 0>)
+  if (12 <= args.n && args.n <= 12) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, DYNAMIC, GpuSchedule<double, 8, 1, 32, 0>)
   }
-  if (17 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
+  if (13 <= args.n && args.n <= 32) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, 1, GpuSchedule<double, 16, 1, 32, 0>)
   }
-  if (257 <= args.n && args.n <= 2147483647 && 1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_NO_DIM(TRY, TrsmPipelined, double, GpuSchedule<double, 32, 8, 256, 128>)
+  if (13 <= args.n && args.n <= 32) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, DYNAMIC, GpuSchedule<double, 16, 1, 32, 0>)
   }
-  MANYMAT_NO_DIM(TRY, TrsmBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
+  if (33 <= args.n && args.n <= 256) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, 1, GpuSchedule<double, 32, 1, 32, 0>)
+  }
+  if (33 <= args.n && args.n <= 256) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, double, DYNAMIC, GpuSchedule<double, 32, 1, 32, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, TrsmPipelined, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
   if (1 <= args.nrhs && args.nrhs <= 16) {
     MANYMAT_DIMS_1_16(TRY, TrsmSmall, double, 1, CpuSchedule<double, 1>)
@@ -140,18 +144,6 @@ int launch(const TrsmArgs<double>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_C
 int launch(const TrsmArgs<Complex<float>>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  if (1 <= args.nrhs && args.nrhs <= 1) {
-    MANYMAT_DIMS_1_4(TRY, TrsmSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 1, 1, 128, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 1) {
-    MANYMAT_DIMS_1_4(TRY, TrsmSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 128, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 1) {
-    MANYMAT_DIMS_5_8(TRY, TrsmSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 1, 1, 32, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 1) {
-    MANYMAT_DIMS_5_8(TRY, TrsmSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 32, 0>)
-  }
   if (1 <= args.n && args.n <= 4 && 2 <= args.nrhs && args.nrhs <= 4096) {
     MANYMAT_NO_DIM(TRY, TrsmLanes, Complex<float>, GpuSchedule<Complex<float>, 4, 1, 128, 0>)
   }
@@ -164,22 +156,34 @@ int launch(const TrsmArgs<Complex<float>>& args, void* stream) {
   if (17 <= args.n && args.n <= 32 && 3 <= args.nrhs && args.nrhs <= 4096) {
     MANYMAT_NO_DIM(TRY, TrsmLanes, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   }
-  if (9 <= args.n && args.n <= 16 && 1 <= args.nrhs && args.nrhs <= 2) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, 1, GpuSchedule<Complex<float>, 16, 1, 64, 0>)
+  if (5 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, TrsmBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
   }
-  if (9 <= args.n && args.n <= 16 && 1 <= args.nrhs && args.nrhs <= 2) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 16, 1, 64, 0>)
+  MANYMAT_DIMS_1_3(TRY, TrsmSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 1, 1, 128, 0>)
+  MANYMAT_DIMS_1_3(TRY, TrsmSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 128, 0>)
+  MANYMAT_DIMS_4_8(TRY, TrsmSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 1, 1, 32, 0>)
+  MANYMAT_DIMS_4_8(TRY, TrsmSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 32, 0>)
+  MANYMAT_DIMS_9_11(TRY, TrsmSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
+  MANYMAT_DIMS_9_11(TRY, TrsmSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
+  if (12 <= args.n && args.n <= 12) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 1, 32, 0>)
   }
-  if (17 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+  if (12 <= args.n && args.n <= 12) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 1, 32, 0>)
   }
-  if (17 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+  if (13 <= args.n && args.n <= 32) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, 1, GpuSchedule<Complex<float>, 16, 1, 32, 0>)
   }
-  if (257 <= args.n && args.n <= 2147483647 && 1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_NO_DIM(TRY, TrsmPipelined, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
+  if (13 <= args.n && args.n <= 32) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 16, 1, 32, 0>)
   }
-  MANYMAT_NO_DIM(TRY, TrsmBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
+  if (33 <= args.n && args.n <= 256) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
+  }
+  if (33 <= args.n && args.n <= 256) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, TrsmPipelined, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
   if (1 <= args.nrhs && args.nrhs <= 16) {
     MANYMAT_DIMS_1_16(TRY, TrsmSmall, Complex<float>, 1, CpuSchedule<Complex<float>, 1>)
@@ -202,18 +206,6 @@ int launch(const TrsmArgs<Complex<float>>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_Z
 int launch(const TrsmArgs<Complex<double>>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  if (1 <= args.nrhs && args.nrhs <= 1) {
-    MANYMAT_DIMS_1_4(TRY, TrsmSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 1, 1, 128, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 1) {
-    MANYMAT_DIMS_1_4(TRY, TrsmSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 128, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 1) {
-    MANYMAT_DIMS_5_8(TRY, TrsmSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 1) {
-    MANYMAT_DIMS_5_8(TRY, TrsmSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-  }
   if (1 <= args.n && args.n <= 4 && 2 <= args.nrhs && args.nrhs <= 4096) {
     MANYMAT_NO_DIM(TRY, TrsmLanes, Complex<double>, GpuSchedule<Complex<double>, 4, 1, 128, 0>)
   }
@@ -226,22 +218,30 @@ int launch(const TrsmArgs<Complex<double>>& args, void* stream) {
   if (17 <= args.n && args.n <= 32 && 3 <= args.nrhs && args.nrhs <= 4096) {
     MANYMAT_NO_DIM(TRY, TrsmLanes, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
   }
-  if (9 <= args.n && args.n <= 16 && 1 <= args.nrhs && args.nrhs <= 2) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+  if (5 <= args.nrhs && args.nrhs <= 2147483647) {
+    MANYMAT_NO_DIM(TRY, TrsmBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
   }
-  if (9 <= args.n && args.n <= 16 && 1 <= args.nrhs && args.nrhs <= 2) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+  MANYMAT_DIMS_1_3(TRY, TrsmSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 1, 1, 128, 0>)
+  MANYMAT_DIMS_1_3(TRY, TrsmSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 128, 0>)
+  if (4 <= args.n && args.n <= 24) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, 1, GpuSchedule<Complex<double>, 8, 1, 32, 0>)
   }
-  if (17 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+  if (4 <= args.n && args.n <= 24) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 8, 1, 32, 0>)
   }
-  if (17 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+  if (13 <= args.n && args.n <= 32) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 1, 32, 0>)
   }
-  if (257 <= args.n && args.n <= 2147483647 && 1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_NO_DIM(TRY, TrsmPipelined, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
+  if (13 <= args.n && args.n <= 32) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 1, 32, 0>)
   }
-  MANYMAT_NO_DIM(TRY, TrsmBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
+  if (33 <= args.n && args.n <= 256) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
+  }
+  if (33 <= args.n && args.n <= 256) {
+    MANYMAT_NO_DIM(TRY, TrsmStreamed, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
+  }
+  MANYMAT_NO_DIM(TRY, TrsmPipelined, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
   if (1 <= args.nrhs && args.nrhs <= 16) {
     MANYMAT_DIMS_1_16(TRY, TrsmSmall, Complex<double>, 1, CpuSchedule<Complex<double>, 1>)

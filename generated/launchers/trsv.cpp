@@ -16,11 +16,19 @@ namespace manymat {
 #ifndef MANYMAT_WITHOUT_S
 int launch(const TrsvArgs<float>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, TrsvSmall, float, GpuSchedule<float, 1, 1, 128, 0>)
-  MANYMAT_DIMS_5_8(TRY, TrsvSmall, float, GpuSchedule<float, 1, 1, 32, 0>)
-  MANYMAT_DIMS_9_16(TRY, TrsvSmall, float, GpuSchedule<float, 4, 1, 64, 0>)
-  if (17 <= args.n && args.n <= 256) {
-    MANYMAT_NO_DIM(TRY, TrsvStreamed, float, GpuSchedule<float, 32, 1, 64, 0>)
+  MANYMAT_DIMS_1_3(TRY, TrsvSmall, float, GpuSchedule<float, 1, 1, 128, 0>)
+  MANYMAT_DIMS_4_4(TRY, TrsvSmall, float, GpuSchedule<float, 2, 1, 64, 0>)
+  MANYMAT_DIMS_9_15(TRY, TrsvSmall, float, GpuSchedule<float, 4, 1, 128, 0>)
+  MANYMAT_DIMS_5_16(TRY, TrsvSmall, float, GpuSchedule<float, 1, 1, 32, 0>)
+  MANYMAT_DIMS_17_23(TRY, TrsvSmall, float, GpuSchedule<float, 16, 1, 128, 0>)
+  if (4 <= args.n && args.n <= 24) {
+    MANYMAT_NO_DIM(TRY, TrsvStreamed, float, GpuSchedule<float, 8, 1, 32, 0>)
+  }
+  if (13 <= args.n && args.n <= 32) {
+    MANYMAT_NO_DIM(TRY, TrsvStreamed, float, GpuSchedule<float, 16, 1, 32, 0>)
+  }
+  if (33 <= args.n && args.n <= 256) {
+    MANYMAT_NO_DIM(TRY, TrsvStreamed, float, GpuSchedule<float, 32, 1, 32, 0>)
   }
   MANYMAT_NO_DIM(TRY, TrsvPipelined, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
@@ -34,13 +42,17 @@ int launch(const TrsvArgs<float>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_D
 int launch(const TrsvArgs<double>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, TrsvSmall, double, GpuSchedule<double, 1, 1, 128, 0>)
-  MANYMAT_DIMS_5_8(TRY, TrsvSmall, double, GpuSchedule<double, 1, 1, 32, 0>)
-  if (9 <= args.n && args.n <= 16) {
-    MANYMAT_NO_DIM(TRY, TrsvStreamed, double, GpuSchedule<double, 16, 1, 64, 0>)
+  MANYMAT_DIMS_1_3(TRY, TrsvSmall, double, GpuSchedule<double, 1, 1, 128, 0>)
+  MANYMAT_DIMS_4_8(TRY, TrsvSmall, double, GpuSchedule<double, 1, 1, 32, 0>)
+  MANYMAT_DIMS_9_11(TRY, TrsvSmall, double, GpuSchedule<double, 4, 1, 64, 0>)
+  if (12 <= args.n && args.n <= 12) {
+    MANYMAT_NO_DIM(TRY, TrsvStreamed, double, GpuSchedule<double, 8, 1, 32, 0>)
   }
-  if (17 <= args.n && args.n <= 256) {
-    MANYMAT_NO_DIM(TRY, TrsvStreamed, double, GpuSchedule<double, 32, 1, 64, 0>)
+  if (13 <= args.n && args.n <= 32) {
+    MANYMAT_NO_DIM(TRY, TrsvStreamed, double, GpuSchedule<double, 16, 1, 32, 0>)
+  }
+  if (33 <= args.n && args.n <= 256) {
+    MANYMAT_NO_DIM(TRY, TrsvStreamed, double, GpuSchedule<double, 32, 1, 32, 0>)
   }
   MANYMAT_NO_DIM(TRY, TrsvPipelined, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
@@ -54,13 +66,17 @@ int launch(const TrsvArgs<double>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_C
 int launch(const TrsvArgs<Complex<float>>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, TrsvSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 128, 0>)
-  MANYMAT_DIMS_5_8(TRY, TrsvSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 32, 0>)
-  if (9 <= args.n && args.n <= 16) {
-    MANYMAT_NO_DIM(TRY, TrsvStreamed, Complex<float>, GpuSchedule<Complex<float>, 16, 1, 64, 0>)
+  MANYMAT_DIMS_1_3(TRY, TrsvSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 128, 0>)
+  MANYMAT_DIMS_4_8(TRY, TrsvSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 32, 0>)
+  MANYMAT_DIMS_9_11(TRY, TrsvSmall, Complex<float>, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
+  if (12 <= args.n && args.n <= 12) {
+    MANYMAT_NO_DIM(TRY, TrsvStreamed, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 32, 0>)
   }
-  if (17 <= args.n && args.n <= 256) {
-    MANYMAT_NO_DIM(TRY, TrsvStreamed, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+  if (13 <= args.n && args.n <= 32) {
+    MANYMAT_NO_DIM(TRY, TrsvStreamed, Complex<float>, GpuSchedule<Complex<float>, 16, 1, 32, 0>)
+  }
+  if (33 <= args.n && args.n <= 256) {
+    MANYMAT_NO_DIM(TRY, TrsvStreamed, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
   }
   MANYMAT_NO_DIM(TRY, TrsvPipelined, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
@@ -74,13 +90,15 @@ int launch(const TrsvArgs<Complex<float>>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_Z
 int launch(const TrsvArgs<Complex<double>>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, TrsvSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 128, 0>)
-  MANYMAT_DIMS_5_8(TRY, TrsvSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-  if (9 <= args.n && args.n <= 16) {
-    MANYMAT_NO_DIM(TRY, TrsvStreamed, Complex<double>, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+  MANYMAT_DIMS_1_3(TRY, TrsvSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 128, 0>)
+  if (4 <= args.n && args.n <= 24) {
+    MANYMAT_NO_DIM(TRY, TrsvStreamed, Complex<double>, GpuSchedule<Complex<double>, 8, 1, 32, 0>)
   }
-  if (17 <= args.n && args.n <= 256) {
-    MANYMAT_NO_DIM(TRY, TrsvStreamed, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+  if (13 <= args.n && args.n <= 32) {
+    MANYMAT_NO_DIM(TRY, TrsvStreamed, Complex<double>, GpuSchedule<Complex<double>, 16, 1, 32, 0>)
+  }
+  if (33 <= args.n && args.n <= 256) {
+    MANYMAT_NO_DIM(TRY, TrsvStreamed, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
   }
   MANYMAT_NO_DIM(TRY, TrsvPipelined, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else

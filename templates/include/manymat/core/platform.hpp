@@ -213,16 +213,8 @@ template <int BYTES>
 MANYMAT_FN void start_copy_or_zero(void* shared, const void* global, bool copies) {
   const unsigned to = unsigned(__cvta_generic_to_shared(shared));
   asm volatile(
-#ifndef HINT
-#define HINT 0
-#endif
-      "{ .reg .pred zero; setp.eq.s32 zero, %3, 0; cp.async.ca.shared.global"
-#if HINT == 64
-      ".L2::64B"
-#elif HINT == 128
-      ".L2::128B"
-#endif
-      " [%0], [%1], %2, zero; }"
+      "{ .reg .pred zero; setp.eq.s32 zero, %3, 0; "
+      "cp.async.ca.shared.global [%0], [%1], %2, zero; }"
       :
       : "r"(to), "l"(global), "n"(BYTES), "r"(int(copies)));
 }

@@ -2,7 +2,8 @@
 // The schedule has staged a small one in shared memory. A larger one passes through it in strips.
 #pragma once
 
-#include <manymat/general/entries.hpp>
+#include <manymat/core/team.hpp>
+#include <manymat/core/view.hpp>
 
 namespace manymat {
 
@@ -17,6 +18,30 @@ struct Strip {
 };
 
 namespace detail {
+// Each group takes whole lines of the matrix's memory, which are at most LENGTH long.
+template <int LENGTH, bool WRITES = false, class Team, class Part, class T>
+MANYMAT_FN void move_strip(const Team& team, const Part& part, const View<T>& staged) {
+  const bool down = walks_down(part);
+  const auto far = transposed_if(down, part);
+  const auto near = transposed_if(down, staged);
+  MANYMAT_ROLLED
+  for (int i = team.group(); i < far.rows; i += Team::groups) {
+    auto* there = &far(i, 0) + team.lane() * far.column_stride;
+    T* here = &near(i, 0) + team.lane() * int(near.column_stride);
+    MANYMAT_UNROLL
+    for (int j = 0; j < LENGTH; j += Team::lanes) {
+      if (j + team.lane() < far.columns) {
+        if constexpr (WRITES)
+          *there = *here;
+        else
+          platform::start_copy<sizeof(T)>(here, there);
+      }
+      there += Team::lanes * far.column_stride;
+      here += Team::lanes * int(near.column_stride);
+    }
+  }
+}
+
 template <bool WRITES, class Team, class Matrix, class Body>
 MANYMAT_FN void each_strip(const Team& team, const Matrix& a, Body body) {
   using T = typename Matrix::Value;
@@ -32,16 +57,14 @@ MANYMAT_FN void each_strip(const Team& team, const Matrix& a, Body body) {
       const auto part = a.block(top, 0, staged.rows, N);
       team.sync();
       if constexpr (!WRITES) {
-        for_entries(team, part, [&](int i, int j) {
-          platform::start_copy<sizeof(T)>(&staged(i, j), &part(i, j));
-        });
+        move_strip<N>(team, part, staged);
         platform::finish_copies();
         team.sync();
       }
       body(Strip<View<T>, false>{staged, top});
       if constexpr (WRITES) {
         team.sync();
-        for_entries(team, part, [&](int i, int j) { part(i, j) = staged(i, j); });
+        move_strip<N, true>(team, part, staged);
       }
     }
   }
