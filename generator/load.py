@@ -9,7 +9,7 @@ from . import grammar
 from .dispatch import WrittenRow, load_table
 from .document import Document, Location
 from .errors import GeneratorError, suggest
-from .model import TARGETS, ArrayType, Kernel, Operand, Option, Routine, Row, Span
+from .model import TARGETS, ArrayType, Kernel, Operand, Option, Routine, Span
 from .schema import ROW_ENTRIES, KernelEntry, SpecEntry, parse_spec, parse_value
 
 MAX_DIM = 256

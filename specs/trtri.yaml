@@ -23,7 +23,7 @@ kernels:
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu:
-    - {n: 1..4, kernel: small, block: 64}
+    - {n: 1..4, kernel: lanes, lanes: 4, block: 128}
     - {n: 5..8, kernel: lanes, lanes: 8, block: 64}
     - {n: 9..16, kernel: lanes, lanes: 16, block: 64}
     - {n: 17..32, kernel: lanes, lanes: 32, block: 64}

@@ -41,6 +41,29 @@ def test_graph_capture(device):
         np.testing.assert_array_equal(x.get(), np.full((5, 2), 0.5))
 
 
+def test_graph_capture_of_a_crew(device):
+    cupy, a, pool = device.xp, device.put(2 * np.eye(300)), device.xp.cuda.MemoryPool()
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        with cupy.cuda.using_allocator(pool.malloc):
+            manymat.inv(a, check=False)
+            stream.begin_capture()
+            x = manymat.inv(a, check=False)
+            graph = stream.end_capture()
+        for scale in (0.25, 0.125):
+            a *= 2
+            graph.launch(stream)
+            np.testing.assert_array_equal(x.get(), scale * np.eye(300))
+
+
+def test_workspace_is_one_copy_and_its_pivots(device):
+    cupy, a = device.xp, device.put([np.eye(256)] * 8)
+    for function, inputs in ((manymat.inv, [a]), (manymat.solve, [a, a]), (manymat.det, [a])):
+        pool = cupy.cuda.MemoryPool()
+        with cupy.cuda.using_allocator(pool.malloc):
+            result = function(*inputs, check=False)
+        assert pool.total_bytes() - result.nbytes < 1.01 * a.nbytes
+
+
 def test_promotion_keeps_a_broadcast(device):
     cupy, b = device.xp, device.put([3.0, 2])
     a, pool = cupy.broadcast_to(device.put(M, int), (10**6, 2, 2)), cupy.cuda.MemoryPool()

@@ -18,10 +18,12 @@ LU, IPIV = np.array([[2, 1], [0.5, 0.5]]), np.array([2, 2], np.int32)
 
 
 def test_public_names():
-    public = """axpy gemm gemv gesv getf2 getf2_npvt getrf getrf_npvt getri getri_after_trtri
-    getri_npvt getri_outofplace getrs iamax trmm trsm trsv trtri""".split()
+    public = (
+        "axpy gemm gemv gesv getf2 getf2_npvt getrf getrf_npvt getri getri_after_trtri "
+        "getri_npvt getri_outofplace getrs iamax trmm trsm trsv trtri"
+    )
     assert [name for name in vars(lapack) if not name.startswith("_")] == lapack.__all__
-    assert set(public) <= set(lapack.__all__)
+    assert set(public.split()) <= set(lapack.__all__)
     assert "inv" not in lapack.__all__
     assert list(inspect.signature(lapack.gesv).parameters) == ["a", "b", "ipiv", "info"]
     assert "Row i was exchanged" in lapack.getrf.__doc__

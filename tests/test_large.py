@@ -136,9 +136,10 @@ def test_well_conditioned_blocks_are_inverted():
 
 
 def test_trusting_the_order_of_blocks_would_deadlock():
+    crew = Emulator.resident_blocks
     by_position = {
         "next_ticket(ledger_, false)": "platform::block_index()",
-        "= next_ticket(ledger_, true)": f"+= (next_ticket(ledger_, true), {Emulator.resident_blocks})",
+        "= next_ticket(ledger_, true)": f"+= (next_ticket(ledger_, true), {crew})",
     }
     with edited(by_position) as device, pytest.raises(EmulatorError, match="deadlock"):
         trsv_residual(device, well_conditioned, 1, 470)

@@ -43,7 +43,7 @@ ROUTINE = Routine(
     dispatch={
         # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
-            Row("small", (1, 1, 64, 0), {"n": (1, 4)}),
+            Row("lanes", (4, 1, 128, 0), {"n": (1, 4)}),
             Row("lanes", (8, 1, 64, 0), {"n": (5, 8)}),
             Row("lanes", (16, 1, 64, 0), {"n": (9, 16)}),
             Row("lanes", (32, 1, 64, 0), {"n": (17, 32)}),

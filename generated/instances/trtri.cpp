@@ -13,7 +13,7 @@ namespace manymat {
 
 #ifndef MANYMAT_WITHOUT_S
 #ifdef MANYMAT_GPU
-MANYMAT_DIMS_1_4(INSTANTIATE, TrtriSmall, float, GpuSchedule<float, 1, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, TrtriLanes, float, GpuSchedule<float, 4, 1, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrtriLanes, float, GpuSchedule<float, 8, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrtriLanes, float, GpuSchedule<float, 16, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrtriLanes, float, GpuSchedule<float, 32, 1, 64, 0>)
@@ -26,7 +26,7 @@ MANYMAT_NO_DIM(INSTANTIATE, TrtriBlocked, float, CpuSchedule<float, 0>)
 
 #ifndef MANYMAT_WITHOUT_D
 #ifdef MANYMAT_GPU
-MANYMAT_DIMS_1_4(INSTANTIATE, TrtriSmall, double, GpuSchedule<double, 1, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, TrtriLanes, double, GpuSchedule<double, 4, 1, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrtriLanes, double, GpuSchedule<double, 8, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrtriLanes, double, GpuSchedule<double, 16, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrtriLanes, double, GpuSchedule<double, 32, 1, 64, 0>)
@@ -39,7 +39,7 @@ MANYMAT_NO_DIM(INSTANTIATE, TrtriBlocked, double, CpuSchedule<double, 0>)
 
 #ifndef MANYMAT_WITHOUT_C
 #ifdef MANYMAT_GPU
-MANYMAT_DIMS_1_4(INSTANTIATE, TrtriSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, TrtriLanes, Complex<float>, GpuSchedule<Complex<float>, 4, 1, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrtriLanes, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrtriLanes, Complex<float>, GpuSchedule<Complex<float>, 16, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrtriLanes, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
@@ -52,7 +52,7 @@ MANYMAT_NO_DIM(INSTANTIATE, TrtriBlocked, Complex<float>, CpuSchedule<Complex<fl
 
 #ifndef MANYMAT_WITHOUT_Z
 #ifdef MANYMAT_GPU
-MANYMAT_DIMS_1_4(INSTANTIATE, TrtriSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, TrtriLanes, Complex<double>, GpuSchedule<Complex<double>, 4, 1, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrtriLanes, Complex<double>, GpuSchedule<Complex<double>, 8, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrtriLanes, Complex<double>, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, TrtriLanes, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>)

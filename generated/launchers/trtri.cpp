@@ -16,7 +16,9 @@ namespace manymat {
 #ifndef MANYMAT_WITHOUT_S
 int launch(const TrtriArgs<float>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, TrtriSmall, float, GpuSchedule<float, 1, 1, 64, 0>)
+  if (1 <= args.n && args.n <= 4) {
+    MANYMAT_NO_DIM(TRY, TrtriLanes, float, GpuSchedule<float, 4, 1, 128, 0>)
+  }
   if (5 <= args.n && args.n <= 8) {
     MANYMAT_NO_DIM(TRY, TrtriLanes, float, GpuSchedule<float, 8, 1, 64, 0>)
   }
@@ -38,7 +40,9 @@ int launch(const TrtriArgs<float>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_D
 int launch(const TrtriArgs<double>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, TrtriSmall, double, GpuSchedule<double, 1, 1, 64, 0>)
+  if (1 <= args.n && args.n <= 4) {
+    MANYMAT_NO_DIM(TRY, TrtriLanes, double, GpuSchedule<double, 4, 1, 128, 0>)
+  }
   if (5 <= args.n && args.n <= 8) {
     MANYMAT_NO_DIM(TRY, TrtriLanes, double, GpuSchedule<double, 8, 1, 64, 0>)
   }
@@ -60,7 +64,9 @@ int launch(const TrtriArgs<double>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_C
 int launch(const TrtriArgs<Complex<float>>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, TrtriSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
+  if (1 <= args.n && args.n <= 4) {
+    MANYMAT_NO_DIM(TRY, TrtriLanes, Complex<float>, GpuSchedule<Complex<float>, 4, 1, 128, 0>)
+  }
   if (5 <= args.n && args.n <= 8) {
     MANYMAT_NO_DIM(TRY, TrtriLanes, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
   }
@@ -82,7 +88,9 @@ int launch(const TrtriArgs<Complex<float>>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_Z
 int launch(const TrtriArgs<Complex<double>>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, TrtriSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
+  if (1 <= args.n && args.n <= 4) {
+    MANYMAT_NO_DIM(TRY, TrtriLanes, Complex<double>, GpuSchedule<Complex<double>, 4, 1, 128, 0>)
+  }
   if (5 <= args.n && args.n <= 8) {
     MANYMAT_NO_DIM(TRY, TrtriLanes, Complex<double>, GpuSchedule<Complex<double>, 8, 1, 64, 0>)
   }

@@ -1,4 +1,4 @@
-"""cuBLAS as a peer: called directly, on column-major copies, with pointer arrays made beforehand."""
+"""cuBLAS as a peer: called directly, on column-major copies, with ready pointer arrays."""
 
 from __future__ import annotations
 

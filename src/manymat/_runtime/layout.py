@@ -76,7 +76,8 @@ class Problem:
         self.backend = self._backend(given)
         self.dtype = self._dtype(inputs)
         for operand, value in zip(routine.operands, values, strict=True):
-            if is_number(operand, value) and np.iscomplexobj(value) and self.dtype.kind != "c":
+            fits = isinstance(value, numbers.Real) or self.dtype.kind == "c"
+            if is_number(operand, value) and not fits:
                 raise TypeError(f"{operand.name} is complex, but the arrays are {self.dtype}")
         self.sizes = self._sizes(inputs)
         self.batch = self._batch(inputs)

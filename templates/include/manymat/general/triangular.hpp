@@ -11,10 +11,6 @@ namespace manymat {
 template <class T>
 constexpr int diagonal_block = sizeof(T) == 16 ? 16 : 32;
 
-// How many columns a task takes, one for each thread of a GPU.
-template <class Team>
-constexpr int strip_width = Team::size == 1 ? 1024 : Team::size;
-
 // x = inv(t) x, for one diagonal block.
 template <class Team, class T>
 MANYMAT_OUTLINED void solve_block(Team team, Source<T> t, View<T> x) {
@@ -34,7 +30,9 @@ MANYMAT_FN void invert_block(const Team& team, const Source<T>& t, const View<T>
 // A phase with a task(strip, j) for each strip of x; j is its first column.
 template <class Team, class T, class Task>
 MANYMAT_FN void share_strips(Crew<Team>& crew, const View<T>& x, Task task) {
-  constexpr int width = strip_width<Team>;
+  // A column for each thread of a GPU, unless that would leave most of a crew without a task.
+  const bool is_narrow = !crew.is_alone() && x.columns < 64 * Team::size;
+  const int width = Team::size == 1 ? 1024 : is_narrow ? Team::lanes : Team::size;
   crew.share(ceil_div(x.columns, width), [&](int nth) {
     const int j = nth * width;
     task(x.block(0, j, x.rows, min_of(width, x.columns - j)), j);
