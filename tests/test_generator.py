@@ -213,10 +213,10 @@ def test_guide_adds_a_routine_with_three_files(tmp_path):
     subprocess.run(generate, cwd=tmp_path, check=True)
     (tmp_path / "templates").rename(package / "_templates")
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "kernels/test_trace.py", "--devices", "cpu,wave64"],
+        [sys.executable, "-m", "pytest", "kernels/test_trace.py", "--devices", "cpu,wave32,wave64"],
         cwd=tmp_path / "tests",
         env=os.environ | {"PYTHONPATH": os.pathsep.join([str(package.parent), *sys.path])},
         capture_output=True,
         text=True,
     )
-    assert " 3 passed" in done.stdout, done.stdout
+    assert " 4 passed" in done.stdout, done.stdout

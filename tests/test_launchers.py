@@ -41,7 +41,8 @@ def build(compiler, folder, names, letter, dims, extra=""):
 
 @pytest.mark.parametrize("turn", range(len(LETTERS)))
 def test_hipcc_compiles_and_links(tmp_path, request, turn):
-    names = list(ROUTINES) if request.config.getoption("sweep") else list(ROUTINES)[turn::4]
+    step = 4 if request.config.getoption("every_target") else 16
+    names = list(ROUTINES) if request.config.getoption("sweep") else list(ROUTINES)[turn::step]
     compiler, n = [toolchains.hipcc(), "--offload-arch=gfx90a"], (3, 12, 33, 5)[turn]
     library = build(compiler, tmp_path, names, LETTERS[turn], f"n == {n}").read_bytes()
     dtype, sizes = ROUTINES["getrf"].dtypes[turn], collections.defaultdict(lambda: n)

@@ -56,7 +56,7 @@ def test_loader_end_to_end(target):
 def test_amd_kernels_keep_subnormals(target):
     """A kernel's descriptor sets how it rounds: 3 in these two bits flushes no float32."""
 
-    symbol, path = without_card("compile", *target, "inv", "0")[0].split(" ", 1)
+    symbol, path = without_card("compile", *target, "iamax", "0")[0].split(" ", 1)
     with open(path, "rb") as file:
         elf = ELFFile(file)
         (descriptor,) = elf.get_section_by_name(".dynsym").get_symbol_by_name(f"{symbol}.kd")
