@@ -69,9 +69,41 @@ def test_workspace_is_reused_between_launches(device, monkeypatch):
     shapes, empty = [], device.backend.empty
     monkeypatch.setattr(device.backend, "empty", lambda s, t: shapes.append(s) or empty(s, t))
     monkeypatch.setattr(arguments, "MOST_WORKSPACE_BYTES", 3 * 8 * 66**2)
-    a, b = matrices(1, 66, 66), matrices(5, 66, 20)
+    a, b = matrices(5, 66, 66), matrices(5, 66, 20)
     assert_stable(solve_residual(a, b, device.get(manymat.solve(device.put(a), device.put(b)))))
     assert [shape[0] for shape in shapes if shape[1:] == (66, 66)] == [2, 2, 1]
+
+
+@pytest.mark.devices("cpu", "gpu")
+def test_shared_matrix_is_factored_once(device, monkeypatch):
+    shapes, empty = [], device.backend.empty
+    monkeypatch.setattr(device.backend, "empty", lambda s, t: shapes.append(s) or empty(s, t))
+    a, b = matrices(1, 130, 130), matrices(6, 130, 1)
+    repeated = device.xp.broadcast_to(device.put(a), (6, 130, 130))
+    for matrix, sides in ((device.put(a[0]), b), (repeated, b), (repeated, b[:1])):
+        x = device.get(manymat.solve(matrix, device.put(sides)))
+        assert x.shape == b.shape
+        assert_stable(solve_residual(a, sides, x))
+    assert max(map(np.prod, shapes)) == a.size
+
+
+@pytest.mark.devices("cpu", "wave32", "gpu")
+@pytest.mark.parametrize("n", [6, 40, 470])
+def test_infinity_does_not_climb(device, n):
+    """As in BLAS, a row of the result depends on no later row."""
+    a, row = device.put(well_conditioned(np.random.default_rng(n), 1, n, "f8")[0]), n - n // 15 - 1
+    for routine, shape in ((lapack.trsv, n), (lapack.trmm, (n, 1))):
+        x = device.xp.ones(shape)
+        x[row] = np.inf
+        routine(a, x)
+        assert np.isfinite(device.get(x)).ravel().tolist() == [True] * row + [False] * (n - row)
+
+
+@pytest.mark.devices("cpu", "wave32", "gpu")
+def test_nan_leaves_finished_columns_of_a_panel_alone(device):
+    a = matrices(1, 12, 6)
+    a[0, 11, 5] = np.nan
+    assert np.isfinite(device.get(manymat.lu_factor(device.put(a))[0])[..., :5]).all()
 
 
 def trsv_residual(device, kind, count, n, dtype="float64", uplo="L", trans="N", diag="N"):

@@ -79,6 +79,14 @@ def test_matmul_as_numpy(device, left, right):
     np.testing.assert_array_equal(device.get(out), expected)
 
 
+def test_matmul_keeps_a_subclass():
+    class Labelled(np.ndarray):
+        pass
+
+    for left, right in ((M.view(Labelled), M[0]), (M.tolist(), M.view(Labelled))):
+        assert type(manymat.matmul(left, right)) is Labelled
+
+
 def test_matmul_in_place_and_refusals(device):
     a = device.put(M)
     manymat.matmul(a, a, out=a)

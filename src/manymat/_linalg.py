@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -11,8 +12,11 @@ import numpy as np
 from manymat._backends import backend_of
 from manymat._errors import LinAlgError, OverlapError
 from manymat._generated import bindings
-from manymat._promotion import as_pivots, promote, to_common_dtype, wrap_like
+from manymat._promotion import as_pivots, distinct, promote, to_common_dtype, wrap_like
 from manymat._runtime import UNWANTED, Array
+
+# Up to this order, `solve` never stores factors.
+_LARGEST_FUSED = 64
 
 
 class SlogdetResult(NamedTuple):
@@ -59,12 +63,13 @@ def solve(
     """
     matrices, sides = to_common_dtype(_square(a, "a"), promote(b, "b"))
     info = None if check or return_info else UNWANTED
+    binding = bindings.solve if matrices.shape[-1] <= _LARGEST_FUSED else _solve_large
     if out is None:
-        x, info = bindings.solve(matrices, sides, info=info)
+        x, info = binding(matrices, sides, info=info)
         x = x[..., 0] if sides.ndim == 1 else x
         out = x if type(b) is type(x) else wrap_like(b, x)
     else:
-        info = _into(_as_columns(out, sides), bindings.solve, matrices, sides, info=info)
+        info = _into(_as_columns(out, sides), binding, matrices, sides, info=info)
     return out if info is UNWANTED else _checked(out, info, return_info)
 
 
@@ -194,7 +199,8 @@ def solve_triangular(
     overwrite_b, check_finite
         Ignored.
     out, check, return_info
-        As for `solve`. A matrix is singular if its diagonal holds a zero.
+        As for `solve`. A matrix is singular if its diagonal holds a zero. The solution is NaN
+        then, and also if the diagonal is not finite.
     """
     if trans not in (0, 1, 2, "N", "T", "C"):
         raise ValueError(f"trans must be 0, 1, 2, 'N', 'T' or 'C', not {trans!r}")
@@ -225,14 +231,15 @@ def matmul(x1: Any, x2: Any, /, *, out: Array | None = None) -> Any:
     a, b = to_common_dtype(promote(x1, "x1"), promote(x2, "x2"))
     if not (a.ndim and b.ndim) or a.shape[-1] != b.shape[-min(2, b.ndim)]:
         raise ValueError(f"x1 of shape {a.shape} cannot multiply x2 of shape {b.shape}")
+    model = x1 if isinstance(x1, np.ndarray) and type(x1) is not np.ndarray else x2
     if a.ndim > 1 and b.ndim > 1 and out is None:
-        return wrap_like(x2 if type(x1) is np.ndarray else x1, bindings.matmul(a, b))
+        return wrap_like(model, bindings.matmul(a, b))
 
     are_vectors = (a.ndim == 1, b.ndim == 1)
     a, b = a[None] if are_vectors[0] else a, b[:, None] if are_vectors[1] else b
     dropped = (..., *(0 if is_vector else slice(None) for is_vector in are_vectors))
     if out is None:
-        return _scalar_if_single(bindings.matmul(a, b)[dropped])
+        return _scalar_if_single(wrap_like(model, bindings.matmul(a, b)[dropped]))
 
     own_axes = zip((a.shape[-2], b.shape[-1]), are_vectors, strict=True)
     shape = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
@@ -246,6 +253,15 @@ def matmul(x1: Any, x2: Any, /, *, out: Array | None = None) -> Any:
     except OverlapError:
         matrices[...] = bindings.matmul(a, b)
     return out
+
+
+def _solve_large(a: Array, b: Array, **keywords: Any) -> tuple[Array, Array]:
+    """A matrix that several problems share is factored once, and so needs workspace once."""
+    shared = distinct(a, own_axes=2)
+    if math.prod(shared.shape[:-2]) >= max(math.prod(x.shape[:-2]) for x in (a, b)):
+        return bindings.solve(a, b, **keywords)
+    lu, piv, _ = bindings.lu_factor(shared, info=UNWANTED)
+    return bindings.lu_solve(np.broadcast_to(lu, a.shape), piv, b, **keywords)
 
 
 def _square(value: Any, name: str) -> Array:

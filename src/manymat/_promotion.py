@@ -53,12 +53,17 @@ def wrap_like(original: Any, result: Array) -> Array:
     return result
 
 
+def distinct(array: Array, own_axes: int = 0) -> Array:
+    """The array with one entry along each broadcast axis, other than the last `own_axes`."""
+    strides = array.strides[: array.ndim - own_axes]
+    return array[tuple(slice(None if stride else 1) for stride in strides)]
+
+
 def _converted(array: Array, dtype: np.dtype[Any]) -> Array:
     """Broadcast axes stay so, and cost no memory."""
     if array.dtype == dtype or 0 not in array.strides:
         return array.astype(dtype, copy=False)
-    distinct = array[tuple(slice(None if stride else 1) for stride in array.strides)]
-    return np.broadcast_to(distinct.astype(dtype), array.shape)  # CuPy takes this call over
+    return np.broadcast_to(distinct(array).astype(dtype), array.shape)  # CuPy takes this call over
 
 
 def _working_dtype(array: Array, name: str) -> np.dtype[Any]:

@@ -42,12 +42,21 @@ class DiagonalBlock {
     for (int j = team_.rank(); j < b.columns; j += Team::size) {
       Column x;
       read_column(b, j, x);
-      MANYMAT_ROLLED
-      for (int i = 0; i < order_; i++) {
-        T sum{};
-        MANYMAT_UNROLL
-        for (int k = 0; k < N; k++) sum = plus_product(sum, shared_.t.inside(i, k), x[k]);
-        b(i, j) = scaled(alpha, sum);
+      if constexpr (Team::size == 1) {
+        Column sums{};
+        for (int k = 0; k < order_; k++)
+          for (int i = k; i < order_; i++)
+            sums[i] = plus_product(sums[i], shared_.t.inside(i, k), x[k]);
+        for (int i = 0; i < order_; i++) b(i, j) = scaled(alpha, sums[i]);
+      } else {
+        MANYMAT_ROLLED
+        for (int i = 0; i < order_; i++) {
+          T sum{};  // the zeros above the diagonal are skipped, as x may be infinite
+          MANYMAT_UNROLL
+          for (int k = 0; k < N; k++)
+            subtract_product_if(k <= i, sum, -shared_.t.inside(i, k), x[k]);
+          b(i, j) = scaled(alpha, sum);
+        }
       }
     }
   }

@@ -91,7 +91,7 @@ class BlockRow {
     return piece;
   }
 
-  // The product of the block of the of(entry) with x, which every group holds.
+  // L x, where every group holds x, and L is a lower triangle with of(entry) for each entry.
   template <class Number, class Of>
   MANYMAT_FN Array<Number, rows> times(const Piece& piece, const Array<Number, rows>& x,
                                        Of of) const {
@@ -99,8 +99,9 @@ class BlockRow {
     MANYMAT_UNROLL
     for (int r = 1; r < rows; r++) own = team_.group() * columns / Team::lanes == r ? x[r] : own;
     Array<Number, rows> sums{};
-    each_entry([&](int r, int c, int, int j) {
-      sums[r] = plus_product(sums[r], of(piece[c][r]), team_.from_lane(own, j));
+    each_entry([&](int r, int c, int i, int j) {
+      const Number term = plus_product(sums[r], of(piece[c][r]), team_.from_lane(own, j));
+      sums[r] = j <= i ? term : sums[r];
     });
     return team_.sum_of_groups(sums);
   }

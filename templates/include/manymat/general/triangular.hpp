@@ -62,20 +62,20 @@ MANYMAT_FN void solve_lower(Crew<Team>& crew, const Source<T>& t, const View<T>&
   }
 }
 
-// x = alpha t x. Each task climbs a strip of tiles, so that it overwrites only what it is done
-// with.
+// x = alpha t x, from the bottom up, so that each block row is used before it is overwritten.
 template <class Team, class T>
 MANYMAT_FN void multiply_lower(Crew<Team>& crew, T alpha, const Source<T>& t, const View<T>& x) {
-  constexpr int tile = product_tile;
-  crew.share(ceil_div(x.columns, tile), [&](int nth) {
-    const int j = nth * tile, width = min_of(tile, x.columns - j);
-    for (int end = x.rows; end > 0; end -= tile) {
-      const int height = min_of(tile, end), top = end - height;
-      multiply_tile(crew.team, alpha, t.block(top, 0, height, end),
-                    whole(x.block(0, j, end, width)).dynamic(), T{},
-                    x.block(top, j, height, width));
-    }
-  });
+  const int n = x.rows;
+  for (int next = n; next > 0; next -= diagonal_block<T>) {
+    const int width = min_of(diagonal_block<T>, next), k = next - width;
+    const auto x1 = x.block(k, 0, width, x.columns), x2 = x.block(next, 0, n - next, x.columns);
+    multiply(crew, alpha, t.block(next, k, n - next, width), whole(x1).dynamic(), constant<T>(1),
+             x2);
+    share_strips(crew, x1, [&](const View<T>& strip, int) {
+      const DiagonalBlock<diagonal_block<T>, Team, T> T11(crew.team, t.block(k, k, width, width));
+      T11.multiply(alpha, strip);
+    });
+  }
 }
 
 // Overwrites t, which is stored in a, with its inverse. This is solve_lower on an identity that is

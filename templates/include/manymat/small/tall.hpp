@@ -63,8 +63,10 @@ MANYMAT_FN void factor_tall(const Team& team, const A& a, const Lu& lu, const Ex
     T l[ROWS];
     each(rows, [&](int r) { l[r] = x[r][0] / divisor; });
     each(Constant<WIDTH - 1>{}, [&](int j) {
-      const T u = j + 1 < WIDTH - k ? top[j + 1] : T{};
-      each(rows, [&](int r) { x[r][j] = minus_product(x[r][j + 1], l[r], u); });
+      const T u = top[j + 1];
+      each(rows, [&](int r) {
+        x[r][j] = select(j + 1 < WIDTH - k, minus_product(x[r][j + 1], l[r], u), x[r][j + 1]);
+      });
     });
     each(rows, [&](int r) { x[r][WIDTH - 1] = l[r]; });
   }
