@@ -26,7 +26,8 @@ operands:
     type: out int32
     doc: 0, the position of the first zero on U's diagonal (from 1), or -2 for a pivot out of range.
 kernels:
-  small: {dim: {n: 1..128}, special: {nrhs: 1}, launch_bounds: 512}
+  small: {dim: {n: 1..64}, special: {nrhs: 1}, launch_bounds: 512}
+  streamed: {launch_bounds: 32}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu: getrs

@@ -20,9 +20,17 @@ ROUTINE = Routine(
     kernels={
         "small": Kernel(
             "LuSolveSmall",
-            dims={"n": (1, 128)},
+            dims={"n": (1, 64)},
             ties={},
             special={"nrhs": 1},
+            workspace=(),
+            crew=False,
+        ),
+        "streamed": Kernel(
+            "LuSolveStreamed",
+            dims={},
+            ties={},
+            special={},
             workspace=(),
             crew=False,
         ),
@@ -51,7 +59,7 @@ ROUTINE = Routine(
             Row("small", (16, 1, 64, 0), {"n": (9, 16)}, ("complex128",)),
             Row("small", (32, 1, 64, 0), {"n": (17, 32)}, ("complex128",)),
             Row("small", (32, 1, 32, 0), {"n": (33, 64)}, ("complex128",)),
-            Row("small", (32, 1, 32, 0), {"n": (65, 128), "nrhs": (1, 4)}),
+            Row("streamed", (32, 1, 32, 0), {"n": (65, 256), "nrhs": (1, 4)}),
             Row("blocked", (32, 8, 256, 128), {}),
         ),
         # kernel, simd, sizes, dtypes

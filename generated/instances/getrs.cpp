@@ -22,8 +22,7 @@ MANYMAT_DIMS_17_32(INSTANTIATE, GetrsSmall, float, 1, GpuSchedule<float, 16, 1, 
 MANYMAT_DIMS_17_32(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
 MANYMAT_DIMS_33_64(INSTANTIATE, GetrsSmall, float, 1, GpuSchedule<float, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_64(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>)
-MANYMAT_DIMS_65_128(INSTANTIATE, GetrsSmall, float, 1, GpuSchedule<float, 32, 1, 32, 0>)
-MANYMAT_DIMS_65_128(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 32, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrsStreamed, float, GpuSchedule<float, 32, 1, 32, 0>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrsSmall, float, 1, CpuSchedule<float, 1>)
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrsSmall, float, DYNAMIC, CpuSchedule<float, 1>)
@@ -42,8 +41,7 @@ MANYMAT_DIMS_17_48(INSTANTIATE, GetrsSmall, double, 1, GpuSchedule<double, 32, 1
 MANYMAT_DIMS_17_48(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetrsSmall, double, 1, GpuSchedule<double, 32, 1, 32, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 32, 0>)
-MANYMAT_DIMS_65_128(INSTANTIATE, GetrsSmall, double, 1, GpuSchedule<double, 32, 1, 32, 0>)
-MANYMAT_DIMS_65_128(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 32, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrsStreamed, double, GpuSchedule<double, 32, 1, 32, 0>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrsSmall, double, 1, CpuSchedule<double, 1>)
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrsSmall, double, DYNAMIC, CpuSchedule<double, 1>)
@@ -62,8 +60,7 @@ MANYMAT_DIMS_17_48(INSTANTIATE, GetrsSmall, Complex<float>, 1, GpuSchedule<Compl
 MANYMAT_DIMS_17_48(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
 MANYMAT_DIMS_49_64(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
-MANYMAT_DIMS_65_128(INSTANTIATE, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
-MANYMAT_DIMS_65_128(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrsStreamed, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrsSmall, Complex<float>, 1, CpuSchedule<Complex<float>, 1>)
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, CpuSchedule<Complex<float>, 1>)
@@ -82,8 +79,7 @@ MANYMAT_DIMS_17_32(INSTANTIATE, GetrsSmall, Complex<double>, 1, GpuSchedule<Comp
 MANYMAT_DIMS_17_32(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
 MANYMAT_DIMS_33_64(INSTANTIATE, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
 MANYMAT_DIMS_33_64(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
-MANYMAT_DIMS_65_128(INSTANTIATE, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
-MANYMAT_DIMS_65_128(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GetrsStreamed, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
 #else
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrsSmall, Complex<double>, 1, CpuSchedule<Complex<double>, 1>)
 MANYMAT_DIMS_1_64(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, CpuSchedule<Complex<double>, 1>)

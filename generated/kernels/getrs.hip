@@ -30,7 +30,7 @@ struct GetrsSmall {
   using Schedule = Plan;
   static constexpr int dim = N;
   static_assert(Schedule::block <= 512, "over the launch bounds");
-  static_assert(1 <= N && N <= 128, "outside the DIM range");
+  static_assert(1 <= N && N <= 64, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N && (NRHS == DYNAMIC || args.nrhs == NRHS);
@@ -51,6 +51,35 @@ struct GetrsSmall {
         operand<Intent::in, 0, N, N>(args.a, args.n, args.n),
         operand<Intent::in, 1, N, 1>(args.ipiv, args.n, 1),
         operand<Intent::inout, 2, N, NRHS>(args.b, args.n, args.nrhs));
+  }
+};
+
+template <class T, class Plan>
+struct GetrsStreamed {
+  using Args = GetrsArgs<T>;
+  using Schedule = Plan;
+  static constexpr int dim = DYNAMIC;
+  static_assert(Schedule::block <= 32, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args&) {
+    return true;
+  }
+  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
+    return true;
+  }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto ipiv, auto b) {
+          manymat::getrs_streamed(team, char(args.trans), a, ipiv, b);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
+        operand<Intent::in, 1, DYNAMIC, 1>(args.ipiv, args.n, 1),
+        operand<Intent::inout, 2, DYNAMIC, DYNAMIC>(args.b, args.n, args.nrhs));
   }
 };
 

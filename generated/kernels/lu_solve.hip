@@ -33,7 +33,7 @@ struct LuSolveSmall {
   using Schedule = Plan;
   static constexpr int dim = N;
   static_assert(Schedule::block <= 512, "over the launch bounds");
-  static_assert(1 <= N && N <= 128, "outside the DIM range");
+  static_assert(1 <= N && N <= 64, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N && (NRHS == DYNAMIC || args.nrhs == NRHS);
@@ -55,6 +55,37 @@ struct LuSolveSmall {
         operand<Intent::in, 1, N, 1>(args.piv, args.n, 1),
         operand<Intent::in, 2, N, NRHS>(args.b, args.n, args.nrhs),
         operand<Intent::out, 2, N, NRHS>(args.out, args.n, args.nrhs),
+        operand<Intent::out, 4, 1, 1>(args.info, 1, 1));
+  }
+};
+
+template <class T, class Plan>
+struct LuSolveStreamed {
+  using Args = LuSolveArgs<T>;
+  using Schedule = Plan;
+  static constexpr int dim = DYNAMIC;
+  static_assert(Schedule::block <= 32, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args&) {
+    return true;
+  }
+  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
+    return true;
+  }
+  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
+    return 1;
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto lu, auto piv, auto b, auto out, auto info) {
+          manymat::lu_solve_streamed(team, char(args.trans), lu, piv, b, out, info);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.lu, args.n, args.n),
+        operand<Intent::in, 1, DYNAMIC, 1>(args.piv, args.n, 1),
+        operand<Intent::in, 2, DYNAMIC, DYNAMIC>(args.b, args.n, args.nrhs),
+        operand<Intent::out, 2, DYNAMIC, DYNAMIC>(args.out, args.n, args.nrhs),
         operand<Intent::out, 4, 1, 1>(args.info, 1, 1));
   }
 };

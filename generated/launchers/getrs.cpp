@@ -27,11 +27,8 @@ int launch(const GetrsArgs<float>& args, void* stream) {
   MANYMAT_DIMS_17_32(TRY, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_64(TRY, GetrsSmall, float, 1, GpuSchedule<float, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_64(TRY, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>)
-  if (1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_DIMS_65_128(TRY, GetrsSmall, float, 1, GpuSchedule<float, 32, 1, 32, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_DIMS_65_128(TRY, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 32, 0>)
+  if (65 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_NO_DIM(TRY, GetrsStreamed, float, GpuSchedule<float, 32, 1, 32, 0>)
   }
   MANYMAT_NO_DIM(TRY, GetrsBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
@@ -57,11 +54,8 @@ int launch(const GetrsArgs<double>& args, void* stream) {
   MANYMAT_DIMS_17_48(TRY, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetrsSmall, double, 1, GpuSchedule<double, 32, 1, 32, 0>)
   MANYMAT_DIMS_49_64(TRY, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 32, 0>)
-  if (1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_DIMS_65_128(TRY, GetrsSmall, double, 1, GpuSchedule<double, 32, 1, 32, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_DIMS_65_128(TRY, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 32, 0>)
+  if (65 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_NO_DIM(TRY, GetrsStreamed, double, GpuSchedule<double, 32, 1, 32, 0>)
   }
   MANYMAT_NO_DIM(TRY, GetrsBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
@@ -87,11 +81,8 @@ int launch(const GetrsArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_17_48(TRY, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
   MANYMAT_DIMS_49_64(TRY, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
-  if (1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_DIMS_65_128(TRY, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_DIMS_65_128(TRY, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
+  if (65 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_NO_DIM(TRY, GetrsStreamed, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
   }
   MANYMAT_NO_DIM(TRY, GetrsBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
@@ -117,11 +108,8 @@ int launch(const GetrsArgs<Complex<double>>& args, void* stream) {
   MANYMAT_DIMS_17_32(TRY, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_64(TRY, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
   MANYMAT_DIMS_33_64(TRY, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
-  if (1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_DIMS_65_128(TRY, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_DIMS_65_128(TRY, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
+  if (65 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_NO_DIM(TRY, GetrsStreamed, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
   }
   MANYMAT_NO_DIM(TRY, GetrsBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else

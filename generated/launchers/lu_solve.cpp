@@ -27,11 +27,8 @@ int launch(const LuSolveArgs<float>& args, void* stream) {
   MANYMAT_DIMS_17_32(TRY, LuSolveSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
   MANYMAT_DIMS_33_64(TRY, LuSolveSmall, float, 1, GpuSchedule<float, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_64(TRY, LuSolveSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>)
-  if (1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_DIMS_65_128(TRY, LuSolveSmall, float, 1, GpuSchedule<float, 32, 1, 32, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_DIMS_65_128(TRY, LuSolveSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 32, 0>)
+  if (65 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_NO_DIM(TRY, LuSolveStreamed, float, GpuSchedule<float, 32, 1, 32, 0>)
   }
   MANYMAT_NO_DIM(TRY, LuSolveBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
@@ -57,11 +54,8 @@ int launch(const LuSolveArgs<double>& args, void* stream) {
   MANYMAT_DIMS_17_48(TRY, LuSolveSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, LuSolveSmall, double, 1, GpuSchedule<double, 32, 1, 32, 0>)
   MANYMAT_DIMS_49_64(TRY, LuSolveSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 32, 0>)
-  if (1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_DIMS_65_128(TRY, LuSolveSmall, double, 1, GpuSchedule<double, 32, 1, 32, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_DIMS_65_128(TRY, LuSolveSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 32, 0>)
+  if (65 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_NO_DIM(TRY, LuSolveStreamed, double, GpuSchedule<double, 32, 1, 32, 0>)
   }
   MANYMAT_NO_DIM(TRY, LuSolveBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
@@ -87,11 +81,8 @@ int launch(const LuSolveArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_17_48(TRY, LuSolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   MANYMAT_DIMS_49_64(TRY, LuSolveSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
   MANYMAT_DIMS_49_64(TRY, LuSolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
-  if (1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_DIMS_65_128(TRY, LuSolveSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_DIMS_65_128(TRY, LuSolveSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
+  if (65 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_NO_DIM(TRY, LuSolveStreamed, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 32, 0>)
   }
   MANYMAT_NO_DIM(TRY, LuSolveBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
@@ -117,11 +108,8 @@ int launch(const LuSolveArgs<Complex<double>>& args, void* stream) {
   MANYMAT_DIMS_17_32(TRY, LuSolveSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
   MANYMAT_DIMS_33_64(TRY, LuSolveSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
   MANYMAT_DIMS_33_64(TRY, LuSolveSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
-  if (1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_DIMS_65_128(TRY, LuSolveSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
-  }
-  if (1 <= args.nrhs && args.nrhs <= 4) {
-    MANYMAT_DIMS_65_128(TRY, LuSolveSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
+  if (65 <= args.n && args.n <= 256 && 1 <= args.nrhs && args.nrhs <= 4) {
+    MANYMAT_NO_DIM(TRY, LuSolveStreamed, Complex<double>, GpuSchedule<Complex<double>, 32, 1, 32, 0>)
   }
   MANYMAT_NO_DIM(TRY, LuSolveBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else

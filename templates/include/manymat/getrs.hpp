@@ -25,6 +25,34 @@ MANYMAT_FN auto solve_factored_small(const Team& team, char trans, const Lu& lu,
   return diagnosis;
 }
 
+// For a few right-hand sides, by a team of one group that is alone in its block.
+template <class Team, class Lu, class Exchanges, class B, class T>
+MANYMAT_FN auto solve_factored_streamed(const Team& team, char trans, const Lu& lu,
+                                        const Exchanges& pivots, const B& b, const View<T>& x) {
+  static_assert(Team::per_block == 1, "it branches on values");
+  const auto diagnosis = diagnose_stored(team, lu, pivots);
+  transform(team, b, x,
+            [&](int, int, T entry) { return diagnosis.unusable() ? not_a_number<T>() : entry; });
+  if (diagnosis.unusable()) return diagnosis;
+  const auto exchange = [&](bool undoes) {
+    team.sync();
+    MANYMAT_ROLLED
+    for (int nth = 0; nth < x.rows; nth++) {
+      const int k = undoes ? x.rows - 1 - nth : nth;
+      exchange_two_rows(team, x, k, pivots[k]);
+    }
+  };
+  solution_steps(trans, 0, exchange, [&](TriangleCase kind, int) {
+    team.sync();
+    MANYMAT_ROLLED
+    for (int j = 0; j < x.columns; j++) {
+      const auto column = kind.rows_of(x.column(j));
+      stream_solution(team, constant<T>(1), kind.triangle(lu).dynamic(), column, column);
+    }
+  });
+  return diagnosis;
+}
+
 template <class Team, class Lu, class Exchanges, class B, class X>
 MANYMAT_FN auto solve_factored_blocked(Crew<Team>& crew, char trans, const Lu& lu,
                                        const Exchanges& pivots, const B& b, const X& x) {
@@ -42,6 +70,11 @@ MANYMAT_FN void getrs_small(const Team& team, char trans, const Lu& lu, const Ip
   detail::solve_factored_small(team, trans, lu, pivots_from<1>(ipiv), b, b);
 }
 template <class Team, class Lu, class Ipiv, class B>
+MANYMAT_FN void getrs_streamed(const Team& team, char trans, const Lu& lu, const Ipiv& ipiv,
+                               const B& b) {
+  detail::solve_factored_streamed(team, trans, lu, pivots_from<1>(ipiv), b, b);
+}
+template <class Team, class Lu, class Ipiv, class B>
 MANYMAT_FN void getrs_blocked(Crew<Team>& crew, char trans, const Lu& lu, const Ipiv& ipiv,
                               const B& b) {
   detail::solve_factored_blocked(crew, trans, lu, pivots_from<1>(ipiv), b, b);
@@ -53,6 +86,13 @@ template <class Team, class Lu, class Piv, class B, class X, class Info>
 MANYMAT_FN void lu_solve_small(const Team& team, char trans, const Lu& lu, const Piv& piv,
                                const B& b, const X& x, const Info& info) {
   const auto diagnosis = detail::solve_factored_small(team, trans, lu, pivots_from<0>(piv), b, x);
+  if (team.leads()) *info = diagnosis.info_unless_nan();
+}
+template <class Team, class Lu, class Piv, class B, class X, class Info>
+MANYMAT_FN void lu_solve_streamed(const Team& team, char trans, const Lu& lu, const Piv& piv,
+                                  const B& b, const X& x, const Info& info) {
+  const auto diagnosis =
+      detail::solve_factored_streamed(team, trans, lu, pivots_from<0>(piv), b, x);
   if (team.leads()) *info = diagnosis.info_unless_nan();
 }
 template <class Team, class Lu, class Piv, class B, class X, class Info>

@@ -21,23 +21,28 @@ struct Diagnosis {
   }
 };
 
-// diagonal(k) is U's entry (k, k). All threads get the result.
-template <class T, bool UNROLLS = true, class Team, class Diagonal>
+// diagonal(k) is U's entry (k, k). All threads get the result. Each group reads a diagonal of fixed
+// length for itself; one of any length, the groups share out.
+template <class T, bool IS_FIXED = true, class Team, class Diagonal>
 MANYMAT_FN Diagnosis<T> diagnose(const Team& team, int n, Diagonal diagonal) {
   Index<T> first_zero = index<T>(n);
   Bits<T> peak{};
-  const auto look = [&](int turn) {
-    const int k = min_of(turn * Team::lanes + team.lane(), n - 1);
+  const auto look = [&](int place) {
+    const int k = min_of(place, n - 1);
     const T pivot = diagonal(k);
     first_zero = select(is_zero(pivot), index<T>(k), first_zero);
     peak = larger(peak, magnitude_bits(pivot));
   };
-  if constexpr (UNROLLS) {
+  if constexpr (IS_FIXED) {
     MANYMAT_UNROLL
-    for (int turn = ceil_div(n, Team::lanes) - 1; turn >= 0; turn--) look(turn);
+    for (int turn = ceil_div(n, Team::lanes) - 1; turn >= 0; turn--)
+      look(turn * Team::lanes + team.lane());
   } else {
     MANYMAT_ROLLED
-    for (int turn = ceil_div(n, Team::lanes) - 1; turn >= 0; turn--) look(turn);
+    for (int turn = ceil_div(n, Team::size) - 1; turn >= 0; turn--)
+      look(turn * Team::size + team.rank());
+    first_zero = team.across_groups(first_zero, [](int a, int b) { return smaller(a, b); });
+    peak = team.across_groups(peak, [](Bits<T> a, Bits<T> b) { return larger(a, b); });
   }
   first_zero = team.smallest(first_zero);
   return {select(first_zero < n, first_zero + 1, index<T>(0)), team.largest(peak)};

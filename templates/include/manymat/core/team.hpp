@@ -94,22 +94,27 @@ class Team {
     return x;
   }
 
-  // The sums over the same lane of every group.
-  template <class T, int COUNT>
-  MANYMAT_FN Array<T, COUNT> sum_of_groups(Array<T, COUNT> x) const {
+  // Folds x over the same lane of every group, in their order.
+  template <class T, class Combine>
+  MANYMAT_FN T across_groups(T x, Combine combine) const {
     if constexpr (GROUPS > 1) {
-      auto& terms = scratch<Array<Array<Array<T, COUNT>, LANES>, GROUPS>>();
+      auto& all = scratch<Array<Array<T, LANES>, GROUPS>>();
       sync();
-      terms[group()][lane()] = x;
+      all[group()][lane()] = x;
       sync();
-      x = terms[0][lane()];
+      x = all[0][lane()];
       MANYMAT_UNROLL
-      for (int g = 1; g < GROUPS; g++) {
-        MANYMAT_UNROLL
-        for (int i = 0; i < COUNT; i++) x[i] = x[i] + terms[g][lane()][i];
-      }
+      for (int g = 1; g < GROUPS; g++) x = combine(x, all[g][lane()]);
     }
     return x;
+  }
+  template <class T, int COUNT>
+  MANYMAT_FN Array<T, COUNT> sum_of_groups(const Array<T, COUNT>& x) const {
+    return across_groups(x, [](Array<T, COUNT> sums, const Array<T, COUNT>& terms) {
+      MANYMAT_UNROLL
+      for (int i = 0; i < COUNT; i++) sums[i] = sums[i] + terms[i];
+      return sums;
+    });
   }
 
   // What find() gives the leader, in every thread. Earlier writes are visible to it.

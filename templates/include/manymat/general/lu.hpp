@@ -105,6 +105,20 @@ MANYMAT_FN auto diagnose_factors(Crew<Team>& crew, const Matrix& lu) {
   return crew.agree([&] { return diagnose_diagonal(crew.team, lu); });
 }
 
+// Solving with A = P L U takes exchange(false), and solve(triangle, pass) with L and then U. With
+// its transpose the order is reversed, and the exchanges are undone.
+template <class Exchange, class Solve>
+MANYMAT_FN void solution_steps(char trans, int first_pass, Exchange exchange, Solve solve) {
+  const bool transposed = trans != 'N';
+  if (!transposed) exchange(false);
+  MANYMAT_ROLLED
+  for (int pass = first_pass; pass < 2; pass++) {
+    const bool with_l = pass == transposed;
+    solve(TriangleCase('L', with_l ? 'L' : 'U', trans, with_l ? 'U' : 'N'), pass);
+  }
+  if (transposed) exchange(true);
+}
+
 // How far along a right-hand side is: an identity, and what the first solve makes of one.
 enum class Sides { any, identity, half_solved };
 
@@ -113,19 +127,15 @@ template <class Team, class Factors, class Exchanges, class T>
 MANYMAT_FN void solve_factored(Crew<Team>& crew, char trans, const Factors& lu,
                                const Exchanges& pivots, const View<T>& b,
                                Sides sides = Sides::any) {
-  const bool transposed = trans != 'N';
-  MANYMAT_ROLLED
-  for (int pass = sides == Sides::half_solved; pass < 2; pass++) {
-    const auto exchange = [&](const View<T>& strip, int) {
-      exchange_rows(crew.team, strip, pivots, b.rows, transposed);
-    };
-    const bool with_l = pass == transposed;
-    const TriangleCase kind('L', with_l ? 'L' : 'U', trans, with_l ? 'U' : 'N');
-    if (with_l && !transposed) share_strips(crew, b, exchange);
+  const auto exchange = [&](bool undoes) {
+    share_strips(crew, b, [&](const View<T>& strip, int) {
+      exchange_rows(crew.team, strip, pivots, b.rows, undoes);
+    });
+  };
+  solution_steps(trans, sides == Sides::half_solved, exchange, [&](TriangleCase kind, int pass) {
     solve_lower(crew, kind.triangle(lu).dynamic(), kind.rows_of(b),
                 pass == 0 && sides == Sides::identity);
-    if (with_l && transposed) share_strips(crew, b, exchange);
-  }
+  });
 }
 
 // The same from b to x, which may be b. Unusable factors give NaN.
