@@ -124,6 +124,18 @@ def test_pipeline(device, kind, dtype):
         assert_stable(trsv_residual(device, kind, 1, 470, dtype, uplo, trans, diag))
 
 
+@pytest.mark.devices("wave32", "gpu")
+def test_problem_left_over_gets_a_crew_and_the_same_bits(device, monkeypatch):
+    monkeypatch.setattr(device.backend, "resident_blocks", 2)
+    ledgers, zeros = [], device.backend.zeros
+    monkeypatch.setattr(device.backend, "zeros", lambda s, t: ledgers.append(s[0]) or zeros(s, t))
+    a = well_conditioned(np.random.default_rng(0), 1, 400, "f8")
+    x = device.get(manymat.solve_triangular(device.put(a), device.xp.ones((3, 400, 1))))
+    assert ledgers == [1]
+    assert_stable(solve_residual(np.triu(a), 1, x))
+    np.testing.assert_array_equal(x[0], x[2])
+
+
 @pytest.mark.devices("wave32", "wave64", "gpu")
 @pytest.mark.parametrize("count", [1, 3])
 def test_pipeline_with_more_blocks_than_fit(device, monkeypatch, count):

@@ -20,8 +20,9 @@ words_of: Callable[[Iterable[int]], Words] = functools.partial(array.array, "q")
 
 # Starts a job on these operands.
 Launch = Callable[[list[Array]], None]
-# For the problems from first to end: the kernel's Args, and the workspace that they point to.
-Arguments = Callable[[int, int, list[Array]], tuple[Words, object]]
+# For the problems from first to end, with crews of this size: the kernel's Args, and the workspace
+# that they point to.
+Arguments = Callable[[int, int, int, list[Array]], tuple[Words, object]]
 
 
 class Instance(NamedTuple):
@@ -39,7 +40,7 @@ class Job(NamedTuple):
     entries: int  # in a problem's largest operand
     arguments: Arguments
     at_once: int  # the most problems that may have workspace at the same time
-    crew: int  # blocks for each problem, where it has whole ones
+    largest_crew: int  # the most blocks that one problem can keep busy
 
 
 class Backend(ABC):
@@ -49,11 +50,6 @@ class Backend(ABC):
     address: Callable[[Array], int]
     empty: Callable[[tuple[int, ...], np.dtype[Any]], Array]
     zeros: Callable[[tuple[int, ...], np.dtype[Any]], Array]
-    resident_blocks = 1  # how many large blocks run at once
-
-    def crew_size(self, problems: int) -> int:
-        """The blocks for each problem that fill the device."""
-        return max(1, self.resident_blocks // problems)
 
     @abstractmethod
     def upload(self, array: NDArray[Any]) -> Array:

@@ -70,7 +70,7 @@ class CpuBackend(Backend):
         entry, count, entries = self.entry(job.instance), job.problems, job.problems * job.entries
 
         def run(first: int, end: int, arrays: list[Array]) -> None:
-            arguments, _workspace = job.arguments(first, end, arrays)
+            arguments, _workspace = job.arguments(first, end, 1, arrays)
             entry(arguments.tobytes())
 
         def run_in_shares(arrays: list[Array]) -> None:

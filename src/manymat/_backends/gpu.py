@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import operator
 import threading
 from collections.abc import Callable, Hashable
@@ -24,6 +25,7 @@ from manymat._errors import BackendError
 
 # HIP counts a launch's threads in 32 bits, and does not check.
 MOST_THREADS = 2**30
+_FEW_ROUNDS = 8
 
 
 def signature(array: Array) -> Hashable:
@@ -52,13 +54,23 @@ def require_cupy() -> Any:
     return cupy
 
 
-def launches(job: Job) -> list[tuple[int, int, int, int]]:
-    """First problem, end, blocks and threads a block, for each launch that the job needs."""
+def launches(job: Job, resident_blocks: int) -> list[tuple[int, int, int, int, int]]:
+    """First problem, end, crew size, blocks and threads a block, for each launch of the job."""
     lanes, groups, block, _ = job.instance.knobs
     per_block = block // (lanes * groups)
     most = min(MOST_THREADS // block * per_block, job.at_once)
-    spans = [(first, min(first + most, job.problems)) for first in range(0, job.problems, most)]
-    return [(first, end, -((first - end) // per_block) * job.crew, block) for first, end in spans]
+    edges = [*range(0, job.problems, most), job.problems]
+
+    # A few problems left over after a few full rounds would leave most of the device idle.
+    rounds, left = divmod(job.problems - edges[-2], resident_blocks)
+    if job.largest_crew > 1 and 0 < rounds < _FEW_ROUNDS and 0 < 2 * left <= resident_blocks:
+        edges.insert(-1, job.problems - left)
+
+    found = []
+    for first, end in itertools.pairwise(edges):
+        crew = max(1, min(job.largest_crew, resident_blocks // (end - first)))
+        found.append((first, end, crew, -((first - end) // per_block) * crew, block))
+    return found
 
 
 class _Driver(threading.local):
@@ -88,7 +100,7 @@ class GpuBackend(Backend):
         runtime = cupy.cuda.runtime
         self._release = runtime.runtimeGetVersion()
         properties = runtime.getDeviceProperties(device_id)
-        self.resident_blocks = 2 * properties["multiProcessorCount"]
+        self.resident_blocks = 2 * properties["multiProcessorCount"]  # of a crew's size
         self._compiler: RuntimeCompiler
         if runtime.is_hip:
             self.architecture = properties["gcnArchName"].decode()
@@ -141,15 +153,16 @@ class GpuBackend(Backend):
         return self._kernels[instance]
 
     def bind(self, job: Job) -> Launch:
-        kernel, arguments, grids = self.kernel(job.instance), job.arguments, launches(job)
+        kernel, arguments = self.kernel(job.instance), job.arguments
+        grids = launches(job, self.resident_blocks)
         driver, current_stream = self._driver, self._cupy.cuda.get_current_stream
 
         # The driver is called directly, because small calls notice CuPy's sorting of arguments.
         def launch(arrays: list[Array]) -> None:
             stream = current_stream().ptr
-            for first, end, blocks, block in grids:
+            for first, end, crew, blocks, block in grids:
                 # The pool hands freed workspace only to later work on the same stream.
-                words, _workspace = arguments(first, end, arrays)
+                words, _workspace = arguments(first, end, crew, arrays)
                 pointers = words_of(words.buffer_info())  # only the first, the address, is read
                 table, _ = pointers.buffer_info()
                 driver.launch(kernel.ptr, blocks, 1, 1, block, 1, 1, 0, stream, table, 0)

@@ -38,12 +38,11 @@ def job_for(
     ]
     needed_bytes = sum(math.prod(shape) * dtype.itemsize for shape, dtype in needed)
     at_once = min(count, max(1, MOST_WORKSPACE_BYTES // needed_bytes)) if needed_bytes else count
-    most_blocks = -(-entries // ENTRIES_PER_BLOCK) if kernel.crew else 1
-    crew = min(backend.crew_size(at_once), most_blocks) if most_blocks > 1 else 1
+    largest_crew = max(1, -(-entries // ENTRIES_PER_BLOCK)) if kernel.crew else 1
 
     # The range, the crews, the dims, the options, and then each operand.
     has_crews = any(kernel.crew for kernel in routine.kernels.values())
-    template = words_of([0, 0, *([crew, 0] if has_crews else [])])
+    template = words_of([0] * (4 if has_crews else 2))
     template.extend([sizes[dim] for dim in routine.dims] or [0])
     template.extend(map(ord, options.values()))
     operand_slots, number_slots, workspace_slots = [], [], []
@@ -60,7 +59,7 @@ def job_for(
             number_slots += [] if i in passed else [(8 * len(template), i)]
             template.extend((0, 0))
 
-    def arguments(first: int, end: int, arrays: list[Array]) -> tuple[Words, object]:
+    def arguments(first: int, end: int, crew: int, arrays: list[Array]) -> tuple[Words, object]:
         words, workspace = template[:], []
         words[0], words[1] = first, end
         for slot, i in operand_slots:
@@ -72,8 +71,8 @@ def job_for(
             words[slot] = address(workspace[-1]) - first * stride
         if crew > 1:
             workspace.append(backend.zeros((end - first, _LEDGER_WORDS), np.dtype(np.int64)))
-            words[3] = address(workspace[-1])
+            words[2], words[3] = crew, address(workspace[-1])
         return words, workspace
 
     instance = routine.instance(backend.target, row, problem.dtype.name, sizes)
-    return Job(instance, count, entries, arguments, at_once, crew)
+    return Job(instance, count, entries, arguments, at_once, largest_crew)

@@ -63,8 +63,8 @@ class Emulator(CpuBackend):
         run = self.entry(job.instance)
 
         def launch(arrays):
-            for first, end, blocks, block in gpu.launches(job):
-                packed, _workspace = job.arguments(first, end, arrays)
+            for first, end, crew, blocks, block in gpu.launches(job, self.resident_blocks):
+                packed, _workspace = job.arguments(first, end, crew, arrays)
                 run(blocks, block, packed.tobytes())
 
         return launch

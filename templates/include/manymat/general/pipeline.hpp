@@ -130,11 +130,11 @@ class BlockRow {
 template <class Team, class T, class B>
 MANYMAT_FN void pipe_solution(Crew<Team>& crew, T alpha, const Source<T>& t, const B& b,
                               const View<T>& x) {
-  // From this block row on, the wait is long enough to invert the diagonal block in.
+  // From this block row on, the wait is long enough to invert the diagonal block in. A block that
+  // is alone does the same, so that the bits do not depend on the batch.
   constexpr int first_to_wait = 5;
   crew.chain(ceil_div(x.rows, BlockRow<Team, T>::order), [&](int nth, auto after) {
-    const bool has_to_wait = nth >= first_to_wait && !crew.is_alone();
-    BlockRow<Team, T>(crew.team, t, nth).solve(alpha, b, x, has_to_wait, after);
+    BlockRow<Team, T>(crew.team, t, nth).solve(alpha, b, x, nth >= first_to_wait, after);
   });
 }
 
