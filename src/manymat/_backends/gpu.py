@@ -25,6 +25,7 @@ from manymat._errors import BackendError
 
 # HIP counts a launch's threads in 32 bits, and does not check.
 MOST_THREADS = 2**30
+# From this many full rounds of blocks on, an almost empty one after them costs too little to mend.
 _FEW_ROUNDS = 8
 
 

@@ -6,18 +6,6 @@
 
 namespace manymat {
 
-// Calls body(i, j) once for each entry of a.
-template <class Team, class Matrix, class Body>
-MANYMAT_FN void for_entries(const Team& team, const Matrix& a, Body body) {
-  if (walks_down(a)) {
-    for (int j = team.group(); j < a.columns; j += Team::groups)
-      for (int i = team.lane(); i < a.rows; i += Team::lanes) body(i, j);
-  } else {
-    for (int i = team.group(); i < a.rows; i += Team::groups)
-      for (int j = team.lane(); j < a.columns; j += Team::lanes) body(i, j);
-  }
-}
-
 // to(i, j) = function(i, j, from(i, j)). The two may be the same matrix.
 template <class Team, class From, class T, class Function>
 MANYMAT_FN void transform(const Team& team, const From& from, const View<T>& to,
