@@ -5,18 +5,14 @@ import pytest
 
 import manymat
 from manymat._bench.residuals import THRESHOLD, solve_residual
-from support.devices import Device
-from support.emulator import Emulator, EmulatorError
+from support.devices import edited_emulator
+from support.emulator import EmulatorError
 
 
 def worst_residual(wave, n, old="", new=""):
-    def edit(source):
-        assert old in source
-        return source.replace(old, new, 1)
-
     rng, count = np.random.default_rng(n), 1 if n > 64 else 4 if n > 32 else 64
     a, b = rng.standard_normal((count, n, n)), rng.standard_normal((count, n, 1))
-    with Device("edited", Emulator(wave, edit)).active():
+    with edited_emulator(wave, {old: new}):
         return solve_residual(a, b, manymat.solve(a, b, check=False)).max()
 
 

@@ -11,7 +11,7 @@ from generator.__main__ import main as generate
 from manymat import lapack
 from manymat._bench.residuals import THRESHOLD, inverse_residual, lu_residual, solve_residual
 from manymat._runtime import arguments
-from support.devices import Device
+from support.devices import edited_emulator
 from support.emulator import Emulator, EmulatorError
 from support.triangles import hidden, ill_conditioned, meant, well_conditioned
 from support.zoo import assert_stable, random
@@ -157,24 +157,14 @@ def test_pipeline_with_more_block_rows_than_blocks(device):
     np.testing.assert_array_equal(x.get(), np.arange(n) // 100 + 1)
 
 
-def edited(changes):
-    def edit(source):
-        for old, new in changes.items():
-            assert old in source
-            source = source.replace(old, new, 1)
-        return source
-
-    return Device("edited", Emulator(32, edit)).active()
-
-
 def test_inverting_every_diagonal_block_would_be_caught():
-    with edited({"return size * norm(inverse) <=": "return true || 0 <="}) as device:
+    with edited_emulator(32, {"return size * norm(inverse) <=": "return true || 0 <="}) as device:
         assert trsv_residual(device, well_conditioned, 1, 470) < THRESHOLD
         assert trsv_residual(device, ill_conditioned, 2, 470).max() > THRESHOLD
 
 
 def test_well_conditioned_blocks_are_inverted():
-    with edited({"y[0] = times(inverse,": "y[0] = times(Piece{},"}) as device:
+    with edited_emulator(32, {"y[0] = times(inverse,": "y[0] = times(Piece{},"}) as device:
         assert trsv_residual(device, well_conditioned, 1, 470) > THRESHOLD
         assert trsv_residual(device, ill_conditioned, 1, 470) < THRESHOLD
 
@@ -185,7 +175,7 @@ def test_trusting_the_order_of_blocks_would_deadlock():
         "next_ticket(ledger_, false)": "platform::block_index()",
         "= next_ticket(ledger_, true)": f"+= (next_ticket(ledger_, true), {crew})",
     }
-    with edited(by_position) as device, pytest.raises(EmulatorError, match="deadlock"):
+    with edited_emulator(32, by_position) as device, pytest.raises(EmulatorError, match="deadlock"):
         trsv_residual(device, well_conditioned, 1, 470)
 
 

@@ -160,14 +160,8 @@ def lu_solve(
         raise ValueError(f"trans must be 0, 1 or 2, not {trans!r}")
     lu, piv = lu_and_piv
     lu, sides = to_common_dtype(_square(lu, "lu"), promote(b, "b"))
-    inputs, info = (lu, as_pivots(piv), sides), None if check or return_info else UNWANTED
-    if out is None:
-        x, info = bindings.lu_solve(*inputs, trans=letter, info=info)
-        out = x[..., 0] if sides.ndim == 1 else x
-    else:
-        columns = _as_columns(out, sides)
-        info = _into(columns, bindings.lu_solve, *inputs, trans=letter, info=info)
-    return out if info is UNWANTED else _checked(out, info, return_info)
+    inputs = (lu, as_pivots(piv), sides)
+    return _solution(bindings.lu_solve, inputs, out, check, return_info, trans=letter)
 
 
 def solve_triangular(
@@ -205,16 +199,13 @@ def solve_triangular(
     if trans not in (0, 1, 2, "N", "T", "C"):
         raise ValueError(f"trans must be 0, 1, 2, 'N', 'T' or 'C', not {trans!r}")
     letter = trans if isinstance(trans, str) else "NTC"[int(trans)]
-    uplo, diag = "L" if lower else "U", "U" if unit_diagonal else "N"
-    a, sides = to_common_dtype(_square(a, "a"), promote(b, "b"))
-    info, binding = None if check or return_info else UNWANTED, bindings.solve_triangular
-    if out is None:
-        x, info = binding(a, sides, uplo=uplo, trans=letter, diag=diag, info=info)
-        out = x[..., 0] if sides.ndim == 1 else x
-    else:
-        columns = _as_columns(out, sides)
-        info = _into(columns, binding, a, sides, uplo=uplo, trans=letter, diag=diag, info=info)
-    return out if info is UNWANTED else _checked(out, info, return_info)
+    options = {
+        "uplo": "L" if lower else "U",
+        "trans": letter,
+        "diag": "U" if unit_diagonal else "N",
+    }
+    inputs = to_common_dtype(_square(a, "a"), promote(b, "b"))
+    return _solution(bindings.solve_triangular, inputs, out, check, return_info, **options)
 
 
 def matmul(x1: Any, x2: Any, /, *, out: Array | None = None) -> Any:
@@ -253,6 +244,24 @@ def matmul(x1: Any, x2: Any, /, *, out: Array | None = None) -> Any:
     except OverlapError:
         matrices[...] = bindings.matmul(a, b)
     return out
+
+
+def _solution(
+    binding: Callable[..., Any],
+    inputs: tuple[Array, ...],
+    out: Array | None,
+    check: bool,
+    return_info: bool,
+    **options: str,
+) -> Any:
+    """What SciPy's solvers return. The last input is the right-hand side."""
+    sides, info = inputs[-1], None if check or return_info else UNWANTED
+    if out is None:
+        x, info = binding(*inputs, info=info, **options)
+        out = x[..., 0] if sides.ndim == 1 else x
+    else:
+        info = _into(_as_columns(out, sides), binding, *inputs, info=info, **options)
+    return out if info is UNWANTED else _checked(out, info, return_info)
 
 
 def _solve_large(a: Array, b: Array, **keywords: Any) -> tuple[Array, Array]:

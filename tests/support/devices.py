@@ -42,6 +42,18 @@ class Device:
                 forget_plans()
 
 
+def edited_emulator(wave, changes):
+    """An emulator, in use, whose kernels have had each old text replaced once by the new."""
+
+    def edit(source):
+        for old, new in changes.items():
+            assert old in source
+            source = source.replace(old, new, 1)
+        return source
+
+    return Device("edited", Emulator(wave, edit)).active()
+
+
 def forget_plans():
     for routine in ROUTINES.values():
         routine.plans.clear()

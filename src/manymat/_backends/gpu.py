@@ -101,7 +101,8 @@ class GpuBackend(Backend):
         runtime = cupy.cuda.runtime
         self._release = runtime.runtimeGetVersion()
         properties = runtime.getDeviceProperties(device_id)
-        self.resident_blocks = 2 * properties["multiProcessorCount"]  # of a crew's size
+        # The blocked kernels' registers let two of their blocks share a multiprocessor.
+        self.resident_blocks = 2 * properties["multiProcessorCount"]
         self._compiler: RuntimeCompiler
         if runtime.is_hip:
             self.architecture = properties["gcnArchName"].decode()

@@ -4,6 +4,7 @@
 
 #include <manymat/general/lu.hpp>
 #include <manymat/small/substitution.hpp>
+#include <manymat/trsm.hpp>
 
 namespace manymat {
 
@@ -44,11 +45,7 @@ MANYMAT_FN auto solve_factored_streamed(const Team& team, char trans, const Lu& 
   };
   solution_steps(trans, 0, exchange, [&](TriangleCase kind, int) {
     team.sync();
-    MANYMAT_ROLLED
-    for (int j = 0; j < x.columns; j++) {
-      const auto column = kind.rows_of(x.column(j));
-      stream_solution(team, constant<T>(1), kind.triangle(lu).dynamic(), column, column);
-    }
+    solve_streamed(team, kind, constant<T>(1), lu, x, x);
   });
   return diagnosis;
 }
