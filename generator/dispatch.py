@@ -16,6 +16,7 @@ from .schema import ROW_ENTRIES, RowEntry, SpecEntry, parse, parse_value
 NARROWEST_WAVE = 32
 MAX_INSTANCES_PER_ROW = 1024
 MAX_SIZES_TRIED = 100_000
+MAX_BOUND = 4096
 
 
 class WrittenRow(NamedTuple):
@@ -85,6 +86,10 @@ def _check_dims(document: Document, location: Location, row: Row, routine: str) 
         if not chosen or chosen.first not in compiled or chosen.last not in compiled:
             cause = f"{routine}'s kernel '{kernel.name}' exists only for {dim} in {compiled}"
             document.fail(location, cause, f"give this row a range of {dim} within {compiled}")
+    for dim in kernel.up_to:
+        if dim not in row.sizes or not 1 <= row.sizes[dim].last <= MAX_BOUND:
+            cause = f"{routine}'s kernel '{kernel.name}' compiles the largest {dim} in"
+            document.fail(location, cause, f"give this row a range of {dim} that ends by {MAX_BOUND}")
     for dim in sorted(kernel.ties.keys() & row.sizes.keys()):
         cause = f"kernel '{kernel.name}' already ties {dim} to {kernel.ties[dim]}"
         document.fail(location, cause, f"remove the condition on {dim}")

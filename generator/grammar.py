@@ -6,7 +6,7 @@ import keyword
 import re
 
 from .errors import BadValueError, suggest
-from .model import ArrayType, Extent, Span
+from .model import ArrayType, Extent, Limit, Span
 
 MAX_SIZE = 2**31 - 1
 INTENTS = ("in", "out", "inout")
@@ -72,6 +72,13 @@ def span_or_dim(value: object) -> Span | str:
     return name(value) if text(value)[:1].isalpha() else span(value)
 
 
+def limit(value: object) -> Limit:
+    sides = text(value).split("<=")
+    if len(sides) != 2:
+        raise BadValueError(f"{text(value)!r} is not a limit", 'write it like "min(m, n) <= 512"')
+    return Limit(*map(_extent, sides))
+
+
 def operand_type(value: object) -> ArrayType:
     return _array_type(value, INTENTS)
 
@@ -99,6 +106,7 @@ def _array_type(value: object, intents: tuple[str, ...]) -> ArrayType:
 
 
 def _extent(written: str) -> Extent:
-    match = re.fullmatch(r"min\s*\((.*)\)", written.strip())
-    terms = [term.strip() for term in (match[1].split(",") if match else [written])]
-    return Extent(tuple(span(t).first if re.fullmatch(_NUMBER, t) else name(t) for t in terms))
+    match = re.fullmatch(r"(min|max)\s*\((.*)\)", written.strip())
+    terms = [term.strip() for term in (match[2].split(",") if match else [written])]
+    parsed = tuple(span(t).first if re.fullmatch(_NUMBER, t) else name(t) for t in terms)
+    return Extent(parsed, match[1]) if match and len(terms) > 1 else Extent(parsed)

@@ -15,7 +15,7 @@ class Series:
 
     row: Row
     span: Span | None  # None for a kernel without DIMs, which has one instance
-    others: tuple[int | None, ...]  # the further DIMs and special sizes; None is a run-time size
+    others: tuple[int | None, ...]  # further DIMs, special sizes and bounds; None is a run-time size
 
 
 def dispatched(routine: Routine, target: str, dtype: str) -> Iterator[Series]:
@@ -24,8 +24,9 @@ def dispatched(routine: Routine, target: str, dtype: str) -> Iterator[Series]:
         if dtype in row.dtypes:
             spans = [row.sizes[dim] for dim in row.kernel.dims]
             specials = [(value, None) for value in row.kernel.special.values()]
+            bounds = tuple(row.sizes[dim].last for dim in row.kernel.up_to)
             for others in itertools.product(*(span.values for span in spans[1:]), *specials):
-                yield Series(row, spans[0] if spans else None, others)
+                yield Series(row, spans[0] if spans else None, others + bounds)
 
 
 def compiled(routine: Routine, target: str, dtype: str) -> Iterator[Series]:

@@ -29,6 +29,11 @@ def load_routines(specs: Path, include: Path) -> list[Routine]:
         if (twin := loaded.setdefault(spec.entry.name, spec)) is not spec:
             cause = f"{twin.document.path.name} defines '{spec.entry.name}' too"
             spec.document.fail(("name",), cause, "rename one of them")
+    taken = set(loaded)
+    for spec in loaded.values():
+        if alias := spec.entry.complex_name:
+            spec.require_new(alias, taken, ("complex_name",))
+            taken.add(alias)
     return [loaded[name].routine(loaded, include) for name in sorted(loaded)]
 
 
@@ -42,7 +47,10 @@ class _Spec:
     def routine(self, specs: Mapping[str, _Spec], include: Path) -> Routine:
         entry = self.entry
         for name in entry.options:
-            self._require_new(name, [*self.dims, *entry.operands], ("options", name))
+            self.require_new(name, [*self.dims, *entry.operands], ("options", name))
+        for number, limit in enumerate(entry.limits):
+            for dim in (*limit.lesser.dims, *limit.greater.dims):
+                self._require_dim(dim, ("limits", number))
         operands = tuple(map(self._operand, entry.operands))
         kernels = {name: self._kernel(name, kernel) for name, kernel in entry.kernels.items()}
         dispatch = {
@@ -57,6 +65,7 @@ class _Spec:
             self.document.fail(("kernels", name), cause, "add a row for it, or remove it")
         return Routine(
             name=entry.name,
+            complex_name=entry.complex_name,
             spec=self.document.path,
             doc=entry.doc,
             public=entry.public,
@@ -64,6 +73,7 @@ class _Spec:
             local_header=self._local_header(include),
             dtypes=entry.dtypes,
             dims=self.dims,
+            limits=tuple(entry.limits),
             options=tuple(Option(n, tuple(o.letters), o.doc) for n, o in entry.options.items()),
             operands=operands,
             kernels=tuple(kernels.values()),
@@ -80,11 +90,11 @@ class _Spec:
         dims: dict[str, None] = {}
         for name, array in inputs.items():
             for dim in (dim for axis in array.shape if len(axis.terms) == 1 for dim in axis.dims):
-                self._require_new(dim, [*self.entry.operands, *_ROW_KEYS], ("operands", name))
+                self.require_new(dim, [*self.entry.operands, *_ROW_KEYS], ("operands", name))
                 dims[dim] = None
         return tuple(dims)
 
-    def _require_new(self, name: str, taken: Iterable[str], location: Location) -> None:
+    def require_new(self, name: str, taken: Iterable[str], location: Location) -> None:
         if name in taken:
             self.document.fail(location, f"'{name}' already means something else", "rename it")
 
@@ -142,9 +152,13 @@ class _Spec:
             self._require_dim(dim, (*location, "dim", dim))
         for dim in entry.special:
             self._require_dim(dim, (*location, "special", dim))
-            self._require_new(dim, entry.dim, (*location, "special", dim))
+            self.require_new(dim, entry.dim, (*location, "special", dim))
         if entry.thread_each:
             self._require_dim(entry.thread_each, (*location, "thread_each"))
+        for number, dim in enumerate(entry.up_to):
+            self._require_dim(dim, (*location, "up_to"))
+            others = [*entry.dim, *entry.special, *entry.up_to[:number]]
+            self.require_new(dim, others, (*location, "up_to"))
         for dim, span in dims.items():
             if span.first < 1 or span.last > MAX_DIM:
                 cause = f"{dim}: {span} cannot be compiled in"
@@ -155,13 +169,36 @@ class _Spec:
                 self.document.fail((*location, "dim", dim), cause, suggest(other, dims))
         for work, array in entry.workspace.items():
             inner = (*location, "workspace", work)
-            self._require_new(work, [*self.dims, *self.entry.operands, *self.entry.options], inner)
+            self.require_new(work, [*self.dims, *self.entry.operands, *self.entry.options], inner)
             self._check_shape(array, inner)
             if self._workspace.setdefault(work, array) != array:
                 self.document.fail(inner, f"another kernel's '{work}' differs", "rename one")
         workspace = tuple(Operand(work, array) for work, array in entry.workspace.items())
-        bounds, special = entry.launch_bounds, entry.special
-        return Kernel(name, bounds, dims, ties, special, workspace, entry.crew, entry.thread_each)
+        return Kernel(
+            name=name,
+            launch_bounds=entry.launch_bounds,
+            dims=dims,
+            ties=ties,
+            special=entry.special,
+            workspace=workspace,
+            crew=entry.crew,
+            thread_each=entry.thread_each,
+            up_to=tuple(entry.up_to),
+            calls=self._called(entry, (*location, "calls")),
+        )
+
+    def _called(self, entry: KernelEntry, location: Location) -> Kernel | None:
+        if entry.calls is None:
+            return None
+        fitting = {
+            name: other
+            for name, other in self.entry.kernels.items()
+            if other.up_to and not other.calls and {*other.up_to} <= {*entry.dim}
+        }
+        if entry.calls not in fitting:
+            cause = f"'{entry.calls}' is not a kernel whose up_to lists only DIMs of this one"
+            self.document.fail(location, cause, suggest(entry.calls, fitting))
+        return self._kernel(entry.calls, fitting[entry.calls])
 
     def _rows(self, target: str, specs: Mapping[str, _Spec]) -> Iterator[WrittenRow]:
         """The table, with borrowed rows in their places."""

@@ -30,9 +30,10 @@ class Span:
 
 @dataclass(frozen=True)
 class Extent:
-    """The length of an axis: one term, or the least of several. A term is a dim or a number."""
+    """The length of an axis: one term, or a function of several. A term is a dim or a number."""
 
     terms: tuple[str | int, ...]
+    function: str = "min"  # or max
 
     @property
     def dims(self) -> tuple[str, ...]:
@@ -40,7 +41,18 @@ class Extent:
 
     def __str__(self) -> str:
         listed = ", ".join(map(str, self.terms))
-        return f"min({listed})" if len(self.terms) > 1 else listed
+        return f"{self.function}({listed})" if len(self.terms) > 1 else listed
+
+
+@dataclass(frozen=True)
+class Limit:
+    """What a call's sizes must keep to."""
+
+    lesser: Extent
+    greater: Extent
+
+    def __str__(self) -> str:
+        return f"{self.lesser} <= {self.greater}"
 
 
 @dataclass(frozen=True)
@@ -79,6 +91,8 @@ class Kernel:
     workspace: tuple[Operand, ...]
     crew: bool  # whether several blocks may share a problem
     thread_each: str | None  # a dim that must not exceed the team's size
+    up_to: tuple[str, ...]  # dims whose largest value in a row is compiled in
+    calls: Kernel | None  # one with `up_to`, whose function it shares
 
 
 @dataclass(frozen=True)
@@ -94,6 +108,7 @@ class Row:
 @dataclass(frozen=True)
 class Routine:
     name: str
+    complex_name: str | None
     spec: Path
     doc: str
     public: bool
@@ -101,6 +116,7 @@ class Routine:
     local_header: str | None  # the text of a header that lies beside the spec
     dtypes: tuple[str, ...]
     dims: tuple[str, ...]
+    limits: tuple[Limit, ...]
     options: tuple[Option, ...]
     operands: tuple[Operand, ...]
     kernels: tuple[Kernel, ...]

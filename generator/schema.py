@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationErr
 from . import grammar
 from .document import Document, Location
 from .errors import BadValueError, suggest
-from .model import DTYPES, ArrayType, Span
+from .model import DTYPES, ArrayType, Limit, Span
 
 FORMAT = 1
 
@@ -55,6 +55,8 @@ class KernelEntry(Entry):
     workspace: dict[Name, Annotated[ArrayType, PlainValidator(grammar.workspace_type)]] = {}
     crew: bool = False
     thread_each: Name | None = None
+    up_to: list[Name] = []
+    calls: Name | None = None
 
 
 class RowEntry(Entry):
@@ -96,12 +98,14 @@ class DispatchEntry(Entry):
 class SpecEntry(Entry):
     format: int
     name: Name
+    complex_name: Name | None = None
     doc: Text
     public: bool = True
     dtypes: Dtypes
     header: Annotated[str, Field(pattern=r"^(\w[\w-]*/)*\w[\w-]*\.(hpp|h)$")]
     options: dict[Name, OptionEntry] = {}
     operands: Annotated[dict[Name, OperandEntry], Field(min_length=1)]
+    limits: list[Annotated[Limit, PlainValidator(grammar.limit)]] = []
     kernels: Annotated[dict[Name, KernelEntry], Field(min_length=1)]
     dispatch: DispatchEntry
 

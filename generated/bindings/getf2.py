@@ -10,7 +10,7 @@ ROUTINE = Routine(
     options={},
     operands=(
         Operand("a", "inout", "T", (("m",), ("n",))),
-        Operand("ipiv", "out", "int32", (("m", "n"),)),
+        Operand("ipiv", "out", "int32", ((min, "m", "n"),)),
         Operand("info", "out", "int32", ()),
     ),
     workspace=(

@@ -11,7 +11,7 @@ ROUTINE = Routine(
     operands=(
         Operand("a", "in", "T", (("m",), ("n",))),
         Operand("lu", "out", "T", (("m",), ("n",)), may_be="a"),
-        Operand("piv", "out", "int32", (("m", "n"),)),
+        Operand("piv", "out", "int32", ((min, "m", "n"),)),
         Operand("info", "out", "int32", ()),
     ),
     workspace=(

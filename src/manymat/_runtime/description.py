@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,16 +13,22 @@ from manymat._backends import Instance
 
 Sizes = Mapping[str, int]
 Spans = Mapping[str, tuple[int, int]]  # first and last, by dim
+Axis = tuple[Any, ...]  # a dim or a number; or min or max, followed by several of those
 
 _LETTERS = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
 _CXX_TYPES = {"s": "float", "d": "double", "c": "Complex<float>", "z": "Complex<double>"}
+
+
+def length_of(axis: Axis, sizes: Sizes) -> int:
+    function, *terms = axis if len(axis) > 1 else (min, *axis)
+    return int(function(sizes[term] if isinstance(term, str) else term for term in terms))
 
 
 class Operand(NamedTuple):
     name: str
     intent: str
     element: str
-    axes: tuple[tuple[str | int, ...], ...]  # each is the least of its terms
+    axes: tuple[Axis, ...]
     may_be_vector: bool = False
     may_be: str | None = None
     may_be_number: bool = False
@@ -39,7 +45,7 @@ class Operand(NamedTuple):
         return self.intent != "in"
 
     def shape(self, sizes: Sizes) -> tuple[int, ...]:
-        return tuple(min(sizes[t] if isinstance(t, str) else t for t in axis) for axis in self.axes)
+        return tuple(length_of(axis, sizes) for axis in self.axes)
 
     def dtype(self, routine_dtype: np.dtype[Any]) -> np.dtype[Any]:
         if self.element == "int32":
@@ -54,6 +60,7 @@ class Kernel(NamedTuple):
     special: Mapping[str, int]
     workspace: tuple[str, ...]
     crew: bool
+    up_to: tuple[str, ...] = ()
 
 
 class Row(NamedTuple):
@@ -74,6 +81,7 @@ class Description:
     workspace: tuple[Operand, ...]
     kernels: Mapping[str, Kernel]
     dispatch: Mapping[str, tuple[Row, ...]]
+    limits: Mapping[str, tuple[Axis, Axis]] = field(default_factory=dict)  # by their text
 
     def matches(self, row: Row, dtype: str, sizes: Sizes) -> bool:
         return (
@@ -89,13 +97,16 @@ class Description:
         kernel, letter = self.kernels[row.kernel], _LETTERS[dtype]
         fixed = {dim: sizes[dim] for dim in kernel.dims}
         fixed |= {dim: value for dim, value in kernel.special.items() if sizes[dim] == value}
+        bounds = {dim: row.sizes[dim][1] for dim in kernel.up_to}
         knobs = list(map(str, row.knobs))
         arguments = [
             _CXX_TYPES[letter],
             *(str(fixed.get(dim, "DYNAMIC")) for dim in (*kernel.dims, *kernel.special)),
+            *map(str, bounds.values()),
             f"{target.capitalize()}Schedule<{', '.join([_CXX_TYPES[letter], *knobs])}>",
         ]
-        words = [letter + self.name, row.kernel, *(f"{dim}{size}" for dim, size in fixed.items())]
+        words = [letter + self.name, row.kernel]
+        words += [f"{dim}{size}" for dim, size in (fixed | bounds).items()]
         return Instance(
             symbol="_".join(["manymat", *words, "x".join(knobs)]),
             file=Path(self.binding).parent.parent / "kernels" / f"{self.name}.hip",

@@ -7,6 +7,9 @@ namespace manymat {
 
 // In place of an extent that is known only at run time. Negative, so it survives min_of.
 constexpr int DYNAMIC = -1;
+MANYMAT_CONSTEXPR int longer_extent(int a, int b) {
+  return a == DYNAMIC || b == DYNAMIC ? DYNAMIC : max_of(a, b);
+}
 
 // On a GPU, an operand of fixed size up to this is in shared memory while its kernel runs. Of the
 // 48 KiB that any GPU gives a block, that leaves a third for gaps, vectors and scratch.

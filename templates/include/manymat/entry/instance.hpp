@@ -12,7 +12,7 @@
 namespace manymat {
 
 // A launcher returns 0, the GPU runtime's error code, or one of these.
-constexpr int missing_workspace = -1, crews_too_large = -2;
+constexpr int missing_workspace = -1, crews_too_large = -2, beyond_limits = -3;
 
 template <class Kernel>
 struct Instance {
