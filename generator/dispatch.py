@@ -89,7 +89,9 @@ def _check_dims(document: Document, location: Location, row: Row, routine: str) 
     for dim in kernel.up_to:
         if dim not in row.sizes or not 1 <= row.sizes[dim].last <= MAX_BOUND:
             cause = f"{routine}'s kernel '{kernel.name}' compiles the largest {dim} in"
-            document.fail(location, cause, f"give this row a range of {dim} that ends by {MAX_BOUND}")
+            document.fail(
+                location, cause, f"give this row a range of {dim} that ends by {MAX_BOUND}"
+            )
     for dim in sorted(kernel.ties.keys() & row.sizes.keys()):
         cause = f"kernel '{kernel.name}' already ties {dim} to {kernel.ties[dim]}"
         document.fail(location, cause, f"remove the condition on {dim}")

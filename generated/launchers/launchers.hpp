@@ -5,9 +5,15 @@
 #pragma once
 
 #include "../kernels/axpy.hip"
+#include "../kernels/cho_solve.hip"
+#include "../kernels/cholesky.hip"
 #include "../kernels/det.hip"
+#include "../kernels/eigh.hip"
+#include "../kernels/eigvalsh.hip"
+#include "../kernels/gels.hip"
 #include "../kernels/gemm.hip"
 #include "../kernels/gemv.hip"
+#include "../kernels/geqrf.hip"
 #include "../kernels/gesv.hip"
 #include "../kernels/getf2.hip"
 #include "../kernels/getf2_npvt.hip"
@@ -20,13 +26,27 @@
 #include "../kernels/getrs.hip"
 #include "../kernels/iamax.hip"
 #include "../kernels/inv.hip"
+#include "../kernels/lstsq.hip"
 #include "../kernels/lu_factor.hip"
 #include "../kernels/lu_factor_npvt.hip"
 #include "../kernels/lu_solve.hip"
 #include "../kernels/matmul.hip"
+#include "../kernels/orgqr.hip"
+#include "../kernels/ormqr.hip"
+#include "../kernels/pinv.hip"
+#include "../kernels/posv.hip"
+#include "../kernels/potrf.hip"
+#include "../kernels/potrs.hip"
+#include "../kernels/qr_complete.hip"
+#include "../kernels/qr_r.hip"
+#include "../kernels/qr_raw.hip"
+#include "../kernels/qr_reduced.hip"
 #include "../kernels/slogdet.hip"
 #include "../kernels/solve.hip"
 #include "../kernels/solve_triangular.hip"
+#include "../kernels/svd.hip"
+#include "../kernels/svd_full.hip"
+#include "../kernels/svdvals.hip"
 #include "../kernels/trmm.hip"
 #include "../kernels/trsm.hip"
 #include "../kernels/trsv.hip"
@@ -39,10 +59,35 @@ int launch(const AxpyArgs<double>& args, void* stream);
 int launch(const AxpyArgs<Complex<float>>& args, void* stream);
 int launch(const AxpyArgs<Complex<double>>& args, void* stream);
 
+int launch(const ChoSolveArgs<float>& args, void* stream);
+int launch(const ChoSolveArgs<double>& args, void* stream);
+int launch(const ChoSolveArgs<Complex<float>>& args, void* stream);
+int launch(const ChoSolveArgs<Complex<double>>& args, void* stream);
+
+int launch(const CholeskyArgs<float>& args, void* stream);
+int launch(const CholeskyArgs<double>& args, void* stream);
+int launch(const CholeskyArgs<Complex<float>>& args, void* stream);
+int launch(const CholeskyArgs<Complex<double>>& args, void* stream);
+
 int launch(const DetArgs<float>& args, void* stream);
 int launch(const DetArgs<double>& args, void* stream);
 int launch(const DetArgs<Complex<float>>& args, void* stream);
 int launch(const DetArgs<Complex<double>>& args, void* stream);
+
+int launch(const EighArgs<float>& args, void* stream);
+int launch(const EighArgs<double>& args, void* stream);
+int launch(const EighArgs<Complex<float>>& args, void* stream);
+int launch(const EighArgs<Complex<double>>& args, void* stream);
+
+int launch(const EigvalshArgs<float>& args, void* stream);
+int launch(const EigvalshArgs<double>& args, void* stream);
+int launch(const EigvalshArgs<Complex<float>>& args, void* stream);
+int launch(const EigvalshArgs<Complex<double>>& args, void* stream);
+
+int launch(const GelsArgs<float>& args, void* stream);
+int launch(const GelsArgs<double>& args, void* stream);
+int launch(const GelsArgs<Complex<float>>& args, void* stream);
+int launch(const GelsArgs<Complex<double>>& args, void* stream);
 
 int launch(const GemmArgs<float>& args, void* stream);
 int launch(const GemmArgs<double>& args, void* stream);
@@ -53,6 +98,11 @@ int launch(const GemvArgs<float>& args, void* stream);
 int launch(const GemvArgs<double>& args, void* stream);
 int launch(const GemvArgs<Complex<float>>& args, void* stream);
 int launch(const GemvArgs<Complex<double>>& args, void* stream);
+
+int launch(const GeqrfArgs<float>& args, void* stream);
+int launch(const GeqrfArgs<double>& args, void* stream);
+int launch(const GeqrfArgs<Complex<float>>& args, void* stream);
+int launch(const GeqrfArgs<Complex<double>>& args, void* stream);
 
 int launch(const GesvArgs<float>& args, void* stream);
 int launch(const GesvArgs<double>& args, void* stream);
@@ -114,6 +164,11 @@ int launch(const InvArgs<double>& args, void* stream);
 int launch(const InvArgs<Complex<float>>& args, void* stream);
 int launch(const InvArgs<Complex<double>>& args, void* stream);
 
+int launch(const LstsqArgs<float>& args, void* stream);
+int launch(const LstsqArgs<double>& args, void* stream);
+int launch(const LstsqArgs<Complex<float>>& args, void* stream);
+int launch(const LstsqArgs<Complex<double>>& args, void* stream);
+
 int launch(const LuFactorArgs<float>& args, void* stream);
 int launch(const LuFactorArgs<double>& args, void* stream);
 int launch(const LuFactorArgs<Complex<float>>& args, void* stream);
@@ -134,6 +189,56 @@ int launch(const MatmulArgs<double>& args, void* stream);
 int launch(const MatmulArgs<Complex<float>>& args, void* stream);
 int launch(const MatmulArgs<Complex<double>>& args, void* stream);
 
+int launch(const OrgqrArgs<float>& args, void* stream);
+int launch(const OrgqrArgs<double>& args, void* stream);
+int launch(const OrgqrArgs<Complex<float>>& args, void* stream);
+int launch(const OrgqrArgs<Complex<double>>& args, void* stream);
+
+int launch(const OrmqrArgs<float>& args, void* stream);
+int launch(const OrmqrArgs<double>& args, void* stream);
+int launch(const OrmqrArgs<Complex<float>>& args, void* stream);
+int launch(const OrmqrArgs<Complex<double>>& args, void* stream);
+
+int launch(const PinvArgs<float>& args, void* stream);
+int launch(const PinvArgs<double>& args, void* stream);
+int launch(const PinvArgs<Complex<float>>& args, void* stream);
+int launch(const PinvArgs<Complex<double>>& args, void* stream);
+
+int launch(const PosvArgs<float>& args, void* stream);
+int launch(const PosvArgs<double>& args, void* stream);
+int launch(const PosvArgs<Complex<float>>& args, void* stream);
+int launch(const PosvArgs<Complex<double>>& args, void* stream);
+
+int launch(const PotrfArgs<float>& args, void* stream);
+int launch(const PotrfArgs<double>& args, void* stream);
+int launch(const PotrfArgs<Complex<float>>& args, void* stream);
+int launch(const PotrfArgs<Complex<double>>& args, void* stream);
+
+int launch(const PotrsArgs<float>& args, void* stream);
+int launch(const PotrsArgs<double>& args, void* stream);
+int launch(const PotrsArgs<Complex<float>>& args, void* stream);
+int launch(const PotrsArgs<Complex<double>>& args, void* stream);
+
+int launch(const QrCompleteArgs<float>& args, void* stream);
+int launch(const QrCompleteArgs<double>& args, void* stream);
+int launch(const QrCompleteArgs<Complex<float>>& args, void* stream);
+int launch(const QrCompleteArgs<Complex<double>>& args, void* stream);
+
+int launch(const QrRArgs<float>& args, void* stream);
+int launch(const QrRArgs<double>& args, void* stream);
+int launch(const QrRArgs<Complex<float>>& args, void* stream);
+int launch(const QrRArgs<Complex<double>>& args, void* stream);
+
+int launch(const QrRawArgs<float>& args, void* stream);
+int launch(const QrRawArgs<double>& args, void* stream);
+int launch(const QrRawArgs<Complex<float>>& args, void* stream);
+int launch(const QrRawArgs<Complex<double>>& args, void* stream);
+
+int launch(const QrReducedArgs<float>& args, void* stream);
+int launch(const QrReducedArgs<double>& args, void* stream);
+int launch(const QrReducedArgs<Complex<float>>& args, void* stream);
+int launch(const QrReducedArgs<Complex<double>>& args, void* stream);
+
 int launch(const SlogdetArgs<float>& args, void* stream);
 int launch(const SlogdetArgs<double>& args, void* stream);
 int launch(const SlogdetArgs<Complex<float>>& args, void* stream);
@@ -148,6 +253,21 @@ int launch(const SolveTriangularArgs<float>& args, void* stream);
 int launch(const SolveTriangularArgs<double>& args, void* stream);
 int launch(const SolveTriangularArgs<Complex<float>>& args, void* stream);
 int launch(const SolveTriangularArgs<Complex<double>>& args, void* stream);
+
+int launch(const SvdArgs<float>& args, void* stream);
+int launch(const SvdArgs<double>& args, void* stream);
+int launch(const SvdArgs<Complex<float>>& args, void* stream);
+int launch(const SvdArgs<Complex<double>>& args, void* stream);
+
+int launch(const SvdFullArgs<float>& args, void* stream);
+int launch(const SvdFullArgs<double>& args, void* stream);
+int launch(const SvdFullArgs<Complex<float>>& args, void* stream);
+int launch(const SvdFullArgs<Complex<double>>& args, void* stream);
+
+int launch(const SvdvalsArgs<float>& args, void* stream);
+int launch(const SvdvalsArgs<double>& args, void* stream);
+int launch(const SvdvalsArgs<Complex<float>>& args, void* stream);
+int launch(const SvdvalsArgs<Complex<double>>& args, void* stream);
 
 int launch(const TrmmArgs<float>& args, void* stream);
 int launch(const TrmmArgs<double>& args, void* stream);

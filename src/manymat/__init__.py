@@ -2,31 +2,39 @@
 
 from manymat import lapack
 from manymat._errors import BackendError, LinAlgError
-from manymat._linalg import (
-    SlogdetResult,
-    det,
-    inv,
-    lu_factor,
-    lu_solve,
-    matmul,
-    slogdet,
-    solve,
-    solve_triangular,
-)
+from manymat._linalg.cholesky import cho_solve, cholesky
+from manymat._linalg.eigen import EighResult, eigh, eigvalsh
+from manymat._linalg.lu import SlogdetResult, det, inv, lu_factor, lu_solve, slogdet, solve
+from manymat._linalg.product import matmul
+from manymat._linalg.qr import QRResult, qr
+from manymat._linalg.singular import SVDResult, lstsq, pinv, svd, svdvals
+from manymat._linalg.triangular import solve_triangular
 from manymat._runtime.pointer_batch import PointerBatch
 
 __all__ = [
     "BackendError",
+    "EighResult",
     "LinAlgError",
     "PointerBatch",
+    "QRResult",
+    "SVDResult",
     "SlogdetResult",
+    "cho_solve",
+    "cholesky",
     "det",
+    "eigh",
+    "eigvalsh",
     "inv",
     "lapack",
+    "lstsq",
     "lu_factor",
     "lu_solve",
     "matmul",
+    "pinv",
+    "qr",
     "slogdet",
     "solve",
     "solve_triangular",
+    "svd",
+    "svdvals",
 ]

@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from manymat._bench.targets import GRID
+from manymat._bench.operations import OPERATIONS
 from manymat._errors import BackendError
 
-_OPERATIONS = ("lu_factor", "inv", "solve", "solve_triangular", "matmul")
+_OPERATIONS = tuple(OPERATIONS)
 _DTYPES = ("float32", "float64", "complex64", "complex128")
 _PEERS = ("cublas", "torch", "cupy", "jax", "numpy")
 
@@ -49,9 +49,16 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument("--device", choices=("gpu", "cpu"), help="default: the GPU, if there is one")
     bench.add_argument("--operations", nargs="+", choices=_OPERATIONS, default=_OPERATIONS)
     bench.add_argument("--dtypes", nargs="+", choices=_DTYPES, default=_DTYPES[:2])
-    bench.add_argument("-n", nargs="+", type=_positive, default=GRID, help="matrix orders")
+    bench.add_argument(
+        "-n",
+        nargs="+",
+        type=_positive,
+        help="matrix orders; default: 2 to 256, or 32 for eigh and svd",
+    )
     bench.add_argument("--peers", nargs="*", choices=_PEERS, default=_PEERS)
-    bench.add_argument("--mib", type=_positive, default=256, help="size of the input; default: 256")
+    bench.add_argument(
+        "--mib", type=_positive, help="size of the input; default: 256, or 32 for eigh and svd"
+    )
     bench.add_argument("--single", action="store_true", help="time one matrix, not a batch")
     bench.add_argument(
         "-o",

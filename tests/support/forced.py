@@ -18,6 +18,9 @@ class Forced:
         self.device, self.choice = device, choice
         self.name, self.n, self.dtype = choice.routine.name, choice.n, np.dtype(choice.dtype)
         self.pivoting, self.kernel = "npvt" not in self.name, choice.row.kernel
+        kernel = choice.routine.kernels[self.kernel]
+        self._bounds = {dim: (0, choice.row.sizes[dim][1]) for dim in kernel.up_to}
+        self._dims = kernel.dims
         self._forms = itertools.cycle([self._strided, self._pointers, self._pointers])
         # Enough problems to fill a block or a SIMD pack, and start the next.
         knobs = choice.row.knobs
@@ -25,6 +28,21 @@ class Forced:
             self.count = knobs[2] // (knobs[0] * knobs[1]) + 1
         else:
             self.count = 17 if knobs[0] else 2
+
+    def shapes(self, unbounded):
+        """The (m, n) to try: what is compiled in, or some within the bounds, or those given."""
+        if self._dims:
+            return [(self.choice.m, self.n)]
+        if not self._bounds:
+            return unbounded
+        m, n = (self._bounds.get(dim, (0, self.n))[1] for dim in "mn")
+        # An emulator's time grows with the size, and the bound itself matters only to a sweep.
+        if self.device.name.startswith("wave"):
+            return [(min(m, 70), min(n, 19)), (min(m - 1, 3), min(n, 5))]
+        return [(m, n), (m - 1, n // 2), (min(m, n) // 2, n - 1), (1, 1)]
+
+    def orders(self, unbounded):
+        return sorted({n for _, n in self.shapes([(n, n) for n in unbounded])})
 
     def zoo(self, m=None, n=None):
         return Zoo(self.dtype, m or self.n, n or self.n, self.pivoting, at_least=self.count)
@@ -46,7 +64,7 @@ class Forced:
             for name, value in options.items()
         }
         arrays, readers = zip(*map(form, inputs), strict=True)
-        table = {self.choice.target: (self.choice.row._replace(sizes={}),)}
+        table = {self.choice.target: (self.choice.row._replace(sizes=self._bounds),)}
         routine.plans.clear()
         with patch.dict(routine.dispatch, table):
             results = self.device.get(getattr(bindings, self.name)(*arrays, **options))

@@ -27,22 +27,40 @@ class Choice(NamedTuple):
     dtype: str
     n: int
 
+    @property
+    def m(self):
+        """Where it is compiled in on its own, it is n for an even n, and else some other."""
+        first, last = self.row.sizes.get("m", (self.n, self.n))
+        return (
+            self.n
+            if self.n % 2 == 0
+            else last
+            if self.n < last // 2 + 1
+            else max(first, self.n - 2)
+        )
+
     def instance(self, other_sizes=1):
         sizes = dict.fromkeys(self.routine.dims, other_sizes) | {"n": self.n}
+        sizes |= {"m": self.m} if "m" in self.routine.kernels[self.row.kernel].dims else {}
         return self.routine.instance(self.target, self.row, self.dtype, sizes)
 
     def __str__(self):
         knobs = "x".join(map(str, self.row.knobs))
-        return f"{self.routine.name}-{self.row.kernel}-{knobs}-{self.dtype}-{self.n}"
+        bounds = [self.row.sizes[dim][1] for dim in self.routine.kernels[self.row.kernel].up_to]
+        size = "x".join(map(str, bounds or [self.n]))
+        return f"{self.routine.name}-{self.row.kernel}-{knobs}-{self.dtype}-{size}"
 
 
 def choices(routine, target, kernel, dtype, every_order):
     """The rows for this kernel and dtype, at their edges or at every order that is compiled in."""
     found, has_dims = {}, bool(routine.kernels[kernel].dims)
+    bounded = routine.kernels[kernel].up_to
     for row in routine.dispatch[target]:
         if row.kernel == kernel and dtype in (row.dtypes or routine.dtypes):
             first, last = row.sizes.get("n", (0, 2**31))
-            if has_dims and every_order:
+            if bounded:
+                orders = [row.sizes[bounded[-1]][1]]
+            elif has_dims and every_order:
                 orders = range(first, last + 1)
             elif has_dims and target == "cpu":
                 orders = [n for n in CPU_ORDERS if first <= n <= last]
@@ -50,8 +68,13 @@ def choices(routine, target, kernel, dtype, every_order):
                 orders = (first, last)
             else:
                 orders = ANY_ORDERS if every_order else ANY_ORDERS[::2]
+            if "m" in routine.kernels[kernel].dims and not every_order:
+                orders = (min(3, last - 1), last - 1, last)
             for n in orders:
-                found.setdefault((row.knobs, n), Choice(routine, target, row, dtype, n))
+                found.setdefault(
+                    (row.knobs, n, *map(row.sizes.get, bounded)),
+                    Choice(routine, target, row, dtype, n),
+                )
     return list(found.values())
 
 

@@ -16,8 +16,10 @@ _LEFT = _LOWER = _NON_UNIT = _PLAIN = 0
 
 
 def contenders(case: Case) -> Iterator[Contender]:
-    ways = {"solve_triangular": _triangular, "matmul": _product}.get(case.operation, _factored)
-    return ways(_Cublas(case), case)
+    ways = dict.fromkeys(("lu_factor", "inv", "solve"), _factored)
+    ways |= {"solve_triangular": _triangular, "matmul": _product, "qr": _reflected}
+    if case.operation in ways:
+        yield from ways[case.operation](_Cublas(case), case)
 
 
 @functools.cache
@@ -82,6 +84,17 @@ def _factored(blas: _Cublas, case: Case) -> Iterator[Contender]:
     yield Contender(call, result, blas.reset)
     if case.operation == "inv" and n <= 32:
         yield Contender(invert, result, blas.reset)
+
+
+def _reflected(blas: _Cublas, case: Case) -> Iterator[Contender]:
+    n, tau = case.n, case.device.xp.empty((case.count, case.n), case.dtype)
+    to_tau, status = blas.pointers(tau), ctypes.byref(ctypes.c_int())
+    if case.count > 1:
+        yield Contender(
+            lambda: blas.run("geqrfBatched", n, n, blas.to_a, n, to_tau, status, case.count),
+            lambda _: (blas.a, tau),
+            blas.reset,
+        )
 
 
 def _triangular(blas: _Cublas, case: Case) -> Iterator[Contender]:

@@ -59,9 +59,6 @@ class Device(ABC):
     def seconds(self, call: Callable[[], object]) -> float: ...
 
     @abstractmethod
-    def to_host(self, array: Array) -> Array: ...
-
-    @abstractmethod
     def prepared(self) -> contextlib.AbstractContextManager[object]:
         """Holds for one case of the benchmark."""
 
@@ -78,9 +75,6 @@ class Cpu(Device):
 
     def seconds(self, call: Callable[[], object]) -> float:
         return host_seconds(call)
-
-    def to_host(self, array: Array) -> Array:
-        return array
 
     @contextlib.contextmanager
     def prepared(self) -> Iterator[None]:
@@ -111,9 +105,6 @@ class Gpu(Device):
         stop.record()
         stop.synchronize()
         return float(self.xp.cuda.get_elapsed_time(start, stop)) / 1000
-
-    def to_host(self, array: Array) -> Array:
-        return array.get()
 
     @contextlib.contextmanager
     def prepared(self) -> Iterator[None]:

@@ -33,8 +33,9 @@ def _manymat(case: Case) -> Iterator[Contender]:
 
 def _array_module(case: Case) -> Iterator[Contender]:
     module = case.device.xp if case.operation == "matmul" else case.device.xp.linalg
+    mode = ["raw"] if case.operation == "qr" else []
     if function := getattr(module, case.operation, None):
-        yield Contender(lambda: function(*case.inputs))
+        yield Contender(lambda: function(*case.inputs, *mode))
 
 
 def _torch(case: Case) -> Iterator[Contender]:
@@ -44,13 +45,18 @@ def _torch(case: Case) -> Iterator[Contender]:
     function = {
         "matmul": torch.matmul,
         "solve_triangular": functools.partial(torch.linalg.solve_triangular, upper=False),
+        "qr": torch.geqrf,
+        "eigh": torch.linalg.eigh,
+        "svd": torch.linalg.svd,
     }.get(case.operation) or getattr(torch.linalg, f"{case.operation}_ex")
     tensors = [torch.from_dlpack(array) for array in case.inputs]
 
     def result(returned: Any) -> Any:
         if torch.is_tensor(returned):
             return cupy.from_dlpack(returned)
-        first, second = (cupy.from_dlpack(tensor) for tensor in returned[:2])
+        first, second, *rest = (cupy.from_dlpack(tensor.resolve_conj()) for tensor in returned)
+        if case.operation in ("qr", "eigh", "svd"):
+            return first.swapaxes(1, 2) if case.operation == "qr" else first, second, *rest
         return (first, second - 1) if case.operation == "lu_factor" else first
 
     torch.cuda.empty_cache()
@@ -68,6 +74,8 @@ def _jax(case: Case) -> Iterator[Contender]:
             "lu_factor": jax.scipy.linalg.lu_factor,
             "matmul": functools.partial(jax.numpy.matmul, precision="highest"),
             "solve_triangular": functools.partial(jax.scipy.linalg.solve_triangular, lower=True),
+            "qr": functools.partial(jax.numpy.linalg.qr, mode="raw"),
+            "cholesky": functools.partial(jax.lax.linalg.cholesky, symmetrize_input=False),
         }.get(case.operation)
         or getattr(jax.numpy.linalg, case.operation)
     )

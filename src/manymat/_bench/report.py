@@ -46,8 +46,10 @@ def speed_table(title: str, kind: str, results: Sequence[Result]) -> Table:
         peer, over_floor = result.best_peer, ours / result.floor
         speedup, verdict = result.times[peer] / ours if peer else 0, ""
         larger = targets.next_on_grid(result.operation, result.n)
-        if peer and (least := targets.least_speedup(kind, *case, result.count > 1)):
-            verdict = _verdict(speedup >= least, f"{least:g} x peer")
+        rival = targets.rival(kind, result.operation) or peer
+        least = targets.least_speedup(kind, *case, result.count > 1)
+        if least and rival in result.times:
+            verdict = _verdict(result.times[rival] >= least * ours, f"{least:g} x {rival}")
         elif kind == "cpu" or result.count == 1:
             pass
         elif most := targets.most_over_floor(*case):

@@ -44,6 +44,47 @@ def product_residual(a: Array, b: Array, c: Array) -> Array:
     return _scaled(_wide(a) @ _wide(b) - c, _norm(a) * _norm(b), c)
 
 
+def factors_residual(a: Array, left: Array, right: Array) -> Array:
+    """|left right - A| / (max(m, n) |A| eps), for the factors of any decomposition."""
+    return _scaled(_wide(left) @ _wide(right) - a, max(a.shape[-2:]) * _norm(a), a)
+
+
+def orthogonality_residual(q: Array) -> Array:
+    """|Q^H Q - I| / (m eps)."""
+    m, n = q.shape[-2:]
+    return _scaled(adjoint(_wide(q)) @ _wide(q) - np.asarray(np.eye(n), like=q), m, q)
+
+
+def raw_qr_residual(a: Array, h: Array, tau: Array) -> Array:
+    """For geqrf's results: |Q R - A|, or how far a reflector is from unitary if that is worse."""
+    m, n = a.shape[-2:]
+    v = np.tril(_wide(h), -1) + np.asarray(np.eye(m, n), like=a)
+    product, tau = np.triu(_wide(h)), _wide(tau)
+    for k in reversed(range(min(m, n))):
+        column = v[..., k : k + 1]
+        product -= tau[..., k, None, None] * column * (adjoint(column) @ product)
+    defects = abs(tau) ** 2 * (abs(v[..., : min(m, n)]) ** 2).sum(-2) - 2 * tau.real
+    error = _scaled(product - a, max(m, n) * _norm(a), a)
+    return np.maximum(error, _scaled(defects[..., None, :], m, a))
+
+
+def eigh_residual(a: Array, w: Array, v: Array) -> Array:
+    """The worse of |V W V^H - A| and |V^H V - I|, as scaled above."""
+    error = factors_residual(a, _wide(v) * w[..., None, :], adjoint(v))
+    return np.maximum(error, orthogonality_residual(v))
+
+
+def svd_residual(a: Array, u: Array, s: Array, vh: Array) -> Array:
+    """The worst of |U S Vh - A| and both factors' orthogonality."""
+    count = s.shape[-1]
+    error = factors_residual(a, _wide(u[..., :count]) * s[..., None, :], vh[..., :count, :])
+    return np.maximum(error, np.maximum(*map(orthogonality_residual, (u, adjoint(vh)))))
+
+
+def adjoint(a: Array) -> Array:
+    return a.conj().swapaxes(-1, -2)
+
+
 def _wide(a: Array) -> Array:
     return a.astype(np.promote_types(a.dtype, np.float64), copy=False)
 

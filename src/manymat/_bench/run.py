@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib.util
-import itertools
 import math
 import statistics
 from collections.abc import Sequence
@@ -16,6 +15,7 @@ from rich.progress import track
 from manymat._bench import latency, report
 from manymat._bench.case import Case, Contender
 from manymat._bench.devices import REPEATS, host_seconds, open_device
+from manymat._bench.operations import OPERATIONS
 from manymat._bench.peers import Library, libraries
 from manymat._bench.residuals import THRESHOLD
 from manymat._errors import BackendError
@@ -25,9 +25,9 @@ class Settings(NamedTuple):
     device: str | None
     operations: Sequence[str]
     dtypes: Sequence[str]
-    orders: Sequence[int]
+    orders: Sequence[int] | None
     peers: Sequence[str]
-    mebibytes: int
+    mebibytes: int | None
     single: bool
 
 
@@ -41,17 +41,19 @@ def bench(settings: Settings, stem: Path) -> bool:
         if not importlib.util.find_spec(module):
             raise BackendError(f"the benchmark needs {module}: install manymat's `bench` extra")
     device, log = open_device(settings.device), Console(stderr=True, markup=False)
-    contenders, size = libraries(device, settings.peers), settings.mebibytes << 20
+    contenders = libraries(device, settings.peers)
     table_file, plot_file = Path(f"{stem}.csv"), Path(f"{stem}.png")
     stem.parent.mkdir(parents=True, exist_ok=True)
 
-    bandwidth = device.bandwidth(size)
+    bandwidth = device.bandwidth((settings.mebibytes or 256) << 20)
     results: list[report.Result] = []
-    grid = list(itertools.product(settings.operations, settings.dtypes, settings.orders))
+    orders = {name: settings.orders or OPERATIONS[name].orders for name in settings.operations}
+    grid = [(name, dtype, n) for name in orders for dtype in settings.dtypes for n in orders[name]]
     for operation, dtype, n in track(grid, device.name, console=log, auto_refresh=False):
         if not log.is_terminal:
             log.print(f"{len(results) + 1}/{len(grid)} {operation} {dtype} n = {n}")
         with device.prepared():
+            size = (settings.mebibytes or OPERATIONS[operation].mebibytes) << 20
             case = Case(device, operation, dtype, n, 0 if settings.single else size)
             floor = 1e9 * case.least_bytes / bandwidth
             times = _times(case, contenders, log)
@@ -65,7 +67,7 @@ def bench(settings: Settings, stem: Path) -> bool:
     latencies = list(latency.small_calls(device, settings.operations))
     for operation in settings.operations:
         latencies += latency.first_calls(
-            device, operation, settings.dtypes[-1], max(settings.orders)
+            device, operation, settings.dtypes[-1], max(orders[operation])
         )
     console.print(report.latency_table(latencies))
     console.print(f"Wrote {table_file} and {plot_file}", markup=False, soft_wrap=True)

@@ -15,7 +15,7 @@ MANYMAT_FN auto solve_factored_small(const Team& team, char trans, const Lu& lu,
   using T = typename Lu::Value;
   const auto diagnosis = diagnose_stored(team, lu, pivots);
   // A^H X = B is A^T conj(X) = conj(B).
-  const auto conjugate_if_asked = [&](T value) { return trans == 'C' ? conjugate(value) : value; };
+  const auto conjugate_if_asked = [&](T value) { return conjugate_if(trans == 'C', value); };
   StoredFactors<Team, Lu> factors(team, transposed_if(trans != 'N', lu), pivots);
   solve_columns(
       team, factors, trans != 'N', b.columns,

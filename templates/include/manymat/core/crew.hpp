@@ -8,8 +8,7 @@ namespace manymat {
 // A crew's counters, in global memory. They start at zero, and fill a cache line of their own.
 struct Ledger {
   int64 tickets, finished;
-  Bytes<16> verdict;
-  char spare[96];
+  Bytes<16> verdicts[7];
 };
 
 // Every team runs the same program: a series of phases, each made of tasks. Tasks are numbered
@@ -65,23 +64,25 @@ class Crew {
     });
   }
 
-  // A phase of one task, whose result every team gets and may branch on. A program can have one.
+  // A phase of one task, whose result every team gets and may branch on. A program can have seven.
   template <class Task>
   MANYMAT_FN auto agree(Task task) {
     struct alignas(16) Verdict {
       decltype(task()) value;
     } verdict{};
+    const int nth = verdicts_++;
     once([&] {
       verdict.value = task();
-      if (ledger_ && team.leads()) ledger_->verdict = bit_cast<Bytes<16>>(verdict);
+      if (ledger_ && team.leads()) ledger_->verdicts[nth] = bit_cast<Bytes<16>>(verdict);
     });
     wait_until(end_);
-    return ledger_ ? bit_cast<Verdict>(ledger_->verdict).value : verdict.value;
+    return ledger_ ? bit_cast<Verdict>(ledger_->verdicts[nth]).value : verdict.value;
   }
 
  private:
   Ledger* ledger_;
   int64 ticket_ = 0, end_ = 0, known_finished_ = 0;
+  int verdicts_ = 0;
 
   MANYMAT_FN void wait_until(int64 finished) {
     if (ledger_ && known_finished_ < finished) known_finished_ = count_from(finished, ledger_);

@@ -108,6 +108,13 @@ MANYMAT_FN T smaller(T a, T b) {
   return select(a < b, a, b);
 }
 
+template <class T>
+MANYMAT_FN void exchange(T& a, T& b) {
+  const T old_a = a;
+  a = b;
+  b = old_a;
+}
+
 template <class R>
 MANYMAT_FN Complex<R> operator-(Complex<R> a) {
   return {-a.re, -a.im};
@@ -115,6 +122,10 @@ MANYMAT_FN Complex<R> operator-(Complex<R> a) {
 template <class R>
 MANYMAT_FN Complex<R> operator+(Complex<R> a, Complex<R> b) {
   return {a.re + b.re, a.im + b.im};
+}
+template <class R>
+MANYMAT_FN Complex<R> operator-(Complex<R> a, Complex<R> b) {
+  return {a.re - b.re, a.im - b.im};
 }
 template <class R>
 MANYMAT_FN Complex<R> operator*(Complex<R> a, R b) {
@@ -161,6 +172,35 @@ MANYMAT_FN T conjugate(T x) {
 }
 
 template <class T>
+MANYMAT_FN T conjugate_if(bool condition, T x) {
+  return select(condition, conjugate(x), x);
+}
+
+template <class T>
+MANYMAT_FN Real<T> real_part(T x) {
+  if constexpr (Traits<T>::is_complex)
+    return x.re;
+  else
+    return x;
+}
+
+// sum + |x|^2.
+template <class T>
+MANYMAT_FN Real<T> plus_square(Real<T> sum, T x) {
+  if constexpr (Traits<T>::is_complex)
+    return sum + x.re * x.re + x.im * x.im;
+  else
+    return sum + x * x;
+}
+template <class T>
+MANYMAT_FN Real<T> square(T x) {
+  if constexpr (Traits<T>::is_complex)
+    return x.re * x.re + x.im * x.im;
+  else
+    return x * x;
+}
+
+template <class T>
 MANYMAT_FN Mask<T> is_zero(T x) {
   if constexpr (Traits<T>::is_complex)
     return (x.re == 0) & (x.im == 0);
@@ -181,6 +221,12 @@ MANYMAT_FN Bits<T> magnitude_bits(T x) {
 template <class R>
 MANYMAT_FN R absolute(R x) {
   return bit_cast<R>(magnitude_bits(x));
+}
+
+// x, negated if the sign bit of `sign` is set.
+template <class R>
+MANYMAT_FN R times_sign(R x, R sign) {
+  return bit_cast<R>(bit_cast<Bits<R>>(x) ^ (bit_cast<Bits<R>>(sign) & ~Traits<R>::magnitude_mask));
 }
 
 // |re| + |im|, by which LAPACK chooses pivots.

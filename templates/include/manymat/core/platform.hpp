@@ -234,6 +234,19 @@ MANYMAT_FN void finish_copies() {}
 #endif
 
 // ---- Arithmetic. `reciprocal` is for x that is far from underflow and overflow, or not finite.
+// `inverse_root` is for x that is positive and normal, or NaN.
+
+#if defined(MANYMAT_AMD) || defined(MANYMAT_NVIDIA)
+MANYMAT_FN float log(float x) { return ::logf(x); }
+MANYMAT_FN double log(double x) { return ::log(x); }
+MANYMAT_FN float sqrt(float x) { return ::sqrtf(x); }
+MANYMAT_FN double sqrt(double x) { return ::sqrt(x); }
+#else
+inline float log(float x) { return __builtin_logf(x); }
+inline double log(double x) { return __builtin_log(x); }
+inline float sqrt(float x) { return __builtin_sqrtf(x); }
+inline double sqrt(double x) { return __builtin_sqrt(x); }
+#endif
 
 #if defined(MANYMAT_NVIDIA)
 // Newton's iteration alone: `1 / x` would add a branch and a call for the extreme exponents.
@@ -250,7 +263,22 @@ MANYMAT_FN double reciprocal(double x) {
   const double better = fma(guess, fma(error, error, error), guess);
   return error == error ? fma(better, fma(-x, better, 1.0), better) : guess;
 }
+MANYMAT_FN float inverse_root(float x) {
+  float guess;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(guess) : "f"(x));
+  return fmaf(guess / 2, fmaf(-x * guess, guess, 1), guess);
+}
+MANYMAT_FN double inverse_root(double x) {
+  double guess;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
+  const double error = fma(-x * guess, guess, 1.0);
+  return fma(guess * error, fma(error, 0.375, 0.5), guess);
+}
 #else
+template <class Real>
+MANYMAT_FN Real inverse_root(Real x) {
+  return 1 / platform::sqrt(x);
+}
 template <class Real>
 MANYMAT_FN Real reciprocal(Real x) {
   return 1 / x;
@@ -270,18 +298,6 @@ MANYMAT_FN void add_product_if(bool condition, double& c, double a, double b) {
       : "+d"(c)
       : "d"(a), "d"(b), "r"(int(condition)));
 }
-#endif
-
-#if defined(MANYMAT_AMD) || defined(MANYMAT_NVIDIA)
-MANYMAT_FN float log(float x) { return ::logf(x); }
-MANYMAT_FN double log(double x) { return ::log(x); }
-MANYMAT_FN float sqrt(float x) { return ::sqrtf(x); }
-MANYMAT_FN double sqrt(double x) { return ::sqrt(x); }
-#else
-inline float log(float x) { return __builtin_logf(x); }
-inline double log(double x) { return __builtin_log(x); }
-inline float sqrt(float x) { return __builtin_sqrtf(x); }
-inline double sqrt(double x) { return __builtin_sqrt(x); }
 #endif
 
 template <class To, class From>

@@ -38,6 +38,19 @@ class Team {
     return platform::block_shared<Array<Storage, per_block>>()[place_in_block()];
   }
 
+  // The same, but padded so that the objects of neighbouring teams start in different banks.
+  template <class Storage>
+  MANYMAT_FN Storage& spread_scratch() const {
+    struct Spread {
+      Storage storage;
+      char gap[alignof(Storage)];
+    };
+    if constexpr (sizeof(Storage) / alignof(Storage) % 2)
+      return scratch<Storage>();
+    else
+      return scratch<Spread>().storage;
+  }
+
   // x as it is in one lane (modulo LANES) of this thread's group.
   template <class T>
   MANYMAT_FN T from_lane(T x, int source) const {
@@ -61,6 +74,29 @@ class Team {
       if (group() == source) passed = x;
       sync();
       return passed;
+    }
+  }
+
+  // Replaces x with what it is in the same lane of a group. Each group names its own source.
+  template <class T, int COUNT>
+  MANYMAT_FN void take_from_group(Array<T, COUNT>& x, int source) const {
+    const int from = source * LANES + lane();
+    if constexpr (within_wave) {
+      x = by_words(x, [=](int word) { return platform::shuffle(word, from, size); });
+    } else {
+      constexpr int run = min_of(COUNT, 64 / sizeof(T));  // bounds the shared memory
+      auto& passed = scratch<Array<Array<T, size>, run>>();
+      MANYMAT_UNROLL
+      for (int first = 0; first < COUNT; first += run) {
+        sync();
+        MANYMAT_UNROLL
+        for (int i = 0; i < run; i++)
+          if (first + i < COUNT) passed[i][rank()] = x[first + i];
+        sync();
+        MANYMAT_UNROLL
+        for (int i = 0; i < run; i++)
+          if (first + i < COUNT) x[first + i] = passed[i][from];
+      }
     }
   }
 
@@ -117,6 +153,28 @@ class Team {
     });
   }
 
+  // Over all the team's threads.
+  template <class T>
+  MANYMAT_FN T sum_of_all(T x) const {
+    return Flat{}.across_groups(Flat{}.sum_of_lanes(x), [](T a, T b) { return a + b; });
+  }
+  template <class Integer>
+  MANYMAT_FN Integer largest_of_all(Integer x) const {
+    return Flat{}.across_groups(Flat{}.largest(x), [](auto a, auto b) { return larger(a, b); });
+  }
+
+  // Whether a condition holds for any matrix that this thread must keep in step with: those of its
+  // wave, or of its SIMD pack. Code with shuffles may branch on this.
+  template <class Condition>
+  MANYMAT_FN bool in_wave(Condition condition) const {
+    return size == 1 ? any(condition) : platform::wave_any(any(condition));
+  }
+  // The same over the team's other waves too. Code with barriers may branch on this.
+  template <class Condition>
+  MANYMAT_FN bool anywhere(Condition condition) const {
+    return Flat{}.across_groups(int(in_wave(condition)), [](int a, int b) { return a | b; });
+  }
+
   // What find() gives the leader, in every thread. Earlier writes are visible to it.
   template <class Find>
   MANYMAT_FN auto from_leader(Find find) const {
@@ -129,6 +187,7 @@ class Team {
 
  private:
   static constexpr bool within_wave = platform::wave_size % size == 0;
+  using Flat = Team<min_of(size, 32), ceil_div(size, 32), BLOCK>;
 
   template <class T>
   struct alignas(16) Mailboxes {

@@ -28,6 +28,8 @@ struct View {
   MANYMAT_FN T& operator()(int i, int j) const { return data[i * row_stride + j * column_stride]; }
   MANYMAT_FN T& operator[](int i) const { return data[i * row_stride]; }
   MANYMAT_FN T& operator*() const { return *data; }
+  // For code that also runs on SIMD packs, where each matrix has its own j.
+  MANYMAT_FN void scatter(int i, int j, Value x) const { (*this)(i, j) = x; }
 
   MANYMAT_FN View<T, N, M> transposed() const {
     return {data, columns, rows, column_stride, row_stride};
@@ -52,6 +54,22 @@ MANYMAT_FN Matrix transposed_if(bool condition, const Matrix& a) {
 template <class Matrix>
 MANYMAT_FN Matrix upside_down_if(bool condition, const Matrix& a) {
   return condition ? a.upside_down() : a;
+}
+
+// One of two views, by the shape of a. For a fixed shape their types may differ.
+template <class Matrix, class IfWide, class Otherwise>
+MANYMAT_FN auto if_wide(const Matrix& a, const IfWide& wide, const Otherwise& otherwise) {
+  if constexpr (Matrix::fixed_rows == DYNAMIC)
+    return a.rows < a.columns ? wide : otherwise;
+  else if constexpr (Matrix::fixed_rows < Matrix::fixed_columns)
+    return wide;
+  else
+    return otherwise;
+}
+// a or its transpose: the one that has no more columns than rows.
+template <class Matrix>
+MANYMAT_FN auto upright(const Matrix& a) {
+  return if_wide(a, a.transposed(), a);
 }
 
 // Whether neighbouring threads, or SIMD lanes, do better to walk down the columns of a.

@@ -56,6 +56,11 @@ class PackView {
   Reference operator()(int i, int j) const { return {data, i * row_stride + j * column_stride}; }
   Reference operator[](int i) const { return {data, i * row_stride}; }
   Reference operator*() const { return {data, 0}; }
+  // Sets entry (i, j), where each problem has its own j.
+  void scatter(int i, Index<RealPack> j, Value pack) const {
+    for (int lane = 0; lane < width; lane++)
+      take(pack, lane, data[lane][i * row_stride + j[lane] * column_stride]);
+  }
   PackView<RealPack, T, N, M> transposed() const {
     return {data, columns, rows, column_stride, row_stride};
   }

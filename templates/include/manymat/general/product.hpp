@@ -9,17 +9,22 @@ namespace manymat {
 
 constexpr int product_tile = 64;
 
+// Columns of A, or rows of B.
+template <class T>
+struct alignas(16) ProductSlice {
+  static constexpr int depth = sizeof(T) == 16 ? 16 : 32, stride = product_tile + 16 / sizeof(T);
+  T lines[depth][stride];
+};
+
 // The same for a C of one tile or less. It has read all of A and B before it writes, so C may be a
-// part of either. A is not read if alpha is 0, nor C if beta is.
-template <class Team, class T>
+// part of either. A is not read if alpha is 0, nor C if beta is. With LOWER, what lies above C's
+// diagonal is not touched.
+template <bool LOWER = false, class Team, class T>
 MANYMAT_OUTLINED void multiply_tile(Team team, T alpha, Source<T> a, Source<T> b, T beta,
                                     View<T> c) {
-  constexpr int tile = product_tile, depth = sizeof(T) == 16 ? 16 : 32;
+  using Slice = ProductSlice<T>;
+  constexpr int tile = product_tile, depth = Slice::depth, stride = Slice::stride;
   constexpr int rows = tile / Team::groups, columns = tile / Team::lanes;
-  constexpr int stride = tile + 16 / sizeof(T);
-  struct alignas(16) Slice {
-    T lines[depth][stride];  // columns of A, or rows of B
-  };
   auto& slices = team.template scratch<Array<Slice, 2>>();
 
   // Lanes must lie along C's memory. For C^T = B^T A^T, the slices only change places.
@@ -65,7 +70,8 @@ MANYMAT_OUTLINED void multiply_tile(Team team, T alpha, Source<T> a, Source<T> b
     each([&](int r, int s, int i, int j) {
       entry = r == 0 ? result.data + i * result.row_stride + j * result.column_stride
                      : entry + result.row_stride;
-      if (i < result.rows && j < result.columns) body(sums[r][s], *entry);
+      if (i < result.rows && j < result.columns && (!LOWER || (down ? i <= j : j <= i)))
+        body(sums[r][s], *entry);
     });
   };
   each([&](int r, int s, int, int) { sums[r][s] = alpha * sums[r][s]; });
@@ -74,15 +80,21 @@ MANYMAT_OUTLINED void multiply_tile(Team team, T alpha, Source<T> a, Source<T> b
   each_stored([](const T& sum, T& entry) { entry = sum; });
 }
 
-template <class T>
+template <bool LOWER = false, class T>
 MANYMAT_OUTLINED void multiply_tile(Solo, T alpha, Source<T> a, Source<T> b, T beta, View<T> c) {
   auto& tile = Solo{}.scratch<CpuTile<product_tile, T>>();
   tile.clear(c.rows, c.columns);
   if (!is_zero(alpha)) tile.add(a, b);
   const bool adds = !is_zero(beta);
-  transform(Solo{}, c, c, [&](int i, int j, T old) {
+  const auto result = [&](int i, int j, T old) {
     return adds ? plus_product(alpha * tile.sum(i, j), beta, old) : alpha * tile.sum(i, j);
-  });
+  };
+  if constexpr (LOWER) {
+    for (int i = 0; i < c.rows; i++)
+      for (int j = 0; j <= i; j++) c(i, j) = result(i, j, c(i, j));
+  } else {
+    transform(Solo{}, c, c, result);
+  }
 }
 
 template <class Team, class T>

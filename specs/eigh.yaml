@@ -1,0 +1,46 @@
+format: 1
+name: eigh
+doc: Eigenvalues and eigenvectors of a Hermitian matrix.
+public: false
+dtypes: [float32, float64, complex64, complex128]
+header: manymat/eigh.hpp
+options:
+  uplo:
+    letters: [L, U]
+    doc: Whether a holds the lower or the upper triangle. The other is not used.
+operands:
+  a:
+    type: in T[n, n]
+    doc: The matrix's triangle.
+  w:
+    type: out real[n]
+    doc: The eigenvalues, in increasing order.
+  v:
+    type: out T[n, n]
+    doc: The eigenvectors, as columns.
+  info:
+    type: out int32
+    doc: 0, or how many off-diagonal entries were left when the iteration reached its cap.
+limits: ["n <= 1024"]
+kernels:
+  padded: {up_to: [n], launch_bounds: 128}
+  large: {workspace: {zt: "T[n, n]"}, launch_bounds: 512}
+dispatch:
+  gpu:
+    # Each thread takes rows of its own. A smaller bound leaves shared memory for more problems.
+    - {n: 1..3, kernel: padded, block: 64}
+    - {n: 1..4, kernel: padded, block: 32}
+    - {n: 1..6, kernel: padded, groups: 2, block: 32}
+    - {n: 1..8, kernel: padded, groups: 2, block: 32}
+    - {n: 1..12, kernel: padded, groups: 4, block: 32}
+    - {dtype: float32, n: 1..16, kernel: padded, groups: 4, block: 32}
+    - {dtype: float32, n: 1..24, kernel: padded, groups: 8, block: 32}
+    - {dtype: [float64, complex64, complex128], n: 1..16, kernel: padded, groups: 8, block: 32}
+    - {dtype: [float64, complex64, complex128], n: 1..24, kernel: padded, groups: 16, block: 32}
+    - {n: 1..32, kernel: padded, groups: 16, block: 32}
+    - {n: 1..48, kernel: padded, groups: 32, block: 32}
+    - {n: 1..64, kernel: padded, groups: 32, block: 32}
+    - {kernel: large, lanes: 32, groups: 8, block: 256}
+  cpu:
+    - {n: 1..64, kernel: padded}
+    - {kernel: large}

@@ -1,0 +1,32 @@
+format: 1
+name: pinv
+doc: The pseudo-inverse.
+public: false
+dtypes: [float32, float64, complex64, complex128]
+header: manymat/lstsq.hpp
+operands:
+  rcond:
+    type: in T
+    doc: Singular values up to this times the largest count as 0.
+    default: 0
+  a:
+    type: in T[m, n]
+    doc: The matrix.
+  out:
+    type: out T[n, m]
+    doc: Its pseudo-inverse.
+  info:
+    type: out int32
+    doc: 0, or 1 if the iteration reached its cap.
+limits: ["min(m, n) <= 1024"]
+kernels:
+  small: {dim: {n: 1..4, m: 1..4}, calls: padded, launch_bounds: 64}
+  padded: {up_to: [m, n], launch_bounds: 256}
+  large:
+    workspace:
+      wt: T[min(m, n), max(m, n)]
+      vt: T[min(m, n), min(m, n)]
+    launch_bounds: 512
+dispatch:
+  gpu: svd
+  cpu: svd

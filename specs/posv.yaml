@@ -1,0 +1,31 @@
+format: 1
+name: posv
+doc: Factors a Hermitian positive definite A as potrf does, and solves A X = B.
+dtypes: [float32, float64, complex64, complex128]
+header: manymat/posv.hpp
+options:
+  uplo:
+    letters: [L, U]
+    doc: Whether a holds the lower or the upper triangle. The other is not used.
+operands:
+  a:
+    type: inout T[n, n]
+    doc: A's triangle; overwritten by the factor.
+  b:
+    type: inout T[n, nrhs?]
+    doc: The right-hand sides, or a single one as a 1-D array; overwritten by X if `info` is 0.
+  info:
+    type: out int32
+    doc: 0, or the order of the first leading block that is not positive definite and finite.
+kernels:
+  small: {dim: {n: 1..16}, special: {nrhs: 1}, calls: padded, launch_bounds: 128}
+  padded: {up_to: [n], launch_bounds: 512}
+  blocked: {crew: true, launch_bounds: 256}
+dispatch:
+  gpu:
+    # A team takes only a few right-hand sides at a time.
+    - {nrhs: 4097.., kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
+    - potrf.small
+    - potrf.padded
+    - potrf.blocked
+  cpu: potrf

@@ -1,0 +1,34 @@
+format: 1
+name: svd_full
+doc: The singular value decomposition with square factors.
+public: false
+dtypes: [float32, float64, complex64, complex128]
+header: manymat/svd.hpp
+operands:
+  a:
+    type: in T[m, n]
+    doc: The matrix.
+  u:
+    type: out T[m, m]
+    doc: Unitary.
+  s:
+    type: out real[min(m, n)]
+    doc: The singular values, in decreasing order.
+  vh:
+    type: out T[n, n]
+    doc: Unitary.
+  info:
+    type: out int32
+    doc: 0, or 1 if the iteration reached its cap.
+limits: ["min(m, n) <= 1024"]
+kernels:
+  small: {dim: {n: 1..4, m: 1..4}, calls: padded, launch_bounds: 64}
+  padded: {up_to: [m, n], launch_bounds: 256}
+  large:
+    workspace:
+      wt: T[min(m, n), max(m, n)]
+      vt: T[min(m, n), min(m, n)]
+    launch_bounds: 512
+dispatch:
+  gpu: svd
+  cpu: svd

@@ -1,0 +1,27 @@
+format: 1
+name: svdvals
+doc: Singular values.
+public: false
+dtypes: [float32, float64, complex64, complex128]
+header: manymat/svd.hpp
+operands:
+  a:
+    type: in T[m, n]
+    doc: The matrix.
+  out:
+    type: out real[min(m, n)]
+    doc: The singular values, in decreasing order.
+  info:
+    type: out int32
+    doc: 0, or 1 if the iteration reached its cap.
+limits: ["min(m, n) <= 1024"]
+kernels:
+  small: {dim: {n: 1..4, m: 1..4}, calls: padded, launch_bounds: 64}
+  padded: {up_to: [m, n], launch_bounds: 256}
+  large:
+    workspace:
+      wt: T[min(m, n), max(m, n)]
+    launch_bounds: 512
+dispatch:
+  gpu: svd
+  cpu: svd

@@ -1,0 +1,1 @@
+"""The functions that follow numpy.linalg and scipy.linalg."""

@@ -1,0 +1,93 @@
+"""What the functions share: checking shapes, filling `out`, and reporting failures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from manymat._errors import LinAlgError, OverlapError
+from manymat._promotion import promote
+from manymat._runtime import UNWANTED, Array
+
+
+def square(value: Any, name: str) -> Array:
+    array = promote(value, name)
+    shape = array.shape
+    if len(shape) < 2 or shape[-1] != shape[-2]:
+        raise LinAlgError(f"{name} must have shape (..., n, n), not {shape}")
+    return array
+
+
+def matrices_of(value: Any, name: str) -> Array:
+    array = promote(value, name)
+    if array.ndim < 2:
+        raise LinAlgError(f"{name} must have shape (..., m, n), not {array.shape}")
+    return array
+
+
+def wanted_info(check: bool, return_info: bool) -> Any:
+    """A binding's `info` argument."""
+    return None if check or return_info else UNWANTED
+
+
+def into(out: Array, binding: Callable[..., Any], *inputs: Array, **keywords: Any) -> Array:
+    """Fills `out`, by way of a copy if its kernel can't cope with an overlap. Returns `info`."""
+    try:
+        _, info = binding(*inputs, out=out, **keywords)
+    except OverlapError:
+        out[...], info = binding(*inputs, **keywords)
+    return info
+
+
+def as_columns(out: Any, b: Array) -> Any:
+    """A vector b has vector solutions, which the kernels write as matrices of one column."""
+    if b.ndim != 1 or not hasattr(out, "strides"):
+        return out
+    if out.shape[-1:] != b.shape:
+        raise ValueError(f"out has shape {out.shape}, but must have (..., {len(b)})")
+    return out[..., None]
+
+
+def solution_from(
+    binding: Callable[..., Any],
+    inputs: tuple[Array, ...],
+    out: Array | None,
+    check: bool,
+    return_info: bool,
+    **options: str,
+) -> Any:
+    """What SciPy's solvers return. The last input is the right-hand side."""
+    sides, info = inputs[-1], None if check or return_info else UNWANTED
+    if out is None:
+        x, info = binding(*inputs, info=info, **options)
+        out = x[..., 0] if sides.ndim == 1 else x
+    else:
+        info = into(as_columns(out, sides), binding, *inputs, info=info, **options)
+    return checked(out, info, return_info)
+
+
+def scalar_if_single(result: Array) -> Array:
+    return result[()] if isinstance(result, np.ndarray) and result.ndim == 0 else result
+
+
+def checked(result: Any, info: Array, return_info: bool, fault: str = "Singular matrix") -> Any:
+    if info is UNWANTED:
+        return result
+    if return_info:
+        return result, info
+    if info.any():
+        if (info < 0).any():
+            raise ValueError(failures(info < 0, "piv is out of range"))
+        raise LinAlgError(failures(info, fault), info)
+    return result
+
+
+def failures(info: Array, fault: str) -> str:
+    if info.ndim == 0:
+        return fault
+    failed = np.argwhere(info if isinstance(info, np.ndarray) else info.get())
+    first = tuple(map(int, failed[0]))
+    where = f"the first at batch index {first[0] if len(first) == 1 else first}"
+    return f"{fault} in {len(failed)} of {info.size} problems, {where}"

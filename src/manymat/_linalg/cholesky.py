@@ -1,0 +1,81 @@
+"""Positive definite matrices."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from manymat._generated import bindings
+from manymat._linalg.calls import (
+    checked,
+    into,
+    solution_from,
+    square,
+    wanted_info,
+)
+from manymat._promotion import promote, to_common_dtype, wrap_like
+from manymat._runtime import Array
+
+
+def cholesky(
+    a: Any,
+    /,
+    *,
+    upper: bool = False,
+    out: Array | None = None,
+    check: bool = True,
+    return_info: bool = False,
+) -> Any:
+    """The Cholesky factor of each matrix, as `numpy.linalg.cholesky`.
+
+    Parameters
+    ----------
+    a : (..., n, n) array
+        Hermitian and positive definite. Only the triangle that the factor has is used.
+    upper : bool
+        Whether to give the U of `a = U^H U`, and not the L of `a = L L^H`.
+    out, check, return_info
+        As for `inv`. A matrix's `info` is the order of its first leading block that is not
+        positive definite.
+    """
+    matrices, uplo, info = square(a, "a"), "U" if upper else "L", wanted_info(check, return_info)
+    if out is None:
+        factor, info = bindings.cholesky(matrices, uplo=uplo, info=info)
+        out = wrap_like(a, factor)
+    else:
+        info = into(out, bindings.cholesky, matrices, uplo=uplo, info=info)
+    return checked(out, info, return_info, "Matrix is not positive definite")
+
+
+def cho_solve(
+    c_and_lower: tuple[Any, Any],
+    b: Any,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    *,
+    out: Array | None = None,
+    check: bool = True,
+    return_info: bool = False,
+) -> Any:
+    """The solution of each system from its Cholesky factor, as `scipy.linalg.cho_solve`.
+
+    Parameters
+    ----------
+    c_and_lower : (..., n, n) array and bool
+        The factor, and whether it is the lower triangle. The other may hold anything.
+    b : (n,) or (..., n, k) array
+        A vector only if it is 1-D. Batch axes broadcast.
+    overwrite_b, check_finite
+        Ignored.
+    out, check, return_info
+        As for `solve_triangular`.
+    """
+    c, lower = c_and_lower
+    if isinstance(lower, np.ndarray):  # SciPy's cho_factor repeats it for each matrix
+        if lower.any() and not lower.all():
+            raise ValueError("lower must be the same for every matrix")
+        lower = lower.all()
+    inputs = to_common_dtype(square(c, "c"), promote(b, "b"))
+    uplo = "L" if lower else "U"
+    return solution_from(bindings.cho_solve, inputs, out, check, return_info, uplo=uplo)

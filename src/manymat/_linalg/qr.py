@@ -1,0 +1,65 @@
+"""QR factorization."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from manymat._backends import backend_of
+from manymat._generated import bindings
+from manymat._linalg.calls import (
+    into,
+    matrices_of,
+)
+from manymat._promotion import wrap_like
+from manymat._runtime import Array
+
+
+class QRResult(NamedTuple):
+    Q: Array
+    R: Array
+
+
+def qr(
+    a: Any,
+    mode: str = "reduced",
+    *,
+    out: Array | None = None,
+    check: bool = True,
+    return_info: bool = False,
+) -> Any:
+    """The QR factorization of each matrix, as `numpy.linalg.qr`.
+
+    Parameters
+    ----------
+    a : (..., m, n) array
+    mode : str
+        With k = min(m, n), "reduced" gives `(Q, R)` of shapes (m, k) and (k, n); "complete" gives
+        (m, m) and (m, n); "r" gives R alone, (k, n); and "raw" gives `(h, tau)`, where h is the
+        transpose of what `lapack.geqrf` leaves.
+    out : array, optional
+        Where to put R, in mode "r".
+    check, return_info
+        Every matrix has a factorization, so `check` changes nothing and `info` is 0.
+    """
+    if mode not in ("reduced", "complete", "r", "raw"):
+        raise ValueError(f"mode must be 'reduced', 'complete', 'r' or 'raw', not {mode!r}")
+    if out is not None and mode != "r":
+        raise ValueError(f"out needs mode 'r'; mode {mode!r} has two results")
+    matrices = matrices_of(a, "a")
+    result: Any
+    if mode == "raw":
+        h, tau = bindings.qr_raw(matrices)
+        result = wrap_like(a, h.swapaxes(-1, -2)), tau
+    elif mode != "r":
+        factor = bindings.qr_reduced if mode == "reduced" else bindings.qr_complete
+        result = QRResult(*(wrap_like(a, part) for part in factor(matrices)))
+    elif out is None:
+        result = wrap_like(a, bindings.qr_r(matrices))
+    else:
+        into(out, lambda a, out=None: (bindings.qr_r(a, out=out), None), matrices)
+        result = out
+    if return_info:
+        return result, backend_of(matrices, "a").zeros(matrices.shape[:-2], np.dtype(np.int32))
+    return result

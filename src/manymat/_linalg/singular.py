@@ -1,0 +1,167 @@
+"""The singular value decomposition, and what rests on it."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from manymat._errors import LinAlgError
+from manymat._generated import bindings
+from manymat._linalg.calls import (
+    checked,
+    into,
+    matrices_of,
+    scalar_if_single,
+    wanted_info,
+)
+from manymat._promotion import promote, to_common_dtype, wrap_like
+from manymat._runtime import Array
+
+_FAULT = "SVD did not converge"
+_NOT_GIVEN: Any = object()
+
+
+class SVDResult(NamedTuple):
+    U: Array
+    S: Array
+    Vh: Array
+
+
+def svd(
+    a: Any,
+    full_matrices: bool = True,
+    compute_uv: bool = True,
+    hermitian: bool = False,
+    *,
+    out: Array | None = None,
+    check: bool = True,
+    return_info: bool = False,
+) -> Any:
+    """The singular value decomposition `(U, S, Vh)` of each matrix, as `numpy.linalg.svd`.
+
+    Parameters
+    ----------
+    a : (..., m, n) array
+        With min(m, n) up to 1024.
+    full_matrices : bool
+        Whether U and Vh are square, or have a vector for each singular value.
+    compute_uv : bool
+        False gives S alone, as `svdvals` does; only then is there an `out`.
+    hermitian
+        Ignored: all of `a` is used.
+    check, return_info
+        As for `inv`. A matrix fails, with an `info` of 1, only if the iteration reaches its cap.
+    """
+    matrices = matrices_of(a, "a")
+    if not compute_uv:
+        return svdvals(matrices, out=out, check=check, return_info=return_info)
+    if out is not None:
+        raise ValueError("out needs compute_uv=False; otherwise there are three results")
+    is_full = full_matrices and matrices.shape[-2] != matrices.shape[-1]
+    decompose = bindings.svd_full if is_full else bindings.svd
+    u, s, vh, info = decompose(matrices, info=wanted_info(check, return_info))
+    return checked(SVDResult(wrap_like(a, u), s, wrap_like(a, vh)), info, return_info, _FAULT)
+
+
+def svdvals(
+    x: Any, /, *, out: Array | None = None, check: bool = True, return_info: bool = False
+) -> Any:
+    """The singular values, largest first, as `numpy.linalg.svdvals`. See `svd`."""
+    matrices, info = matrices_of(x, "x"), wanted_info(check, return_info)
+    if out is None:
+        out, info = bindings.svdvals(matrices, info=info)
+    else:
+        info = into(out, bindings.svdvals, matrices, info=info)
+    return checked(out, info, return_info, _FAULT)
+
+
+def pinv(
+    a: Any,
+    rcond: Any = None,
+    hermitian: bool = False,
+    *,
+    rtol: Any = _NOT_GIVEN,
+    out: Array | None = None,
+    check: bool = True,
+    return_info: bool = False,
+) -> Any:
+    """The pseudo-inverse of each matrix, as `numpy.linalg.pinv`.
+
+    Parameters
+    ----------
+    a : (..., m, n) array
+    rcond, rtol : number or (...) array
+        Two names for one cutoff: singular values up to this times the largest count as 0. The
+        default is NumPy's 1e-15, which is 4.5 epsilon; in single precision, 4.5 of its own.
+        `rtol=None` means max(m, n) epsilon.
+    hermitian, out, check, return_info
+        As for `svd`.
+    """
+    matrices, info = matrices_of(a, "a"), wanted_info(check, return_info)
+    epsilon = float(np.finfo(matrices.dtype).eps)
+    if rtol is not _NOT_GIVEN:
+        if rcond is not None:
+            raise ValueError("give rtol or rcond, not both")
+        rcond = max(matrices.shape[-2:]) * epsilon if rtol is None else rtol
+    elif rcond is None:
+        rcond = 1e-15 * epsilon / float(np.finfo(np.float64).eps)
+    cutoff = _cutoff(rcond, matrices)
+    if out is None:
+        x, info = bindings.pinv(matrices, rcond=cutoff, info=info)
+        out = wrap_like(a, x)
+    else:
+        info = into(out, bindings.pinv, matrices, rcond=cutoff, info=info)
+    return checked(out, info, return_info, _FAULT)
+
+
+def lstsq(
+    a: Any, b: Any, rcond: float | None = None, *, check: bool = True, return_info: bool = False
+) -> Any:
+    """The least-squares solution of least norm, as `numpy.linalg.lstsq`, but also for batches.
+
+    Parameters
+    ----------
+    a : (..., m, n) array
+    b : (m,) or (..., m, k) array
+        A vector only if it is 1-D. Batch axes broadcast.
+    rcond : float
+        Singular values up to this times the largest count as 0. The default is max(m, n) epsilon,
+        in the precision of the arrays. As in NumPy, a value outside (0, 1) means half an epsilon.
+    check, return_info
+        As for `svd`.
+
+    Returns
+    -------
+    x : (..., n) or (..., n, k) array
+    residuals : (..., k) array
+        The squared norm of each column of `b - a @ x`. For a single checked problem it is empty,
+        as in NumPy, unless m > n and the rank is n.
+    rank : (...) int32
+    s : (..., min(m, n)) array
+        The singular values.
+    """
+    matrices, sides = to_common_dtype(matrices_of(a, "a"), promote(b, "b"))
+    m, n = matrices.shape[-2:]
+    if not sides.ndim or sides.shape[-min(2, sides.ndim)] != m:
+        raise LinAlgError(f"b has shape {sides.shape}, but must have ({m},) or (..., {m}, k)")
+    epsilon = float(np.finfo(matrices.dtype).eps)
+    cutoff = max(m, n) * epsilon if rcond is None else float(rcond)
+    if rcond is not None and not 0 < cutoff < 1:
+        cutoff = epsilon / 2
+    info = wanted_info(check, return_info)
+    x, residuals, rank, s, info = bindings.lstsq(matrices, sides, rcond=cutoff, info=info)
+    if check and not return_info and rank.ndim == 0 and (m <= n or rank != n):
+        residuals = residuals[:0]
+    x = x[..., 0] if sides.ndim == 1 else x
+    result = wrap_like(b, x), wrap_like(b, residuals), scalar_if_single(rank), s
+    return checked(result, info, return_info, _FAULT)
+
+
+def _cutoff(value: Any, matrices: Array) -> Any:
+    """As the kernels take it: a number, or an array of the matrices' dtype."""
+    array = promote(value, "rcond")
+    if array.dtype.kind == "c":
+        raise TypeError("rcond must be real")
+    is_number = isinstance(array, np.ndarray) and array.ndim == 0
+    return float(array) if is_number else array.astype(matrices.dtype)

@@ -1,0 +1,67 @@
+// Square roots, and the scalings that keep a sum of squares in range.
+#pragma once
+
+#include <manymat/core/divisor.hpp>
+
+namespace manymat {
+
+// 2^EXPONENT, which must be a normal number.
+template <class T, int EXPONENT>
+MANYMAT_FN Real<T> two_to_the() {
+  return power_of_two<T>(Bits<T>{} + EXPONENT);
+}
+
+// The gap between 1 and the next number.
+template <class T>
+MANYMAT_FN Real<T> epsilon() {
+  return two_to_the<T, -Traits<T>::fraction_bits>();
+}
+
+// The root of a positive, normal x. NaN gives NaN; anything else gives nothing of use.
+template <class R>
+struct Root {
+  R value, inverse;
+
+  MANYMAT_FN explicit Root(R x) {
+    if constexpr (platform::is_gpu) {
+      inverse = platform::inverse_root(x);
+      const R guess = x * inverse;
+      value = guess + (x - guess * guess) * (inverse / 2);
+    } else {
+      value = each_lane(x, [](auto lane) { return platform::sqrt(lane); });
+      inverse = 1 / value;
+    }
+  }
+
+  // x / value, with one rounding where x * inverse has two.
+  MANYMAT_FN R divide(R x) const {
+    if constexpr (platform::is_gpu) {
+      const R guess = x * inverse;
+      return guess + (x - guess * value) * inverse;
+    } else {
+      return x / value;
+    }
+  }
+};
+
+// Given a plain sum of squares, which may have underflowed or overflowed: a factor for the terms
+// with which it does neither. That is 1 for all but extreme sums.
+template <class R>
+struct Rescue {
+  static constexpr int down = Traits<R>::bias * 5 / 8, up = Traits<R>::bias * 25 / 32;
+  R factor, inverse;
+
+  static MANYMAT_FN Mask<R> is_tiny(R sum) { return sum < two_to_the<R, -down>(); }
+  static MANYMAT_FN Mask<R> is_huge(R sum) { return sum > two_to_the<R, up>(); }
+
+  MANYMAT_FN explicit Rescue(R sum) : factor(pick<1>(sum)), inverse(pick<-1>(sum)) {}
+
+ private:
+  template <int SIGN>
+  static MANYMAT_FN R pick(R sum) {
+    return select(is_tiny(sum), two_to_the<R, SIGN * up>(),
+                  select(is_huge(sum), two_to_the<R, -SIGN * down>(), constant<R>(1)));
+  }
+};
+
+}  // namespace manymat

@@ -1,0 +1,57 @@
+// Forms the Q of geqrf's reflectors, or multiplies by it. The whole team or crew calls these.
+//   *_padded   up to M rows, in registers
+//   *_blocked  any shape; BlockReflector describes the workspace
+#pragma once
+
+#include <manymat/general/qr.hpp>
+#include <manymat/small/householder.hpp>
+
+namespace manymat {
+
+template <int M, int N, class Team, class A, class Tau>
+MANYMAT_FN void orgqr_padded(const Team& team, const A& a, const Tau& tau) {
+  form_q<M, N>(team, a, tau, tau.rows);
+}
+template <class Team, class T, class Tau>
+MANYMAT_FN void orgqr_blocked(Crew<Team>& crew, const View<T>& a, const Tau& tau, const View<T>& vt,
+                              const View<T>& gram, const View<T>& w) {
+  BlockReflector(crew, vt, gram, w).form(a, tau.column(0));
+}
+
+// From the right, c is the transpose of C, and C op(Q) is op(Q)^T c. Every case is then Q c or
+// Q^H c, perhaps with c conjugated before and after.
+struct QCase {
+  bool adjoint, conjugated;
+  MANYMAT_FN QCase(bool transposes, char trans)
+      : adjoint((trans != 'N') != transposes), conjugated(adjoint != (trans == 'C')) {}
+};
+
+template <class Team, class T>
+MANYMAT_FN void conjugate_if(bool condition, Crew<Team>& crew, const View<T>& a) {
+  if (Traits<T>::is_complex && condition)
+    transform(crew, a, a, [](int, int, T x) { return conjugate(x); });
+}
+
+template <int M, class Team, class A, class Tau, class C>
+MANYMAT_FN void ormqr_padded(const Team& team, char side, char trans, const A& a, const Tau& tau,
+                             const C& c) {
+  using T = typename A::Value;
+  const QCase kind(side == 'R', trans);
+  transform_sides<T, M>(
+      team, c.rows, c.columns,
+      [&](int i, int j) { return conjugate_if(kind.conjugated, T(c(i, j))); },
+      [&](auto& x) { apply_q(x, a, tau, tau.rows, kind.adjoint); },
+      [&](int i, int j, T x) { c(i, j) = conjugate_if(kind.conjugated, x); });
+}
+template <class Team, class A, class Tau, class T>
+MANYMAT_FN void ormqr_blocked(Crew<Team>& crew, char side, char trans, const A& a, const Tau& tau,
+                              const View<T>& c, const View<T>& vt, const View<T>& gram,
+                              const View<T>& w) {
+  const QCase kind(side == 'R', trans);
+  conjugate_if(kind.conjugated, crew, c);
+  BlockReflector(crew, vt, gram, w)
+      .apply(a.block(0, 0, a.rows, tau.rows), tau.column(0), kind.adjoint, c);
+  conjugate_if(kind.conjugated, crew, c);
+}
+
+}  // namespace manymat

@@ -1,0 +1,92 @@
+// Cholesky's factorization, A = L L^H or U^H U. The whole team or crew calls these; one thread
+// writes `info`. U is the transpose of the L of A's transpose, so both take the same code.
+//   *_padded   any order up to N, in registers
+//   *_blocked  any order
+#pragma once
+
+#include <manymat/core/scaling.hpp>
+#include <manymat/general/cholesky.hpp>
+
+namespace manymat {
+
+namespace detail {
+// body(is_upper). The smallest matrices share banks, unless constant strides allow wide accesses.
+template <int N, class Body>
+MANYMAT_FN auto with_triangle(char uplo, Body body) {
+  if constexpr (platform::is_gpu && N <= 4)
+    return uplo == 'U' ? body(true) : body(false);
+  else
+    return body(uplo == 'U');
+}
+}  // namespace detail
+
+// ---- LAPACK's conventions: in place, and the other triangle is not touched.
+
+// Returns `info` in every thread.
+template <int N, class Team, class A>
+MANYMAT_FN auto factor_in_place(const Team&, char uplo, const A& a) {
+  using T = typename A::Value;
+  return detail::with_triangle<N>(uplo, [&](bool is_upper) {
+    const A lower = transposed_if(is_upper, a);
+    const LowerFactor<N, Team, T> l(lower);
+    l.store([&](int i, int j, T x) {
+      if (j <= i) lower(i, j) = x;
+    });
+    return l.info;
+  });
+}
+
+template <int N, class Team, class A, class Info>
+MANYMAT_FN void potrf_padded(const Team& team, char uplo, const A& a, const Info& info) {
+  const auto found = factor_in_place<N>(team, uplo, a);
+  if (team.leads()) *info = found;
+}
+template <class Team, class A, class Info>
+MANYMAT_FN void potrf_blocked(Crew<Team>& crew, char uplo, const A& a, const Info& info) {
+  report(crew, info, factor_lower_blocked(crew, transposed_if(uplo == 'U', a)));
+}
+
+// ---- NumPy's conventions: out of place, with zeros in the other triangle. A failed matrix gives
+// NaN, and one that is not finite does so with an `info` of 0.
+
+namespace detail {
+template <class Team, class A>
+MANYMAT_FN auto is_finite_lower(const Team& team, const A& a) {
+  using T = typename A::Value;
+  return is_finite<T>(peak_of<T>(team, a.rows, a.rows, [&](int i, int j) {
+    return i > j ? T(a(i, j)) : i == j ? T{real_part(T(a(i, j)))} : T{};
+  }));
+}
+}  // namespace detail
+
+template <int N, class Team, class A, class Out, class Info>
+MANYMAT_FN void cholesky_padded(const Team& team, char uplo, const A& a, const Out& out,
+                                const Info& info) {
+  using T = typename A::Value;
+  detail::with_triangle<N>(uplo, [&](bool is_upper) {
+    const A lower = transposed_if(is_upper, a);
+    const Out result = transposed_if(is_upper, out);
+    const LowerFactor<N, Team, T> l(lower);
+    const Mask<T> failed = l.info != 0;
+    Index<T> found = l.info;
+    if (team.in_wave(failed))
+      found = select(detail::is_finite_lower(team, lower), found, index<T>(0));
+    team.sync();  // `out` may be `a`
+    l.store([&](int i, int j, T x) { result(i, j) = select(failed, not_a_number<T>(), x); });
+    if (team.leads()) *info = found;
+  });
+}
+template <class Team, class A, class Out, class Info>
+MANYMAT_FN void cholesky_blocked(Crew<Team>& crew, char uplo, const A& a, const Out& out,
+                                 const Info& info) {
+  using T = typename A::Value;
+  const Source<T> lower = {transposed_if(uplo == 'U', a), 0, false, false};
+  const Out result = transposed_if(uplo == 'U', out);
+  const bool finite = crew.agree([&] { return detail::is_finite_lower(crew.team, lower.stored); });
+  transform(crew, result, result, [&](int i, int j, T) { return lower(i, j); });
+  const int found = factor_lower_blocked(crew, result);
+  if (found) fill(crew, out, not_a_number<T>());
+  report(crew, info, finite ? found : 0);
+}
+
+}  // namespace manymat

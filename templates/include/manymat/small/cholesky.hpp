@@ -1,0 +1,75 @@
+// Cholesky's factorization of a lower triangle in registers.
+#pragma once
+
+#include <manymat/core/root.hpp>
+#include <manymat/small/panel.hpp>
+
+namespace manymat {
+
+template <int N, class Team, class T>
+class LowerFactor : public Panel<T, N, N, Team, true> {
+ public:
+  // LAPACK's, in every thread. Columns from that one on are NaN.
+  Index<T> info;
+
+  // Reads the lower triangle of a, and of its diagonal only the real part.
+  template <class Matrix>
+  MANYMAT_FN explicit LowerFactor(const Matrix& a)
+      : Base(a.rows, a.rows, [&](int i, int j) {
+          const T x = a(i, j);
+          return select(i == j, T{real_part(x)}, x);
+        }) {
+    Index<T> failed_from_end = index<T>(0);
+    this->each_step([&](Step step) {
+      if (step.is_own_wave()) {
+        const R pivot = real_part(this->diagonal(step));
+        const Mask<T> is_good = (pivot > 0) & (magnitude_bits(pivot) < Traits<T>::exponent_mask);
+        if (step.is_own()) {
+          scale_and_post(step, select(is_good, pivot, not_a_number<R>()));
+          failed_from_end =
+              select(is_good, failed_from_end, larger(failed_from_end, index<T>(N - step.k)));
+        }
+      }
+      this->team.sync();
+      update(step);
+    });
+    failed_from_end = this->team.largest_of_all(failed_from_end);
+    info = select(failed_from_end == 0, failed_from_end, N + 1 - failed_from_end);
+  }
+
+ private:
+  using Base = Panel<T, N, N, Team, true>;
+  using Step = typename Base::Step;
+  using R = Real<T>;
+
+  MANYMAT_FN void scale_and_post(Step step, R pivot) {
+    constexpr int shift = Traits<T>::fraction_bits;  // lifts a subnormal pivot
+    const Mask<T> is_tiny = pivot < two_to_the<T, shift - Traits<T>::bias>();
+    const R one = constant<R>(1), up = select(is_tiny, two_to_the<T, shift>(), one);
+    const Root<R> root(pivot * up * up);
+    const R diagonal = root.value * select(is_tiny, two_to_the<T, -shift>(), one);
+    const R inverse = root.inverse * up;
+
+    auto& x = this->columns[step.c];
+    auto& post = this->post(step, this->team.lane());
+    this->rows.each(step.top(), [&](int r) {
+      post[r] = x[r] = select(step.is_diagonal(r), T{diagonal}, x[r] * inverse);
+    });
+  }
+
+  // A22 -= l21 l21^H.
+  MANYMAT_FN void update(Step step) {
+    typename Base::Column l;
+    const auto& post = this->post(step, this->team.lane());
+    this->rows.each(step.top(), [&](int r) { l[r] = post[r]; });
+    this->each_column(step.c, [&](int c) {
+      const unsigned j = this->number(c);
+      const T u = conjugate(this->post(step, j % Team::lanes)[j / Team::lanes]);
+      auto& x = this->columns[c];
+      if (step.is_later(c))
+        this->rows.each(this->top_of(c), [&](int r) { x[r] = minus_product(x[r], l[r], u); });
+    });
+  }
+};
+
+}  // namespace manymat

@@ -1,0 +1,177 @@
+// The singular value decomposition A = U S V^H of a matrix with no more columns than rows, by
+// Hestenes' one-sided Jacobi method: rotate pairs of columns until all are orthogonal.
+#pragma once
+
+#include <manymat/core/root.hpp>
+#include <manymat/core/scaling.hpp>
+#include <manymat/spectral/columns.hpp>
+
+namespace manymat {
+
+// Leaves U's columns in the store's w, and V's in its v, in no order. Those of U are orthogonal
+// unless their singular value is under `resolution` times the largest entry.
+template <class Columns>
+class JacobiSvd {
+ public:
+  using Team = typename Columns::Team;
+  using T = typename Columns::Value;
+  using R = Real<T>;
+  static constexpr int most_sweeps = 60;
+  static MANYMAT_FN R resolution() { return two_to_the<T, -3 * Traits<T>::fraction_bits / 2>(); }
+
+  Columns& columns;
+  Scaling<R> scaling;  // what A was multiplied by
+  Index<T> info;       // 1 if the sweeps ran out
+  Mask<T> is_usable;   // A is finite, and `info` is 0
+
+  template <class A>
+  MANYMAT_FN JacobiSvd(Columns& store, const A& a)
+      : columns(store), n_(a.columns), values_(team_.template spread_scratch<Values>()) {
+    load(a);
+    team_.sync();
+    Mask<T> turned{};
+    MANYMAT_ROLLED
+    for (int sweep = 0; sweep < most_sweeps; sweep++) {
+      turned = Mask<T>{};
+      columns.sweep(
+          [&](auto& x, auto& y, bool is_real) { turned = turned | rotate(x, y, is_real); });
+      if (!team_.anywhere(turned)) break;
+    }
+    columns.finish();
+    info = team_.largest_of_all(select(turned, index<T>(1), index<T>(0)));
+    is_usable = is_usable & (info == 0);
+    normalise();
+    team_.sync();
+  }
+
+  // Column j's singular value, of the scaled matrix.
+  MANYMAT_FN R value(int j) const { return values_[j]; }
+
+  // Where column j belongs, in decreasing order of the values.
+  MANYMAT_FN Index<T> place(int j) const {
+    Index<T> before = index<T>(0);
+    for (int i = 0; i < n_; i++)
+      before = select(i < j ? value(i) >= value(j) : value(i) > value(j), before + 1, before);
+    return before;
+  }
+
+  template <class S>
+  MANYMAT_FN void write_values(const S& s) const {
+    for (int j = team_.rank(); j < n_; j += Team::size)
+      s.transposed().scatter(0, place(j),
+                             select(is_usable, scaling.inverse()(value(j)), not_a_number<R>()));
+  }
+
+ private:
+  struct Values : Array<R, Columns::capacity> {};
+  struct Gram {
+    R xx, yy;
+    T xy;
+    MANYMAT_FN Gram operator+(const Gram& b) const { return {xx + b.xx, yy + b.yy, xy + b.xy}; }
+  };
+
+  const Team team_{};
+  const int n_;
+  Values& values_;
+
+  template <class A>
+  MANYMAT_FN void load(const A& a) {
+    Bits<T> peak{};
+    columns.each([&](int j, auto& x) {
+      const auto rows = columns.long_rows.only_if(j < n_),
+                 short_rows = columns.short_rows.only_if(j < n_);
+      rows.each(0, [&](int r) {
+        x.w[r] = rows.exists(r) ? T(a(rows.number(r), j)) : T{};
+        peak = larger(peak, magnitude_bits(x.w[r]));
+      });
+      if constexpr (Columns::has_v)
+        short_rows.each(0, [&](int r) { x.v[r] = constant<T>(short_rows.number(r) == j); });
+    });
+    peak = team_.largest_of_all(peak);
+    is_usable = is_finite<T>(peak);
+    scaling = Scaling<R>::of_peak(peak);
+    columns.each([&](int j, auto& x) {
+      columns.long_rows.only_if(j < n_).each(
+          0, [&](int r) { x.w[r] = select(is_usable, scaling(x.w[r]), T{}); });
+    });
+  }
+
+  // Returns whether x and y had to turn.
+  template <class Column>
+  MANYMAT_FN Mask<T> rotate(Column& x, Column& y, bool is_real) const {
+    const Gram g =
+        columns.long_rows.only_if(is_real).template sum<Gram>(0, [&](const Gram& sum, int r) {
+          return Gram{plus_square(sum.xx, x.w[r]), plus_square(sum.yy, y.w[r]),
+                      plus_product(sum.xy, conjugate(x.w[r]), y.w[r])};
+        });
+    // A cosine under sqrt(m) epsilon is rounding, in the sum or in the last rotation.
+    const R tolerance = square(epsilon<T>()) * constant<R>(max_of(columns.long_rows.count, 4));
+    const R negligible = square(resolution() * two_to_the<T, Scaling<R>::target - 1>());
+    const Mask<T> turns =
+        (square(g.xy) > tolerance * (g.xx * g.yy)) & (smaller(g.xx, g.yy) > negligible);
+    if (!is_real || !any(turns)) return Mask<T>{};
+
+    const R gap = (g.yy - g.xx) / 2, inverse = Root<R>(plus_square(gap * gap, g.xy)).inverse / 2;
+    const Root<R> c(absolute(gap) * inverse + constant<R>(0.5));
+    const T s = select(turns, g.xy * times_sign(inverse * c.inverse, gap), T{});
+    // With the half angle's tangent, a rotation too small to change c still keeps the lengths.
+    const T tangent = select(turns, s * platform::reciprocal(1 + c.value), T{});
+    const auto turn = [&](const auto& rows, auto& a, auto& b) {
+      rows.update(
+          0,
+          [&](int r) {
+            return Array<T, 2>{
+                {minus_product(a[r], conjugate(s), plus_product(b[r], tangent, a[r])),
+                 plus_product(b[r], s, minus_product(a[r], conjugate(tangent), b[r]))}};
+          },
+          [&](int r, const Array<T, 2>& turned) {
+            a[r] = turned[0];
+            b[r] = turned[1];
+          });
+    };
+    turn(columns.long_rows, x.w, y.w);
+    if constexpr (Columns::has_v) turn(columns.short_rows, x.v, y.v);
+    return turns;
+  }
+
+  // Adding 0 clears the sign of a zero, which a pack's other matrices may have flipped.
+  MANYMAT_FN void normalise() {
+    columns.each([&](int j, auto& x) {
+      const auto rows = columns.long_rows.only_if(j < n_);
+      const auto squares = [&](R factor) {
+        return rows.template sum<R>(
+            0, [&](R sum, int r) { return plus_square(sum, x.w[r] * factor); });
+      };
+      const Rescue<R> rescue(squares(constant<R>(1)));
+      const R sum = squares(rescue.factor);
+      const Root<R> norm(select(sum == 0, constant<R>(1), sum));
+      if (j < n_ && team_.lane() == 0)
+        values_[j] = select(sum == 0, sum, norm.value * rescue.inverse);
+      if constexpr (Columns::has_v) {
+        rows.each(0, [&](int r) { x.w[r] = (x.w[r] + T{}) * rescue.factor * norm.inverse; });
+        columns.short_rows.only_if(j < n_).each(0, [&](int r) { x.v[r] = x.v[r] + T{}; });
+      }
+    });
+  }
+};
+
+// The decomposition of a or of its transpose, whichever is upright, for body(svd).
+template <int M, int N, bool WITH_V, class Team, class A, class Body>
+MANYMAT_FN void decompose_in_registers(const Team&, const A& a, Body body) {
+  const auto tall = upright(a);
+  ColumnsInRegisters<typename A::Value, max_of(M, N), min_of(M, N), Team, WITH_V> columns(
+      tall.rows, tall.columns);
+  body(JacobiSvd(columns, tall));
+}
+
+// The specs' limit on min(m, n), which a value and a weight for each column in shared memory set.
+constexpr int most_singular_values = 1024;
+
+template <bool WITH_V, class Team, class A, class T, class Body>
+MANYMAT_FN void decompose_in_memory(const Team&, const A& a, const View<T>& wt, const View<T>& vt,
+                                    Body body) {
+  ColumnsInMemory<T, most_singular_values, Team, WITH_V> columns(wt, vt);
+  body(JacobiSvd(columns, upright(a)));
+}
+
+}  // namespace manymat
