@@ -12,7 +12,7 @@ template <class T>
 struct AxpyArgs {
   Range range;
   Crews crews;
-  int64 n;
+  MANYMAT_SIZE n;
   // Where it is 0, what x holds does not matter.
   Scalar<T> alpha;
   // The vector to add.

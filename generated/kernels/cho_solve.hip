@@ -12,7 +12,7 @@ template <class T>
 struct ChoSolveArgs {
   Range range;
   Crews crews;
-  int64 n, nrhs;
+  MANYMAT_SIZE n, nrhs;
   // Whether c holds the lower or the upper triangle. The other is not used.
   int64 uplo;  // 'L', 'U'
   // The Cholesky factor.

@@ -11,7 +11,7 @@ namespace manymat {
 template <class T>
 struct EighArgs {
   Range range;
-  int64 n;
+  MANYMAT_SIZE n;
   // Whether a holds the lower or the upper triangle. The other is not used.
   int64 uplo;  // 'L', 'U'
   // The matrix's triangle.

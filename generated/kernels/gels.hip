@@ -13,7 +13,7 @@ template <class T>
 struct GelsArgs {
   Range range;
   Crews crews;
-  int64 m, n, nrhs;
+  MANYMAT_SIZE m, n, nrhs;
   // op(A) is A, its transpose or its conjugate transpose.
   int64 trans;  // 'N', 'T', 'C'
   // The matrix; overwritten by its QR factors or, if m < n, its LQ factors.

@@ -12,7 +12,7 @@ template <class T>
 struct GemmArgs {
   Range range;
   Crews crews;
-  int64 m, k, n;
+  MANYMAT_SIZE m, k, n;
   // op(A) is A, its transpose or its conjugate transpose.
   int64 transa;  // 'N', 'T', 'C'
   // The same for op(B).

@@ -12,7 +12,7 @@ template <class T>
 struct GemvArgs {
   Range range;
   Crews crews;
-  int64 m, n;
+  MANYMAT_SIZE m, n;
   // op(A) is A, its transpose or its conjugate transpose.
   int64 trans;  // 'N', 'T', 'C'
   // Where it is 0, what a and x hold does not matter.

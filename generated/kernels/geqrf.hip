@@ -13,7 +13,7 @@ template <class T>
 struct GeqrfArgs {
   Range range;
   Crews crews;
-  int64 m, n;
+  MANYMAT_SIZE m, n;
   // The matrix; overwritten by R and, below the diagonal, by the rest of each v.
   Batch<T> a;
   // The reflectors' factors.

@@ -12,7 +12,7 @@ template <class T>
 struct GesvArgs {
   Range range;
   Crews crews;
-  int64 n, nrhs;
+  MANYMAT_SIZE n, nrhs;
   // The matrix; overwritten by its factors, as by getrf.
   Batch<T> a;
   // The row exchanges, as from getrf.

@@ -12,7 +12,7 @@ template <class T>
 struct Getf2Args {
   Range range;
   Crews crews;
-  int64 m, n;
+  MANYMAT_SIZE m, n;
   // The matrix; overwritten by U and, below the diagonal, by L without its unit diagonal.
   Batch<T> a;
   // Row i was exchanged with row ipiv[i], counting rows from 1.

@@ -13,7 +13,7 @@ template <class T>
 struct GetrfNpvtArgs {
   Range range;
   Crews crews;
-  int64 m, n;
+  MANYMAT_SIZE m, n;
   // The matrix; overwritten by U and, below the diagonal, by L without its unit diagonal.
   Batch<T> a;
   // 0, or the position of the first zero pivot, from 1.

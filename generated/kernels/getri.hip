@@ -12,7 +12,7 @@ template <class T>
 struct GetriArgs {
   Range range;
   Crews crews;
-  int64 n;
+  MANYMAT_SIZE n;
   // The factors from getrf; overwritten by the inverse where info is 0.
   Batch<T> a;
   // The row exchanges from getrf.

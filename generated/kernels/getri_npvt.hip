@@ -12,7 +12,7 @@ template <class T>
 struct GetriNpvtArgs {
   Range range;
   Crews crews;
-  int64 n;
+  MANYMAT_SIZE n;
   // The factors from getrf_npvt; overwritten by the inverse where info is 0.
   Batch<T> a;
   // 0, or the position of the first zero pivot, from 1.

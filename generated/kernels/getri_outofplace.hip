@@ -12,7 +12,7 @@ template <class T>
 struct GetriOutofplaceArgs {
   Range range;
   Crews crews;
-  int64 n;
+  MANYMAT_SIZE n;
   // The factors from getrf.
   Batch<const T> a;
   // The row exchanges from getrf.

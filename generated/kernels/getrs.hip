@@ -13,7 +13,7 @@ template <class T>
 struct GetrsArgs {
   Range range;
   Crews crews;
-  int64 n, nrhs;
+  MANYMAT_SIZE n, nrhs;
   // Solve with A, its transpose or its conjugate transpose.
   int64 trans;  // 'N', 'T', 'C'
   // The factors from getrf.

@@ -11,7 +11,7 @@ namespace manymat {
 template <class T>
 struct IamaxArgs {
   Range range;
-  int64 n;
+  MANYMAT_SIZE n;
   // The vector.
   Batch<const T> x;
   // That of the first such entry, from 1; or 0 if x is empty.

@@ -12,7 +12,7 @@ template <class T>
 struct InvArgs {
   Range range;
   Crews crews;
-  int64 n;
+  MANYMAT_SIZE n;
   // The matrix.
   Batch<const T> a;
   // The inverse, or NaN where A is singular or not finite.

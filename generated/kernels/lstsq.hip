@@ -11,7 +11,7 @@ namespace manymat {
 template <class T>
 struct LstsqArgs {
   Range range;
-  int64 m, n, nrhs;
+  MANYMAT_SIZE m, n, nrhs;
   // Singular values up to this times the largest count as 0.
   Scalar<T> rcond;
   // The matrix.

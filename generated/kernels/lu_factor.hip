@@ -12,7 +12,7 @@ template <class T>
 struct LuFactorArgs {
   Range range;
   Crews crews;
-  int64 m, n;
+  MANYMAT_SIZE m, n;
   // The matrix.
   Batch<const T> a;
   // Its factors.

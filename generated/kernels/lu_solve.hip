@@ -12,7 +12,7 @@ template <class T>
 struct LuSolveArgs {
   Range range;
   Crews crews;
-  int64 n, nrhs;
+  MANYMAT_SIZE n, nrhs;
   // Solve with A, its transpose or its conjugate transpose.
   int64 trans;  // 'N', 'T', 'C'
   // The factors from lu_factor.

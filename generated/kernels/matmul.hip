@@ -12,7 +12,7 @@ template <class T>
 struct MatmulArgs {
   Range range;
   Crews crews;
-  int64 m, k, n;
+  MANYMAT_SIZE m, k, n;
   // The left factor.
   Batch<const T> a;
   // The right factor.

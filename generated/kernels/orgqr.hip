@@ -12,7 +12,7 @@ template <class T>
 struct OrgqrArgs {
   Range range;
   Crews crews;
-  int64 m, n, k;
+  MANYMAT_SIZE m, n, k;
   // The reflectors in its first k columns; overwritten by Q.
   Batch<T> a;
   // Their factors.

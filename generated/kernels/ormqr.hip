@@ -12,7 +12,7 @@ template <class T>
 struct OrmqrArgs {
   Range range;
   Crews crews;
-  int64 m, k, n;
+  MANYMAT_SIZE m, k, n;
   // Whether op(Q) stands on the left or on the right.
   int64 side;  // 'L', 'R'
   // op(Q) is Q, its transpose or its conjugate transpose.

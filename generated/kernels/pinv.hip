@@ -11,7 +11,7 @@ namespace manymat {
 template <class T>
 struct PinvArgs {
   Range range;
-  int64 m, n;
+  MANYMAT_SIZE m, n;
   // Singular values up to this times the largest count as 0.
   Scalar<T> rcond;
   // The matrix.

@@ -12,7 +12,7 @@ template <class T>
 struct PosvArgs {
   Range range;
   Crews crews;
-  int64 n, nrhs;
+  MANYMAT_SIZE n, nrhs;
   // Whether a holds the lower or the upper triangle. The other is not used.
   int64 uplo;  // 'L', 'U'
   // A's triangle; overwritten by the factor.

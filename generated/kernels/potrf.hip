@@ -12,7 +12,7 @@ template <class T>
 struct PotrfArgs {
   Range range;
   Crews crews;
-  int64 n;
+  MANYMAT_SIZE n;
   // Whether a holds the lower or the upper triangle. The other is not used.
   int64 uplo;  // 'L', 'U'
   // A's triangle; overwritten by the factor. If `info` is not 0, L's columns or U's rows from that

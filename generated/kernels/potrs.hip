@@ -13,7 +13,7 @@ template <class T>
 struct PotrsArgs {
   Range range;
   Crews crews;
-  int64 n, nrhs;
+  MANYMAT_SIZE n, nrhs;
   // Whether a holds the lower or the upper triangle. The other is not used.
   int64 uplo;  // 'L', 'U'
   // The factor from potrf.

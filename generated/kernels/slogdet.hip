@@ -12,7 +12,7 @@ template <class T>
 struct SlogdetArgs {
   Range range;
   Crews crews;
-  int64 n;
+  MANYMAT_SIZE n;
   // The matrix.
   Batch<const T> a;
   // A number of modulus 1, or 0.

@@ -12,7 +12,7 @@ template <class T>
 struct SolveArgs {
   Range range;
   Crews crews;
-  int64 n, nrhs;
+  MANYMAT_SIZE n, nrhs;
   // The matrix.
   Batch<const T> a;
   // The right-hand sides.

@@ -12,7 +12,7 @@ template <class T>
 struct SolveTriangularArgs {
   Range range;
   Crews crews;
-  int64 n, nrhs;
+  MANYMAT_SIZE n, nrhs;
   // Whether A is the lower or the upper triangle of a. The other is not used.
   int64 uplo;  // 'L', 'U'
   // op(A) is A, its transpose or its conjugate transpose.

@@ -11,7 +11,7 @@ namespace manymat {
 template <class T>
 struct SvdvalsArgs {
   Range range;
-  int64 m, n;
+  MANYMAT_SIZE m, n;
   // The matrix.
   Batch<const T> a;
   // The singular values, in decreasing order.

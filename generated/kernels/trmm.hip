@@ -12,7 +12,7 @@ template <class T>
 struct TrmmArgs {
   Range range;
   Crews crews;
-  int64 n, k;
+  MANYMAT_SIZE n, k;
   // Whether op(A) stands on the left or on the right.
   int64 side;  // 'L', 'R'
   // Whether A is the lower or the upper triangle of a. The other is not used.

@@ -13,7 +13,7 @@ template <class T>
 struct TrsmArgs {
   Range range;
   Crews crews;
-  int64 n, nrhs;
+  MANYMAT_SIZE n, nrhs;
   // Whether op(A) stands on the left or on the right.
   int64 side;  // 'L', 'R'
   // Whether A is the lower or the upper triangle of a. The other is not used.

@@ -12,7 +12,7 @@ template <class T>
 struct TrsvArgs {
   Range range;
   Crews crews;
-  int64 n;
+  MANYMAT_SIZE n;
   // Whether A is the lower or the upper triangle of a. The other is not used.
   int64 uplo;  // 'L', 'U'
   // op(A) is A, its transpose or its conjugate transpose.

@@ -12,7 +12,7 @@ template <class T>
 struct TrtriArgs {
   Range range;
   Crews crews;
-  int64 n;
+  MANYMAT_SIZE n;
   // Whether A is the lower or the upper triangle of a. The other is not used.
   int64 uplo;  // 'L', 'U'
   // With U, the diagonal counts as 1 and is not used.

@@ -25,7 +25,7 @@ class HermitianProblem {
     };
     Bits<T> peak = 0;
     each_entry([&](int i, int j, T& x) {
-      x = i == j ? T{real_part(lower(i, j))} : conjugate_if(uplo == 'U', lower(i, j));
+      x = i == j ? from_real<T>(real_part(lower(i, j))) : conjugate_if(uplo == 'U', lower(i, j));
       peak = larger(peak, magnitude_bits(x));
     });
     peak = team.largest_of_all(peak);

@@ -54,7 +54,7 @@ template <class Team, class A>
 MANYMAT_FN auto is_finite_lower(const Team& team, const A& a) {
   using T = typename A::Value;
   return is_finite<T>(peak_of<T>(team, a.rows, a.rows, [&](int i, int j) {
-    return i > j ? T(a(i, j)) : i == j ? T{real_part(T(a(i, j)))} : T{};
+    return i > j ? T(a(i, j)) : i == j ? from_real<T>(real_part(T(a(i, j)))) : T{};
   }));
 }
 }  // namespace detail

@@ -62,7 +62,8 @@ MANYMAT_FN void write_decomposition(const Svd& svd, const A& a, const U& u, cons
   // The first reflector spreads a NaN over its whole column.
   complete(left, [&](int j) {
     const Real<T> one = constant<Real<T>>(1);
-    return select(svd.is_usable, T{j < s.rows ? times_sign(one, real_part(T(left(j, j)))) : one},
+    return select(svd.is_usable,
+                  from_real<T>(j < s.rows ? times_sign(one, real_part(T(left(j, j)))) : one),
                   not_a_number<T>());
   });
 }

@@ -54,9 +54,17 @@ constexpr int pack_width = sizeof(Real<T>) / sizeof(typename Traits<T>::Lane);
 
 using platform::bit_cast;
 
+// Not T{x}: as an operand of ?:, NVRTC 13.0 leaves its imaginary part undefined.
+template <class T>
+MANYMAT_FN T from_real(Real<T> x) {
+  if constexpr (Traits<T>::is_complex)
+    return {x, Real<T>{}};
+  else
+    return x;
+}
 template <class T>
 MANYMAT_FN T constant(typename Traits<T>::Lane x) {
-  return T{x - Real<T>{}};
+  return from_real<T>(x - Real<T>{});
 }
 template <class T>
 MANYMAT_FN Index<T> index(int i) {

@@ -69,6 +69,10 @@
   }
 #endif
 
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "manymat needs a little-endian processor"
+#endif
+
 namespace manymat {
 
 using int64 = long long;

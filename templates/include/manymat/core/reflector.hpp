@@ -33,7 +33,7 @@ class Reflector {
 
     const Root<R> norm(squares);
     const R sign = real_part(alpha), signed_norm = times_sign(norm.value, sign);
-    const T first = alpha * factor_ + T{signed_norm};
+    const T first = alpha * factor_ + from_real<T>(signed_norm);
     tau = select(is_reduced, T{}, first * times_sign(norm.inverse, sign));
     beta = select(is_reduced, real_part(alpha), -signed_norm * unscale);
     if constexpr (Traits<T>::is_complex)

@@ -38,6 +38,9 @@ struct View {
     return {data + i * row_stride + j * column_stride, height, width, row_stride, column_stride};
   }
   MANYMAT_FN View<T> column(int j) const { return block(0, j, rows, 1); }
+  MANYMAT_FN View<T> diagonal() const {
+    return {data, min_of(rows, columns), 1, row_stride + column_stride, 0};
+  }
   MANYMAT_FN View upside_down() const {
     return {data + (rows - 1) * row_stride, rows, columns, -row_stride, column_stride};
   }

@@ -4,6 +4,9 @@
 #include <manymat/core/crew.hpp>
 #include <manymat/core/view.hpp>
 
+// A dim is the low half of a word. As an int64, ptxas 13.0 can garble the larger of two.
+#define MANYMAT_SIZE alignas(8) int
+
 namespace manymat {
 
 // The problems that one launch, or one CPU thread, works on.

@@ -11,6 +11,8 @@ template <class Team, class T>
 MANYMAT_FN int factor_lower_blocked(Crew<Team>& crew, const View<T>& a) {
   const auto& team = crew.team;
   const int n = a.rows;
+  if constexpr (Traits<T>::is_complex)  // NaN in an unused imaginary part would spread
+    transform(crew, a.diagonal(), a.diagonal(), [](int, int, T x) { return from_real<T>(x.re); });
   for (int k = 0; k < n; k += diagonal_block<T>) {
     const int next = min_of(k + diagonal_block<T>, n), width = next - k, rest = n - next;
     const View<T> A11 = a.block(k, k, width, width), A21 = a.block(next, k, rest, width);

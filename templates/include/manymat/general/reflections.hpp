@@ -51,7 +51,7 @@ MANYMAT_OUTLINED void factor_by_reflections(Team team, View<T> a, View<T> tau) {
     const View<T> v = a.block(k, k, m - k, 1);
     const auto h = make_reflector<T>(team, m - k, [&](int i) -> T& { return v[i]; });
     if (team.leads()) {
-      v[0] = T{h.beta};
+      v[0] = from_real<T>(h.beta);
       tau[k] = h.tau;
     }
     reflect(team, v, conjugate(h.tau), a.block(k, k + 1, m - k, n - k - 1));

@@ -17,7 +17,7 @@ class LowerFactor : public Panel<T, N, N, Team, true> {
   MANYMAT_FN explicit LowerFactor(const Matrix& a)
       : Base(a.rows, a.rows, [&](int i, int j) {
           const T x = a(i, j);
-          return select(i == j, T{real_part(x)}, x);
+          return select(i == j, from_real<T>(real_part(x)), x);
         }) {
     Index<T> failed_from_end = index<T>(0);
     this->each_step([&](Step step) {
@@ -53,7 +53,7 @@ class LowerFactor : public Panel<T, N, N, Team, true> {
     auto& x = this->columns[step.c];
     auto& post = this->post(step, this->team.lane());
     this->rows.each(step.top(), [&](int r) {
-      post[r] = x[r] = select(step.is_diagonal(r), T{diagonal}, x[r] * inverse);
+      post[r] = x[r] = select(step.is_diagonal(r), from_real<T>(diagonal), x[r] * inverse);
     });
   }
 

@@ -52,7 +52,8 @@ MANYMAT_FN void factor_qr(Panel& a, Taus& tau) {
       if (step.is_own()) {
         a.rows.each(step.top(), [&](int r) {
           post[r] = select(step.is_below(r), h.v(x[r]), constant<T>(step.is_diagonal(r)));
-          x[r] = select(step.is_below(r), post[r], select(step.is_diagonal(r), T{h.beta}, x[r]));
+          x[r] = select(step.is_below(r), post[r],
+                        select(step.is_diagonal(r), from_real<T>(h.beta), x[r]));
         });
         post.extra() = conjugate(h.tau);
         if (team.lane() == 0) tau[step.k] = h.tau;

@@ -78,8 +78,8 @@ class JacobiSvd {
   MANYMAT_FN void load(const A& a) {
     Bits<T> peak{};
     columns.each([&](int j, auto& x) {
-      const auto rows = columns.long_rows.only_if(j < n_),
-                 short_rows = columns.short_rows.only_if(j < n_);
+      const auto rows = columns.long_rows.only_if(j < n_);
+      const auto short_rows = columns.short_rows.only_if(j < n_);
       rows.each(0, [&](int r) {
         x.w[r] = rows.exists(r) ? T(a(rows.number(r), j)) : T{};
         peak = larger(peak, magnitude_bits(x.w[r]));

@@ -57,8 +57,7 @@ template <class Team, class T>
 MANYMAT_FN void form_tridiagonal_q(const Team& team, const View<T>& a) {
   const int rest = a.rows - 1;
   if (rest < 0) return;
-  const View<T> tau = {a.data, rest, 1, a.row_stride + a.column_stride, 0};
-  form_q_by_reflections(team, a.block(1, 0, rest, rest), tau, a.block(1, 1, rest, rest),
+  form_q_by_reflections(team, a.block(1, 0, rest, rest), a.diagonal(), a.block(1, 1, rest, rest),
                         [](int) { return constant<T>(1); });
   for (int i = team.rank(); i < a.rows; i += Team::size) a(i, 0) = a(0, i) = constant<T>(i == 0);
 }
