@@ -39,8 +39,8 @@ class HermitianProblem {
   template <class W, class Info>
   MANYMAT_FN void find_values(const W& w, const Info& info) {
     if (team_.leads()) {
-      TridiagonalIteration<R> iteration(n_, shared_.d, shared_.e);
-      while (iteration.next([](int, R, R) {}).count) continue;
+      TridiagonalIteration<R, true> iteration(n_, shared_.d, shared_.e);
+      while (iteration.next().count) continue;
       *info = shared_.unconverged = iteration.unconverged();
       lasrt(n_, shared_.d);
     }
@@ -52,14 +52,12 @@ class HermitianProblem {
   MANYMAT_FN void find_vectors(const View<T>& z, const W& w, const V& v, const Info& info) {
     form_tridiagonal_q(team_, z);
     R *const c = shared_.rotations[0], *const s = shared_.rotations[1];
-    const auto keep = [&](int k, R cosine, R sine) {
-      c[k] = cosine;
-      s[k] = sine;
-    };
-    TridiagonalIteration<R> iteration(n_, shared_.d, shared_.e);
-    for (Sweep sweep;
-         team_.in_wave((sweep = team_.from_leader([&] { return iteration.next(keep); })).count);)
+    TridiagonalIteration<R, false> iteration(n_, shared_.d, shared_.e);
+    while (true) {
+      const Sweep sweep = team_.from_leader([&] { return iteration.next(c, s); });
+      if (!team_.in_wave(sweep.count > 0)) break;
       lasr(team_, 'R', sweep.direct, c, s, z.block(0, sweep.first, n_, sweep.count + 1));
+    }
 
     if (team_.leads()) {
       *info = shared_.unconverged = iteration.unconverged();
@@ -116,7 +114,7 @@ MANYMAT_FN void eigvalsh_padded(const Team& team, char uplo, const A& a, const W
   using T = typename A::Value;
   struct Packed : Array<T, N*(N + 1) / 2> {};
   auto& cells = team.template spread_scratch<Packed>();
-  const auto z = [&](int i, int j) -> T& { return cells[unsigned(i * (i + 1)) / 2 + j]; };
+  const auto z = [&](int i, int j) -> T& { return (cells.items + (j * (2 * N - 1 - j) >> 1))[i]; };
   HermitianProblem<N, Team, T>(team, uplo, a, z).find_values(w, info);
 }
 

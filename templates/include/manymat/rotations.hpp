@@ -18,12 +18,18 @@ struct Rotation {
 // Any thread may call it.
 template <class R>
 MANYMAT_FN Rotation<R> lartg(R f, R g) {
+  const auto rotation = [sign = R(f < 0 ? -1 : 1)](R x, R y, R unscale) {
+    const Root<R> length(x * x + y * y);
+    return Rotation<R>{length.divide(absolute(x)), length.divide(sign * y),
+                       sign * length.value * unscale};
+  };
+  const R squares = f * f + g * g;
+  const bool is_plain = g != 0 && !Rescue<R>::is_tiny(squares) && !Rescue<R>::is_huge(squares);
+  if (__builtin_expect(is_plain, true)) return rotation(f, g, 1);
+  if (g == 0) return {1, 0, f};
   const Bits<R> exponent = normalising_exponent(Complex<R>{f, g});
-  const R x = f * power_of_two<R>(exponent), y = g * power_of_two<R>(exponent);
-  const Root<R> length(x * x + y * y);
-  const R sign = f < 0 ? -1 : 1, r = sign * length.value * power_of_two<R>(-exponent);
-  return {g == 0 ? 1 : length.divide(absolute(x)), g == 0 ? 0 : length.divide(sign * y),
-          g == 0 ? f : r};
+  const R scale = power_of_two<R>(exponent);
+  return rotation(f * scale, g * scale, power_of_two<R>(-exponent));
 }
 
 // The eigenvalues of [a b; b c], the one of larger magnitude first, and its unit eigenvector.
