@@ -7,6 +7,8 @@ import pytest
 
 import manymat
 from manymat._bench import residuals
+from manymat._bench.case import Case
+from manymat._bench.devices import Cpu
 from manymat._cli import main
 
 QUICK = ["bench", "--device", "cpu", "--mib", "1", "-n", "2", "--dtypes", "float64"]
@@ -41,6 +43,17 @@ def test_missing_cupy_or_device(monkeypatch, capsys, cupy, advice):
     monkeypatch.setitem(sys.modules, "cupy", cupy)
     assert main(["bench", "--device", "gpu"]) == 2
     assert advice in capsys.readouterr().err
+
+
+def test_every_operation_passes_its_check():
+    for name in ("qr", "cholesky", "eigh", "svd"):
+        case = Case(Cpu(), name, "float64", 10, 8000)
+        result = case.call()()
+        assert case.residual(result) < residuals.THRESHOLD
+        for part in result if isinstance(result, tuple) else [result]:
+            part *= 1 + 1e-12
+            assert case.residual(result) > residuals.THRESHOLD
+            part /= 1 + 1e-12
 
 
 def test_residuals_notice_a_small_error():

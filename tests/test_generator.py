@@ -116,11 +116,22 @@ MISTAKES = [
     (FIRST_ROW, "getrf.smal", "no gpu rows of its own for a kernel 'smal'", "'small'?"),
     (LAST_ROW, LAST_ROW.replace("groups: 8", "groups: 1"), "has a crew", "equal the block"),
     ("special: {nrhs: 1}", "thread_each: rhs", "no input has an axis", "'nrhs'?"),
+    ("kernels:", "limits: [n < 9]\nkernels:", "'n < 9' is not a limit", "<= 512"),
+    ("kernels:", "limits: [nrsh <= n]\nkernels:", "no input has an axis", "'nrhs'?"),
+    ("doc: Solves", "complex_name: getrf\ndoc: Solves", "already means something", "rename"),
+    ("special: {nrhs: 1}", "up_to: [n]", "'n' already means something", "rename"),
+    ("special: {nrhs: 1}", "calls: blocked", "not a kernel whose up_to", "remove it"),
     ("doc: The factors from getrf.", "default: 1\n    doc: A.", "only a scalar", '"in T"'),
     ("doc: The factors", "transposed_if: {tran: [T]}\n    doc: A", "no option 'tran'", "'trans'?"),
     ("doc: The factors", "transposed_if: {trans: [H]}\n    doc: A", "not a letter", "N"),
     ("doc: The row", "transposed_if: {trans: [T]}\n    doc: A", "not always a matrix", "remove"),
 ]
+
+
+def test_row_must_bound_what_is_compiled_in(project, capsys):
+    project.spec.write_text(GETRS.replace("blocked: {", "blocked: {up_to: [nrhs], "))
+    assert project.generate() == 1
+    assert "compiles the largest nrhs in" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("old", "new", "cause", "fix"), MISTAKES, ids=[m[1] for m in MISTAKES])

@@ -108,7 +108,30 @@ def test_only_results_are_allocated(device, dtype):
         assert pool.total_bytes() == result.nbytes
 
 
-@pytest.mark.routines(*routines.ROUTINES, kernels=["small", "tall"])
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize(
+    "name", ["qr", "cholesky", "eigh", "eigvalsh", "svd", "svdvals", "pinv", "lstsq"]
+)
+def test_decompositions_allocate_only_results(device, dtype, name):
+    cupy, a = device.xp, device.put([np.eye(64)] * 128, dtype)
+    pool = cupy.cuda.MemoryPool()
+    with cupy.cuda.using_allocator(pool.malloc):
+        result = getattr(manymat, name)(*[a] * (1 + (name == "lstsq")), check=False)
+    assert pool.total_bytes() == sum(
+        x.nbytes for x in (result if isinstance(result, tuple) else [result])
+    )
+
+
+def test_no_workspace_for_three_million_spectra(device):
+    cupy, pool = device.xp, device.xp.cuda.MemoryPool()
+    a = cupy.tile(device.put([[2, 1j], [-1j, 2]], "complex64"), (3 * 10**6, 1, 1))
+    with cupy.cuda.using_allocator(pool.malloc):
+        w = manymat.eigvalsh(a, check=False)
+    assert pool.total_bytes() == w.nbytes
+    assert (abs(w - device.put([1, 3])) < 1e-6).all()
+
+
+@pytest.mark.routines(*routines.ROUTINES, kernels=["small", "tall", "padded"])
 def test_matrix_stays_in_registers(forced):
     if forced.device.xp.cuda.runtime.is_hip:
         pytest.skip("CuPy has no kernel attributes on HIP")

@@ -1,18 +1,15 @@
 """Matrices past the reach of the kernel tests: tall panels, crews, and the trsv pipeline."""
 
-import importlib
-import sys
-
 import numpy as np
 import pytest
 
 import manymat
-from generator.__main__ import main as generate
 from manymat import lapack
 from manymat._bench.residuals import THRESHOLD, inverse_residual, lu_residual, solve_residual
 from manymat._runtime import arguments
 from support.devices import edited_emulator
 from support.emulator import Emulator, EmulatorError
+from support.own_routine import own_routine
 from support.triangles import hidden, ill_conditioned, meant, well_conditioned
 from support.zoo import assert_stable, random
 
@@ -212,15 +209,9 @@ MANYMAT_FN void continued_{0}(Team& team, A a, Order order, Info info, Ipiv ipiv
 
 @pytest.fixture(scope="module")
 def continued(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("continued")
     functions = "".join(map(PANEL_FUNCTION.format, ("small", "tall", "panel", "columns")))
     header = f"#include <manymat/getf2.hpp>\nnamespace manymat {{{functions}}}\n"
-    (folder / "continued.hpp").write_text(header)
-    (folder / "continued.yaml").write_text(PANEL_SPEC)
-    assert generate([str(folder / "continued.yaml"), "-o", str(folder / "panels")]) == 0
-    sys.path.insert(0, str(folder))
-    yield importlib.import_module("panels.bindings.continued")
-    sys.path.remove(str(folder))
+    return own_routine(tmp_path_factory.mktemp("continued"), "continued", PANEL_SPEC, header)
 
 
 @pytest.mark.devices("cpu", "wave32", "gpu")

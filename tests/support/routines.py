@@ -89,7 +89,8 @@ def sample(routine, target, turn, largest=2**31):
 
 
 def share_of_sample(routine, device):
-    """A card takes the whole sample. The CPU and the emulators deal each kernel's dtypes out."""
+    """A card takes the whole sample. The CPU and the emulators deal out two dtypes of each kernel:
+    a real and a complex one, of different precisions."""
     if device == "gpu":
         yield from sample(routine, "gpu", 0)
         return
@@ -103,7 +104,10 @@ def share_of_sample(routine, device):
         kernel = choice.row.kernel
         players = ["wave32", "wave64"] * (kernel in on_gpu) + ["cpu"] * (kernel in on_cpu)
         turn = list(ROUTINES).index(routine.name) + list(routine.kernels).index(kernel)
-        if players[(turn + routine.dtypes.index(choice.dtype)) % len(players)] == device:
+        pair = (("float32", "complex128"), ("complex64", "float64"))[turn % 2]
+        dealt = pair if len(routine.dtypes) > 2 else routine.dtypes
+        hands = {dtype: players[(turn + n) % len(players)] for n, dtype in enumerate(dealt)}
+        if hands.get(choice.dtype) == device:
             yield choice
 
 

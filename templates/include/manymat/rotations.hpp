@@ -50,11 +50,15 @@ MANYMAT_FN Eigenpairs<R> laev2(R a, R b, R c) {
   const R first = mean + radius;
 
   // The difference of mean and radius would cancel; the determinant over `first` does not.
+  // Its smaller factors are scaled only upwards, so that they keep all their digits.
   const bool a_is_larger = absolute(a) > absolute(c);
-  const R second = (a_is_larger ? a : c) * scale / first * (a_is_larger ? c : a) - off / first * b;
+  const Bits<R> lift = larger<Bits<R>>(exponent, 0);
+  const R major = (a_is_larger ? a : c) * scale,
+          minor = (a_is_larger ? c : a) * power_of_two<R>(lift);
+  const R second = major / first * minor - off / first * (b * power_of_two<R>(lift));
   // Each row of the matrix gives the vector. One of them has no cancellation.
   const auto vector = gap * sign >= 0 ? lartg(radius + gap, off) : lartg(off, radius - gap);
-  return {first * power_of_two<R>(-exponent), second, vector.c, vector.s};
+  return {first * power_of_two<R>(-exponent), second * power_of_two<R>(-lift), vector.c, vector.s};
 }
 
 template <class R>
