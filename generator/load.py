@@ -198,7 +198,11 @@ class _Spec:
         if entry.calls not in fitting:
             cause = f"'{entry.calls}' is not a kernel whose up_to lists only DIMs of this one"
             self.document.fail(location, cause, suggest(entry.calls, fitting))
-        return self._kernel(entry.calls, fitting[entry.calls])
+        called = fitting[entry.calls]
+        if (called.workspace, called.crew) != (entry.workspace, entry.crew):
+            cause = f"kernel '{entry.calls}' has another workspace or crew"
+            self.document.fail(location, cause, "give both the same, or give this one a function")
+        return self._kernel(entry.calls, called)
 
     def _rows(self, target: str, specs: Mapping[str, _Spec]) -> Iterator[WrittenRow]:
         """The table, with borrowed rows in their places."""

@@ -20,7 +20,7 @@ operands:
     type: out int32
     doc: As for potrf, but 0 if A is not finite.
 kernels:
-  small: {dim: {n: 1..16}, calls: padded, launch_bounds: 128}
+  small: {dim: {n: 1..64}, calls: padded, launch_bounds: 128}
   padded: {up_to: [n], launch_bounds: 512}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:

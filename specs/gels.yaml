@@ -11,7 +11,8 @@ options:
 operands:
   a:
     type: inout T[m, n]
-    doc: The matrix; overwritten by its QR factors or, if m < n, its LQ factors.
+    doc: The matrix; overwritten by its QR factors or, if m < n, its LQ factors. Near the
+      ends of the range they are those of a multiple of it.
   b:
     type: inout T[max(m, n), nrhs?]
     doc: B in its first rows; overwritten by X in its first rows. Below a least-squares solution

@@ -18,7 +18,7 @@ operands:
     type: out int32
     doc: 0, or the order of the first leading block that is not positive definite and finite.
 kernels:
-  small: {dim: {n: 1..16}, special: {nrhs: 1}, calls: padded, launch_bounds: 128}
+  small: {dim: {n: 1..64}, special: {nrhs: 1}, calls: padded, launch_bounds: 128}
   padded: {up_to: [n], launch_bounds: 512}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:

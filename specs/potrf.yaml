@@ -16,7 +16,7 @@ operands:
     type: out int32
     doc: 0, or the order of the first leading block that is not positive definite and finite.
 kernels:
-  small: {dim: {n: 1..16}, calls: padded, launch_bounds: 128}
+  small: {dim: {n: 1..64}, calls: padded, launch_bounds: 128}
   padded: {up_to: [n], launch_bounds: 512}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
@@ -29,16 +29,13 @@ dispatch:
     - {dtype: [float64, complex64], n: 13..16, kernel: small, lanes: 4, groups: 4, block: 64}
     - {dtype: complex128, n: 5..16, kernel: small, lanes: 4, groups: 4, block: 64}
 
-    - {dtype: float32, n: 1..24, kernel: padded, lanes: 2, groups: 8, block: 64}
-    - {dtype: float32, n: 1..32, kernel: padded, lanes: 2, groups: 8, block: 64}
-    - {dtype: float32, n: 1..48, kernel: padded, lanes: 4, groups: 8, block: 64}
-    - {dtype: float32, n: 1..64, kernel: padded, lanes: 8, groups: 8, block: 64}
-    - {dtype: float32, n: 1..96, kernel: padded, lanes: 8, groups: 8, block: 64}
-    - {dtype: float32, n: 1..128, kernel: padded, lanes: 8, groups: 16, block: 128}
+    - {dtype: float32, n: 17..32, kernel: small, lanes: 4, groups: 4, block: 64}
+    - {dtype: float32, n: 33..64, kernel: small, lanes: 8, groups: 8, block: 64}
+    - {dtype: float32, n: 1..96, kernel: padded, lanes: 8, groups: 16, block: 128}
+    - {dtype: float32, n: 1..128, kernel: padded, lanes: 8, groups: 16, block: 128, registers: 168}
 
-    - {dtype: [float64, complex64], n: 1..24, kernel: padded, lanes: 4, groups: 4, block: 64}
-    - {dtype: [float64, complex64], n: 1..32, kernel: padded, lanes: 4, groups: 4, block: 64}
-    - {dtype: [float64, complex64], n: 1..48, kernel: padded, lanes: 8, groups: 8, block: 64}
+    - {dtype: [float64, complex64], n: 17..32, kernel: small, lanes: 8, groups: 4, block: 64}
+    - {dtype: [float64, complex64], n: 33..48, kernel: small, lanes: 8, groups: 8, block: 64}
     - {dtype: [float64, complex64], n: 1..64, kernel: padded, lanes: 8, groups: 8, block: 64}
     - {dtype: [float64, complex64], n: 1..96, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {dtype: [float64, complex64], n: 1..128, kernel: padded, lanes: 8, groups: 16, block: 128}

@@ -1,5 +1,7 @@
 """qr, cholesky, eigh, svd and what rests on them behave as their originals do."""
 
+import re
+
 import numpy as np
 import pytest
 import scipy.linalg
@@ -16,7 +18,9 @@ from manymat._bench.residuals import (
     svd_residual,
 )
 from support.devices import edited_emulator
+from support.routines import ROUTINES
 from support.spectra import assert_least_squares
+from support.toolchains import ROOT
 from support.zoo import assert_stable, random
 
 pytestmark = pytest.mark.devices("cpu", "gpu")
@@ -194,6 +198,48 @@ def test_subnormal_spectra(device):
     assert (device.get(manymat.svdvals(device.put(a * tiny))) / tiny).tolist() == expected[::-1]
     x = manymat.lstsq(device.put(a * tiny), device.put(np.full(10, 3 * tiny)))[0]
     np.testing.assert_allclose(device.get(x), 1, rtol=1e-14)
+
+
+@pytest.mark.parametrize("m", [10, 1100])
+@pytest.mark.parametrize("scale", [2.0**-1070, 2.0**1021])
+def test_gels_at_the_ends_of_the_range(device, m, scale):
+    a = np.eye(m, 9) + 3 * (np.arange(m)[:, None] % 9 <= np.arange(9))
+    b = device.put(a[:, :2] * scale)
+    assert not lapack.gels(device.put(a * scale), b)
+    np.testing.assert_allclose(device.get(b)[:9], np.eye(9, 2), atol=1e-13)
+
+
+def test_hermitian_means_the_lower_triangle(device):
+    a = matrices(2, 10, 10)
+    assert_same(
+        device, manymat.pinv(device.put(a), hermitian=True), np.linalg.pinv(a, hermitian=True)
+    )
+    found = manymat.svd(device.put(a), compute_uv=False, hermitian=True)
+    assert_same(device, found, np.linalg.svd(a, compute_uv=False, hermitian=True))
+
+
+@pytest.mark.devices("wave32", "gpu")
+def test_slow_neighbours_change_no_bits(device):
+    """Nearly unitary matrices have many pairs of columns on the verge of turning."""
+    others = matrices(160, 8, 8, dtype="complex64")
+    a = np.linalg.qr(others)[0] + 2e-7 * others
+    mixed = np.stack([a, others], 1)
+    alone, among = (
+        device.get(manymat.svdvals(device.put(x))) for x in (np.stack([a, a], 1), mixed)
+    )
+    np.testing.assert_array_equal(alone[:, 0], among[:, 0])
+
+
+def test_limits_are_what_the_headers_have_room_for():
+    headers = {
+        "eigh.hpp": ("eigh", "eigvalsh"),
+        "spectral/jacobi.hpp": ("svd", "svd_full", "svdvals", "pinv", "lstsq"),
+    }
+    for header, names in headers.items():
+        text = (ROOT / "templates/include/manymat" / header).read_text()
+        (room,) = re.findall(r"^constexpr int \w+ = (\d+);", text, re.MULTILINE)
+        for name in names:
+            assert [limit for _, limit in ROUTINES[name].limits.values()] == [(int(room),)]
 
 
 def test_taus_as_a_pointer_array(device):

@@ -139,7 +139,8 @@ def gels(
     Parameters
     ----------
     a : (..., m, n) T, inout
-        The matrix; overwritten by its QR factors or, if m < n, its LQ factors.
+        The matrix; overwritten by its QR factors or, if m < n, its LQ factors. Near the ends of the
+        range they are those of a multiple of it.
     b : (..., max(m, n), nrhs) T, inout
         B in its first rows; overwritten by X in its first rows. Below a least-squares solution lies
         a vector with the residual's norm. All NaN if the triangular factor's diagonal holds a zero

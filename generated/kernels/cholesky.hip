@@ -29,7 +29,7 @@ struct CholeskySmall {
   using Schedule = Plan;
   static constexpr int dim = N;
   static_assert(Schedule::block <= 128, "over the launch bounds");
-  static_assert(1 <= N && N <= 16, "outside the DIM range");
+  static_assert(1 <= N && N <= 64, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N;

@@ -16,7 +16,8 @@ struct GelsArgs {
   MANYMAT_SIZE m, n, nrhs;
   // op(A) is A, its transpose or its conjugate transpose.
   int64 trans;  // 'N', 'T', 'C'
-  // The matrix; overwritten by its QR factors or, if m < n, its LQ factors.
+  // The matrix; overwritten by its QR factors or, if m < n, its LQ factors. Near the ends of the
+  // range they are those of a multiple of it.
   Batch<T> a;
   // B in its first rows; overwritten by X in its first rows. Below a least-squares solution lies a
   // vector with the residual's norm. All NaN if the triangular factor's diagonal holds a zero or is

@@ -27,23 +27,15 @@ int launch(const PosvArgs<float>& args, void* stream) {
   MANYMAT_DIMS_9_12(TRY, PosvSmall, float, DYNAMIC, GpuSchedule<float, 2, 2, 64, 0>)
   MANYMAT_DIMS_13_16(TRY, PosvSmall, float, 1, GpuSchedule<float, 2, 4, 64, 0>)
   MANYMAT_DIMS_13_16(TRY, PosvSmall, float, DYNAMIC, GpuSchedule<float, 2, 4, 64, 0>)
-  if (1 <= args.n && args.n <= 24) {
-    MANYMAT_NO_DIM(TRY, PosvPadded, float, 24, GpuSchedule<float, 2, 8, 64, 0>)
-  }
-  if (1 <= args.n && args.n <= 32) {
-    MANYMAT_NO_DIM(TRY, PosvPadded, float, 32, GpuSchedule<float, 2, 8, 64, 0>)
-  }
-  if (1 <= args.n && args.n <= 48) {
-    MANYMAT_NO_DIM(TRY, PosvPadded, float, 48, GpuSchedule<float, 4, 8, 64, 0>)
-  }
-  if (1 <= args.n && args.n <= 64) {
-    MANYMAT_NO_DIM(TRY, PosvPadded, float, 64, GpuSchedule<float, 8, 8, 64, 0>)
-  }
+  MANYMAT_DIMS_17_32(TRY, PosvSmall, float, 1, GpuSchedule<float, 4, 4, 64, 0>)
+  MANYMAT_DIMS_17_32(TRY, PosvSmall, float, DYNAMIC, GpuSchedule<float, 4, 4, 64, 0>)
+  MANYMAT_DIMS_33_64(TRY, PosvSmall, float, 1, GpuSchedule<float, 8, 8, 64, 0>)
+  MANYMAT_DIMS_33_64(TRY, PosvSmall, float, DYNAMIC, GpuSchedule<float, 8, 8, 64, 0>)
   if (1 <= args.n && args.n <= 96) {
-    MANYMAT_NO_DIM(TRY, PosvPadded, float, 96, GpuSchedule<float, 8, 8, 64, 0>)
+    MANYMAT_NO_DIM(TRY, PosvPadded, float, 96, GpuSchedule<float, 8, 16, 128, 0>)
   }
   if (1 <= args.n && args.n <= 128) {
-    MANYMAT_NO_DIM(TRY, PosvPadded, float, 128, GpuSchedule<float, 8, 16, 128, 0>)
+    MANYMAT_NO_DIM(TRY, PosvPadded, float, 128, GpuSchedule<float, 8, 16, 128, 168>)
   }
   MANYMAT_NO_DIM(TRY, PosvBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
@@ -72,15 +64,10 @@ int launch(const PosvArgs<double>& args, void* stream) {
   MANYMAT_DIMS_9_12(TRY, PosvSmall, double, DYNAMIC, GpuSchedule<double, 2, 4, 64, 0>)
   MANYMAT_DIMS_13_16(TRY, PosvSmall, double, 1, GpuSchedule<double, 4, 4, 64, 0>)
   MANYMAT_DIMS_13_16(TRY, PosvSmall, double, DYNAMIC, GpuSchedule<double, 4, 4, 64, 0>)
-  if (1 <= args.n && args.n <= 24) {
-    MANYMAT_NO_DIM(TRY, PosvPadded, double, 24, GpuSchedule<double, 4, 4, 64, 0>)
-  }
-  if (1 <= args.n && args.n <= 32) {
-    MANYMAT_NO_DIM(TRY, PosvPadded, double, 32, GpuSchedule<double, 4, 4, 64, 0>)
-  }
-  if (1 <= args.n && args.n <= 48) {
-    MANYMAT_NO_DIM(TRY, PosvPadded, double, 48, GpuSchedule<double, 8, 8, 64, 0>)
-  }
+  MANYMAT_DIMS_17_32(TRY, PosvSmall, double, 1, GpuSchedule<double, 8, 4, 64, 0>)
+  MANYMAT_DIMS_17_32(TRY, PosvSmall, double, DYNAMIC, GpuSchedule<double, 8, 4, 64, 0>)
+  MANYMAT_DIMS_33_48(TRY, PosvSmall, double, 1, GpuSchedule<double, 8, 8, 64, 0>)
+  MANYMAT_DIMS_33_48(TRY, PosvSmall, double, DYNAMIC, GpuSchedule<double, 8, 8, 64, 0>)
   if (1 <= args.n && args.n <= 64) {
     MANYMAT_NO_DIM(TRY, PosvPadded, double, 64, GpuSchedule<double, 8, 8, 64, 0>)
   }
@@ -117,15 +104,10 @@ int launch(const PosvArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_9_12(TRY, PosvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 2, 4, 64, 0>)
   MANYMAT_DIMS_13_16(TRY, PosvSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 4, 4, 64, 0>)
   MANYMAT_DIMS_13_16(TRY, PosvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 4, 4, 64, 0>)
-  if (1 <= args.n && args.n <= 24) {
-    MANYMAT_NO_DIM(TRY, PosvPadded, Complex<float>, 24, GpuSchedule<Complex<float>, 4, 4, 64, 0>)
-  }
-  if (1 <= args.n && args.n <= 32) {
-    MANYMAT_NO_DIM(TRY, PosvPadded, Complex<float>, 32, GpuSchedule<Complex<float>, 4, 4, 64, 0>)
-  }
-  if (1 <= args.n && args.n <= 48) {
-    MANYMAT_NO_DIM(TRY, PosvPadded, Complex<float>, 48, GpuSchedule<Complex<float>, 8, 8, 64, 0>)
-  }
+  MANYMAT_DIMS_17_32(TRY, PosvSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 4, 64, 0>)
+  MANYMAT_DIMS_17_32(TRY, PosvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 4, 64, 0>)
+  MANYMAT_DIMS_33_48(TRY, PosvSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 8, 64, 0>)
+  MANYMAT_DIMS_33_48(TRY, PosvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 8, 64, 0>)
   if (1 <= args.n && args.n <= 64) {
     MANYMAT_NO_DIM(TRY, PosvPadded, Complex<float>, 64, GpuSchedule<Complex<float>, 8, 8, 64, 0>)
   }

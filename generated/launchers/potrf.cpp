@@ -20,23 +20,13 @@ int launch(const PotrfArgs<float>& args, void* stream) {
   MANYMAT_DIMS_5_8(TRY, PotrfSmall, float, GpuSchedule<float, 1, 1, 64, 0>)
   MANYMAT_DIMS_9_12(TRY, PotrfSmall, float, GpuSchedule<float, 2, 2, 64, 0>)
   MANYMAT_DIMS_13_16(TRY, PotrfSmall, float, GpuSchedule<float, 2, 4, 64, 0>)
-  if (1 <= args.n && args.n <= 24) {
-    MANYMAT_NO_DIM(TRY, PotrfPadded, float, 24, GpuSchedule<float, 2, 8, 64, 0>)
-  }
-  if (1 <= args.n && args.n <= 32) {
-    MANYMAT_NO_DIM(TRY, PotrfPadded, float, 32, GpuSchedule<float, 2, 8, 64, 0>)
-  }
-  if (1 <= args.n && args.n <= 48) {
-    MANYMAT_NO_DIM(TRY, PotrfPadded, float, 48, GpuSchedule<float, 4, 8, 64, 0>)
-  }
-  if (1 <= args.n && args.n <= 64) {
-    MANYMAT_NO_DIM(TRY, PotrfPadded, float, 64, GpuSchedule<float, 8, 8, 64, 0>)
-  }
+  MANYMAT_DIMS_17_32(TRY, PotrfSmall, float, GpuSchedule<float, 4, 4, 64, 0>)
+  MANYMAT_DIMS_33_64(TRY, PotrfSmall, float, GpuSchedule<float, 8, 8, 64, 0>)
   if (1 <= args.n && args.n <= 96) {
-    MANYMAT_NO_DIM(TRY, PotrfPadded, float, 96, GpuSchedule<float, 8, 8, 64, 0>)
+    MANYMAT_NO_DIM(TRY, PotrfPadded, float, 96, GpuSchedule<float, 8, 16, 128, 0>)
   }
   if (1 <= args.n && args.n <= 128) {
-    MANYMAT_NO_DIM(TRY, PotrfPadded, float, 128, GpuSchedule<float, 8, 16, 128, 0>)
+    MANYMAT_NO_DIM(TRY, PotrfPadded, float, 128, GpuSchedule<float, 8, 16, 128, 168>)
   }
   MANYMAT_NO_DIM(TRY, PotrfBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
@@ -57,15 +47,8 @@ int launch(const PotrfArgs<double>& args, void* stream) {
   MANYMAT_DIMS_5_8(TRY, PotrfSmall, double, GpuSchedule<double, 1, 1, 64, 0>)
   MANYMAT_DIMS_9_12(TRY, PotrfSmall, double, GpuSchedule<double, 2, 4, 64, 0>)
   MANYMAT_DIMS_13_16(TRY, PotrfSmall, double, GpuSchedule<double, 4, 4, 64, 0>)
-  if (1 <= args.n && args.n <= 24) {
-    MANYMAT_NO_DIM(TRY, PotrfPadded, double, 24, GpuSchedule<double, 4, 4, 64, 0>)
-  }
-  if (1 <= args.n && args.n <= 32) {
-    MANYMAT_NO_DIM(TRY, PotrfPadded, double, 32, GpuSchedule<double, 4, 4, 64, 0>)
-  }
-  if (1 <= args.n && args.n <= 48) {
-    MANYMAT_NO_DIM(TRY, PotrfPadded, double, 48, GpuSchedule<double, 8, 8, 64, 0>)
-  }
+  MANYMAT_DIMS_17_32(TRY, PotrfSmall, double, GpuSchedule<double, 8, 4, 64, 0>)
+  MANYMAT_DIMS_33_48(TRY, PotrfSmall, double, GpuSchedule<double, 8, 8, 64, 0>)
   if (1 <= args.n && args.n <= 64) {
     MANYMAT_NO_DIM(TRY, PotrfPadded, double, 64, GpuSchedule<double, 8, 8, 64, 0>)
   }
@@ -94,15 +77,8 @@ int launch(const PotrfArgs<Complex<float>>& args, void* stream) {
   MANYMAT_DIMS_5_8(TRY, PotrfSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
   MANYMAT_DIMS_9_12(TRY, PotrfSmall, Complex<float>, GpuSchedule<Complex<float>, 2, 4, 64, 0>)
   MANYMAT_DIMS_13_16(TRY, PotrfSmall, Complex<float>, GpuSchedule<Complex<float>, 4, 4, 64, 0>)
-  if (1 <= args.n && args.n <= 24) {
-    MANYMAT_NO_DIM(TRY, PotrfPadded, Complex<float>, 24, GpuSchedule<Complex<float>, 4, 4, 64, 0>)
-  }
-  if (1 <= args.n && args.n <= 32) {
-    MANYMAT_NO_DIM(TRY, PotrfPadded, Complex<float>, 32, GpuSchedule<Complex<float>, 4, 4, 64, 0>)
-  }
-  if (1 <= args.n && args.n <= 48) {
-    MANYMAT_NO_DIM(TRY, PotrfPadded, Complex<float>, 48, GpuSchedule<Complex<float>, 8, 8, 64, 0>)
-  }
+  MANYMAT_DIMS_17_32(TRY, PotrfSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 4, 64, 0>)
+  MANYMAT_DIMS_33_48(TRY, PotrfSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 8, 64, 0>)
   if (1 <= args.n && args.n <= 64) {
     MANYMAT_NO_DIM(TRY, PotrfPadded, Complex<float>, 64, GpuSchedule<Complex<float>, 8, 8, 64, 0>)
   }

@@ -13,6 +13,7 @@ from manymat._linalg.calls import (
     into,
     matrices_of,
     scalar_if_single,
+    square,
     wanted_info,
 )
 from manymat._promotion import promote, to_common_dtype, wrap_like
@@ -48,12 +49,12 @@ def svd(
         Whether U and Vh are square, or have a vector for each singular value.
     compute_uv : bool
         False gives S alone, as `svdvals` does; only then is there an `out`.
-    hermitian
-        Ignored: all of `a` is used.
+    hermitian : bool
+        Whether only the lower triangle is used. That costs a copy of `a`, and saves no time.
     check, return_info
         As for `inv`. A matrix fails, with an `info` of 1, only if the iteration reaches its cap.
     """
-    matrices = matrices_of(a, "a")
+    matrices = _mirrored(a) if hermitian else matrices_of(a, "a")
     if not compute_uv:
         return svdvals(matrices, out=out, check=check, return_info=return_info)
     if out is not None:
@@ -94,11 +95,12 @@ def pinv(
     rcond, rtol : number or (...) array
         Two names for one cutoff: singular values up to this times the largest count as 0. The
         default is NumPy's 1e-15, which is 4.5 epsilon; in single precision, 4.5 of its own.
-        `rtol=None` means max(m, n) epsilon.
+        `rtol=None` means max(m, n) epsilon. Anything less than epsilon^1.5 is raised to that.
     hermitian, out, check, return_info
         As for `svd`.
     """
-    matrices, info = matrices_of(a, "a"), wanted_info(check, return_info)
+    matrices = _mirrored(a) if hermitian else matrices_of(a, "a")
+    info = wanted_info(check, return_info)
     epsilon = float(np.finfo(matrices.dtype).eps)
     if rtol is not _NOT_GIVEN:
         if rcond is not None:
@@ -128,6 +130,7 @@ def lstsq(
     rcond : float
         Singular values up to this times the largest count as 0. The default is max(m, n) epsilon,
         in the precision of the arrays. As in NumPy, a value outside (0, 1) means half an epsilon.
+        Anything else less than epsilon^1.5 is raised to that.
     check, return_info
         As for `svd`.
 
@@ -156,6 +159,13 @@ def lstsq(
     x = x[..., 0] if sides.ndim == 1 else x
     result = wrap_like(b, x), wrap_like(b, residuals), scalar_if_single(rank), s
     return checked(result, info, return_info, _FAULT)
+
+
+def _mirrored(a: Any) -> Array:
+    """The Hermitian matrices that have a's lower triangles."""
+    matrices = square(a, "a")
+    below = np.tril(matrices, -1)
+    return below + below.conj().swapaxes(-1, -2) + np.triu(np.tril(matrices.real))
 
 
 def _cutoff(value: Any, matrices: Array) -> Any:

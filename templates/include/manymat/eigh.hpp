@@ -1,8 +1,8 @@
 // Eigenvalues, in increasing order, and eigenvectors of a Hermitian matrix: tridiagonal reduction,
 // and then the implicit QL or QR iteration. The whole team calls these; one thread writes `info`.
 // Results are NaN if the matrix is not finite, or if `info` says that the iteration ran out.
-//   *_padded   any order up to N, in shared memory
-//   *_large    any order up to N, in workspace
+//   *_padded   any order up to N, in shared memory or, if that is too small, in v
+//   *_large    any order up to largest_hermitian, in workspace
 #pragma once
 
 #include <manymat/lasrt.hpp>
@@ -129,7 +129,7 @@ MANYMAT_FN void eigh_padded(const Team& team, char uplo, const A& a, const W& w,
   HermitianProblem<N, Team, T>(team, uplo, a, z).find_vectors(z, w, v, info);
 }
 
-// The spec's limit, which its vectors in shared memory set.
+// Four vectors of this length fit in shared memory. The specs' limit must be the same.
 constexpr int largest_hermitian = 1024;
 
 template <class Team, class A, class W, class Info, class T>

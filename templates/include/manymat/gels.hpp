@@ -6,37 +6,73 @@
 #pragma once
 
 #include <manymat/core/diagnosis.hpp>
+#include <manymat/core/scaling.hpp>
 #include <manymat/geqrf.hpp>
 #include <manymat/orgqr.hpp>
 #include <manymat/small/panel_solve.hpp>
 
 namespace manymat {
 
+namespace detail {
+// Takes B to the problem with Q R, and its solution back. As in LAPACK, an A or a B near the end of
+// the range is scaled.
+template <class T>
+struct LeastSquaresCase : QCase {
+  int equations, unknowns;
+  Scaling<Real<T>> of_a, of_b;
+
+  // scaling(m, n, matrix) finds one for the first m x n entries.
+  template <class A, class B, class Find>
+  MANYMAT_FN LeastSquaresCase(char trans, const A& a, const B& b, Find scaling)
+      : QCase(a.rows < a.columns, trans),
+        equations(trans == 'N' ? a.rows : a.columns),
+        unknowns(trans == 'N' ? a.columns : a.rows),
+        of_a(scaling(a.rows, a.columns, a)),
+        of_b(scaling(equations, b.columns, b)) {}
+
+  MANYMAT_FN T before(int i, T x) const {
+    return i < equations ? of_b(conjugate_if(conjugated, x)) : T{};
+  }
+  MANYMAT_FN T after(int i, T x) const {
+    const Scaling<Real<T>> back = {(i < unknowns ? of_a.exponent : Bits<T>{}) - of_b.exponent};
+    return back(conjugate_if(conjugated, x));
+  }
+};
+
+template <class Team, class Matrix>
+MANYMAT_FN auto scaling_if_extreme(const Team& team, int m, int n, const Matrix& a) {
+  using T = typename Matrix::Value;
+  return Scaling<Real<T>>::if_extreme(peak_of<T>(team, m, n, a));
+}
+}  // namespace detail
+
 template <int M, int N, class Team, class A, class B, class Info>
 MANYMAT_FN void gels_padded(const Team& team, char trans, const A& a, const B& b,
                             const Info& info) {
   using T = typename A::Value;
   constexpr int longer = max_of(M, N), shorter = min_of(M, N);
-  const QCase kind(a.rows < a.columns, trans);
+  const detail::LeastSquaresCase<T> kind(trans, a, b, [&](int m, int n, const auto& x) {
+    return detail::scaling_if_extreme(team, m, n, x);
+  });
   const auto h = upright(a);
-  const int order = h.columns, given = kind.adjoint ? order : h.rows;
+  const int order = h.columns;
   auto& tau = scratch_taus<T, shorter>(team);
-  Panel<T, longer, shorter, Team> panel(h);
+  Panel<T, longer, shorter, Team> panel(h.rows, order,
+                                        [&](int i, int j) { return kind.of_a(T(h(i, j))); });
   factor_qr(panel, tau);
   panel.store([&](int i, int j, T x) { h(i, j) = x; });
   team.sync();
 
   const auto diagnosis = diagnose_diagonal(team, h);
   transform_sides<T, longer>(
-      team, b.rows, b.columns,
-      [&](int i, int j) { return i < given ? conjugate_if(kind.conjugated, T(b(i, j))) : T{}; },
+      team, b.rows, b.columns, [&](int i, int j) { return kind.before(i, b(i, j)); },
       [&](auto& x) {
         if (kind.adjoint) solve_upper(x, order, h, true);
         apply_q(x, h, tau, order, !kind.adjoint);
         if (!kind.adjoint) solve_upper(x, order, h, false);
       },
       [&](int i, int j, T x) {
-        b(i, j) = select(diagnosis.unusable(), not_a_number<T>(), conjugate_if(kind.conjugated, x));
+        b(i, j) = select(diagnosis.unusable(), not_a_number<T>(), kind.after(i, x));
       });
   if (team.leads()) *info = diagnosis.info;
 }
@@ -45,17 +81,18 @@ template <class Team, class T, class Info, class Tau>
 MANYMAT_FN void gels_blocked(Crew<Team>& crew, char trans, const View<T>& a, const View<T>& b,
                              const Info& info, const Tau& tau, const View<T>& vt,
                              const View<T>& gram, const View<T>& w) {
-  const QCase kind(a.rows < a.columns, trans);
+  const detail::LeastSquaresCase<T> kind(trans, a, b, [&](int m, int n, const View<T>& x) {
+    return crew.agree([&] { return detail::scaling_if_extreme(crew.team, m, n, x); });
+  });
+  if (kind.of_a.exponent) transform(crew, a, a, [&](int, int, T x) { return kind.of_a(x); });
   const View<T> h = upright(a);
-  const int order = h.columns, given = kind.adjoint ? order : h.rows;
+  const int order = h.columns;
   const BlockReflector q(crew, vt, gram, w);
   q.factor(h, tau.column(0));
 
   const auto diagnosis = crew.agree([&] { return diagnose_diagonal(crew.team, h); });
   transform(crew, b, b, [&](int i, int, T x) {
-    return diagnosis.unusable() ? not_a_number<T>()
-           : i < given          ? conjugate_if(kind.conjugated, x)
-                                : T{};
+    return diagnosis.unusable() ? not_a_number<T>() : kind.before(i, x);
   });
   report(crew, info, diagnosis.info);
   if (diagnosis.unusable()) return;
@@ -69,7 +106,7 @@ MANYMAT_FN void gels_blocked(Crew<Team>& crew, char trans, const View<T>& a, con
       solve_lower(crew, r.triangle(h.block(0, 0, order, order)).dynamic(),
                   r.rows_of(b.block(0, 0, order, b.columns)));
   }
-  conjugate_if(kind.conjugated, crew, b);
+  transform(crew, b, b, [&](int i, int, T x) { return kind.after(i, x); });
 }
 
 }  // namespace manymat

@@ -1,5 +1,6 @@
 // The pseudo-inverse, and minimum-norm least-squares solutions, for a matrix of any rank. Singular
-// values up to `rcond` times the largest count as 0. The conventions are svd.hpp's.
+// values up to `rcond` times the largest count as 0, as do those under JacobiSvd's resolution.
+// The conventions are svd.hpp's.
 #pragma once
 
 #include <manymat/spectral/jacobi.hpp>

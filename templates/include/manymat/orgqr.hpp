@@ -26,12 +26,6 @@ struct QCase {
       : adjoint((trans != 'N') != transposes), conjugated(adjoint != (trans == 'C')) {}
 };
 
-template <class Team, class T>
-MANYMAT_FN void conjugate_if(bool condition, Crew<Team>& crew, const View<T>& a) {
-  if (Traits<T>::is_complex && condition)
-    transform(crew, a, a, [](int, int, T x) { return conjugate(x); });
-}
-
 template <int M, class Team, class A, class Tau, class C>
 MANYMAT_FN void ormqr_padded(const Team& team, char side, char trans, const A& a, const Tau& tau,
                              const C& c) {
@@ -48,10 +42,14 @@ MANYMAT_FN void ormqr_blocked(Crew<Team>& crew, char side, char trans, const A& 
                               const View<T>& c, const View<T>& vt, const View<T>& gram,
                               const View<T>& w) {
   const QCase kind(side == 'R', trans);
-  conjugate_if(kind.conjugated, crew, c);
+  const auto conjugate_c = [&] {
+    if (Traits<T>::is_complex && kind.conjugated)
+      transform(crew, c, c, [](int, int, T x) { return conjugate(x); });
+  };
+  conjugate_c();
   BlockReflector(crew, vt, gram, w)
       .apply(a.block(0, 0, a.rows, tau.rows), tau.column(0), kind.adjoint, c);
-  conjugate_if(kind.conjugated, crew, c);
+  conjugate_c();
 }
 
 }  // namespace manymat

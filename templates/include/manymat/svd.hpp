@@ -1,7 +1,7 @@
 // The singular value decomposition A = U S Vh, with the values in decreasing order. The whole team
 // calls these; one thread writes `info`. Results are NaN if A is not finite or `info` is not 0.
 //   *_padded   any shape up to M x N, in registers
-//   *_large    any shape, in workspace: wt[min(m, n), max(m, n)] and a square vt[min(m, n)]
+//   *_large    k = min(m, n) up to most_singular_values, in workspace wt[k, max(m, n)], vt[k, k]
 #pragma once
 
 #include <manymat/general/reflections.hpp>

@@ -34,6 +34,14 @@ struct Scaling {
     const Bits<R> first = normalising_exponent(x);
     return {first + normalising_exponent(x * power_of_two<R>(first)) + target};
   }
+  // The same, but only for an entry within a factor of epsilon of the range's ends.
+  static MANYMAT_FN Scaling if_extreme(Bits<R> peak) {
+    constexpr int margin = Traits<R>::fraction_bits;
+    const Bits<R> exponent = peak >> Traits<R>::fraction_bits;
+    const auto is_extreme =
+        (peak != 0) & ((exponent <= margin) | (exponent > 2 * Traits<R>::bias - margin));
+    return {select(is_extreme, of_peak(peak).exponent, Bits<R>{})};
+  }
   MANYMAT_FN Scaling inverse() const { return {-exponent}; }
 
   // In two steps, because the factor itself may be out of range.

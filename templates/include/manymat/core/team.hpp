@@ -164,15 +164,11 @@ class Team {
   }
 
   // Whether a condition holds for any matrix that this thread must keep in step with: those of its
-  // wave, or of its SIMD pack. Code with shuffles may branch on this.
+  // wave, or of its SIMD pack. Code with shuffles may branch on this, and so may
+  // code with barriers if the condition is the same throughout the team.
   template <class Condition>
   MANYMAT_FN bool in_wave(Condition condition) const {
     return size == 1 ? any(condition) : platform::wave_any(any(condition));
-  }
-  // The same over the team's other waves too. Code with barriers may branch on this.
-  template <class Condition>
-  MANYMAT_FN bool anywhere(Condition condition) const {
-    return Flat{}.across_groups(int(in_wave(condition)), [](int a, int b) { return a | b; });
   }
 
   // What find() gives the leader, in every thread. Earlier writes are visible to it.

@@ -29,16 +29,16 @@ class JacobiSvd {
       : columns(store), n_(a.columns), values_(team_.template spread_scratch<Values>()) {
     load(a);
     team_.sync();
-    Mask<T> turned{};
+    // A matrix that is done runs along with the others of its wave or pack, but stays as it is.
+    info = index<T>(1);
     MANYMAT_ROLLED
-    for (int sweep = 0; sweep < most_sweeps; sweep++) {
-      turned = Mask<T>{};
+    for (int sweep = 0; sweep < most_sweeps && team_.in_wave(info != 0); sweep++) {
+      Mask<T> turned{};
       columns.sweep(
           [&](auto& x, auto& y, bool is_real) { turned = turned | rotate(x, y, is_real); });
-      if (!team_.anywhere(turned)) break;
+      info = team_.largest_of_all(select(turned, index<T>(1), index<T>(0)));
     }
     columns.finish();
-    info = team_.largest_of_all(select(turned, index<T>(1), index<T>(0)));
     is_usable = is_usable & (info == 0);
     normalise();
     team_.sync();
@@ -107,8 +107,8 @@ class JacobiSvd {
     // A cosine under sqrt(m) epsilon is rounding, in the sum or in the last rotation.
     const R tolerance = square(epsilon<T>()) * constant<R>(max_of(columns.long_rows.count, 4));
     const R negligible = square(resolution() * two_to_the<T, Scaling<R>::target - 1>());
-    const Mask<T> turns =
-        (square(g.xy) > tolerance * (g.xx * g.yy)) & (smaller(g.xx, g.yy) > negligible);
+    const Mask<T> turns = (square(g.xy) > tolerance * (g.xx * g.yy)) &
+                          (smaller(g.xx, g.yy) > negligible) & (info != 0);
     if (!is_real || !any(turns)) return Mask<T>{};
 
     const R gap = (g.yy - g.xx) / 2, inverse = Root<R>(plus_square(gap * gap, g.xy)).inverse / 2;
@@ -164,7 +164,7 @@ MANYMAT_FN void decompose_in_registers(const Team&, const A& a, Body body) {
   body(JacobiSvd(columns, tall));
 }
 
-// The specs' limit on min(m, n), which a value and a weight for each column in shared memory set.
+// Each has a value and a weight in shared memory. The specs' limit must be the same.
 constexpr int most_singular_values = 1024;
 
 template <bool WITH_V, class Team, class A, class T, class Body>

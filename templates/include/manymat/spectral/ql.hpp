@@ -76,7 +76,7 @@ class TridiagonalIteration {
 
   static MANYMAT_FN R unsquared(R e) { return SQUARED ? Root<R>(e).value : e; }
   static MANYMAT_FN R rounding() { return square(epsilon<R>() / 2); }
-  // The square of what is negligible, twice over, beside the matrix.
+  // An entry under (epsilon / 2)^2 times the largest is negligible anywhere. This is its square.
   static MANYMAT_FN R floor() { return square(rounding() * two_to_the<R, Scaling<R>::target>()); }
 
   // Zeroes e[k] if it is negligible beside its neighbours.
