@@ -31,7 +31,8 @@ kernels:
     launch_bounds: 512
 dispatch:
   gpu:
-    - {m: 1..4, n: 1..4, kernel: small, block: 32}
+    - {dtype: complex128, m: 1..4, n: 1..4, kernel: small, groups: 2, block: 32}
+    - {dtype: [float32, float64, complex64], m: 1..4, n: 1..4, kernel: small, block: 32}
 
     # A group holds two columns of the upright matrix, and two of V.
     - {dtype: [float32, float64, complex64], m: 1..8, n: 1..8, kernel: padded, groups: 4, block: 64}
@@ -44,7 +45,7 @@ dispatch:
     - {dtype: float32, m: 1..16, n: 1..16, kernel: padded, lanes: 2, groups: 8, block: 64}
     - {dtype: [float64, complex64, complex128], m: 1..16, n: 1..16, kernel: padded,
        lanes: 4, groups: 8, block: 64}
-    - {m: 1..24, n: 1..24, kernel: padded, lanes: 8, groups: 12, block: 96}
+    - {m: 1..24, n: 1..24, kernel: padded, lanes: 8, groups: 12, block: 96, registers: 128}
     - {dtype: [float32, float64, complex64], m: 1..32, n: 1..32, kernel: padded,
        lanes: 4, groups: 16, block: 64}
     - {dtype: complex128, m: 1..32, n: 1..32, kernel: padded, lanes: 8, groups: 16, block: 128}

@@ -49,7 +49,13 @@ ROUTINE = Routine(
     dispatch={
         # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
-            Row("small", (1, 1, 32, 0), {"m": (1, 4), "n": (1, 4)}),
+            Row("small", (1, 2, 32, 0), {"m": (1, 4), "n": (1, 4)}, ("complex128",)),
+            Row(
+                "small",
+                (1, 1, 32, 0),
+                {"m": (1, 4), "n": (1, 4)},
+                ("float32", "float64", "complex64"),
+            ),
             Row(
                 "padded",
                 (1, 4, 64, 0),
@@ -68,7 +74,7 @@ ROUTINE = Routine(
                 {"m": (1, 16), "n": (1, 16)},
                 ("float64", "complex64", "complex128"),
             ),
-            Row("padded", (8, 12, 96, 0), {"m": (1, 24), "n": (1, 24)}),
+            Row("padded", (8, 12, 96, 128), {"m": (1, 24), "n": (1, 24)}),
             Row(
                 "padded",
                 (4, 16, 64, 0),

@@ -44,7 +44,7 @@ int launch(const LstsqArgs<float>& args, void* stream) {
     MANYMAT_NO_DIM(TRY, LstsqPadded, float, 16, 16, GpuSchedule<float, 2, 8, 64, 0>)
   }
   if (1 <= args.m && args.m <= 24 && 1 <= args.n && args.n <= 24) {
-    MANYMAT_NO_DIM(TRY, LstsqPadded, float, 24, 24, GpuSchedule<float, 8, 12, 96, 0>)
+    MANYMAT_NO_DIM(TRY, LstsqPadded, float, 24, 24, GpuSchedule<float, 8, 12, 96, 128>)
   }
   if (1 <= args.m && args.m <= 32 && 1 <= args.n && args.n <= 32) {
     MANYMAT_NO_DIM(TRY, LstsqPadded, float, 32, 32, GpuSchedule<float, 4, 16, 64, 0>)
@@ -108,7 +108,7 @@ int launch(const LstsqArgs<double>& args, void* stream) {
     MANYMAT_NO_DIM(TRY, LstsqPadded, double, 16, 16, GpuSchedule<double, 4, 8, 64, 0>)
   }
   if (1 <= args.m && args.m <= 24 && 1 <= args.n && args.n <= 24) {
-    MANYMAT_NO_DIM(TRY, LstsqPadded, double, 24, 24, GpuSchedule<double, 8, 12, 96, 0>)
+    MANYMAT_NO_DIM(TRY, LstsqPadded, double, 24, 24, GpuSchedule<double, 8, 12, 96, 128>)
   }
   if (1 <= args.m && args.m <= 32 && 1 <= args.n && args.n <= 32) {
     MANYMAT_NO_DIM(TRY, LstsqPadded, double, 32, 32, GpuSchedule<double, 4, 16, 64, 0>)
@@ -169,7 +169,7 @@ int launch(const LstsqArgs<Complex<float>>& args, void* stream) {
     MANYMAT_NO_DIM(TRY, LstsqPadded, Complex<float>, 16, 16, GpuSchedule<Complex<float>, 4, 8, 64, 0>)
   }
   if (1 <= args.m && args.m <= 24 && 1 <= args.n && args.n <= 24) {
-    MANYMAT_NO_DIM(TRY, LstsqPadded, Complex<float>, 24, 24, GpuSchedule<Complex<float>, 8, 12, 96, 0>)
+    MANYMAT_NO_DIM(TRY, LstsqPadded, Complex<float>, 24, 24, GpuSchedule<Complex<float>, 8, 12, 96, 128>)
   }
   if (1 <= args.m && args.m <= 32 && 1 <= args.n && args.n <= 32) {
     MANYMAT_NO_DIM(TRY, LstsqPadded, Complex<float>, 32, 32, GpuSchedule<Complex<float>, 4, 16, 64, 0>)
@@ -206,14 +206,14 @@ int launch(const LstsqArgs<Complex<float>>& args, void* stream) {
 int launch(const LstsqArgs<Complex<double>>& args, void* stream) {
   if (min_of(args.m, args.n) > 1024) return beyond_limits;
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, LstsqSmall, Complex<double>, 1, 1, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-  MANYMAT_DIMS_1_4(TRY, LstsqSmall, Complex<double>, 1, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-  MANYMAT_DIMS_1_4(TRY, LstsqSmall, Complex<double>, 2, 1, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-  MANYMAT_DIMS_1_4(TRY, LstsqSmall, Complex<double>, 2, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-  MANYMAT_DIMS_1_4(TRY, LstsqSmall, Complex<double>, 3, 1, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-  MANYMAT_DIMS_1_4(TRY, LstsqSmall, Complex<double>, 3, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-  MANYMAT_DIMS_1_4(TRY, LstsqSmall, Complex<double>, 4, 1, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-  MANYMAT_DIMS_1_4(TRY, LstsqSmall, Complex<double>, 4, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
+  MANYMAT_DIMS_1_4(TRY, LstsqSmall, Complex<double>, 1, 1, GpuSchedule<Complex<double>, 1, 2, 32, 0>)
+  MANYMAT_DIMS_1_4(TRY, LstsqSmall, Complex<double>, 1, DYNAMIC, GpuSchedule<Complex<double>, 1, 2, 32, 0>)
+  MANYMAT_DIMS_1_4(TRY, LstsqSmall, Complex<double>, 2, 1, GpuSchedule<Complex<double>, 1, 2, 32, 0>)
+  MANYMAT_DIMS_1_4(TRY, LstsqSmall, Complex<double>, 2, DYNAMIC, GpuSchedule<Complex<double>, 1, 2, 32, 0>)
+  MANYMAT_DIMS_1_4(TRY, LstsqSmall, Complex<double>, 3, 1, GpuSchedule<Complex<double>, 1, 2, 32, 0>)
+  MANYMAT_DIMS_1_4(TRY, LstsqSmall, Complex<double>, 3, DYNAMIC, GpuSchedule<Complex<double>, 1, 2, 32, 0>)
+  MANYMAT_DIMS_1_4(TRY, LstsqSmall, Complex<double>, 4, 1, GpuSchedule<Complex<double>, 1, 2, 32, 0>)
+  MANYMAT_DIMS_1_4(TRY, LstsqSmall, Complex<double>, 4, DYNAMIC, GpuSchedule<Complex<double>, 1, 2, 32, 0>)
   if (1 <= args.m && args.m <= 8 && 1 <= args.n && args.n <= 8) {
     MANYMAT_NO_DIM(TRY, LstsqPadded, Complex<double>, 8, 8, GpuSchedule<Complex<double>, 2, 4, 64, 0>)
   }
@@ -230,7 +230,7 @@ int launch(const LstsqArgs<Complex<double>>& args, void* stream) {
     MANYMAT_NO_DIM(TRY, LstsqPadded, Complex<double>, 16, 16, GpuSchedule<Complex<double>, 4, 8, 64, 0>)
   }
   if (1 <= args.m && args.m <= 24 && 1 <= args.n && args.n <= 24) {
-    MANYMAT_NO_DIM(TRY, LstsqPadded, Complex<double>, 24, 24, GpuSchedule<Complex<double>, 8, 12, 96, 0>)
+    MANYMAT_NO_DIM(TRY, LstsqPadded, Complex<double>, 24, 24, GpuSchedule<Complex<double>, 8, 12, 96, 128>)
   }
   if (1 <= args.m && args.m <= 32 && 1 <= args.n && args.n <= 32) {
     MANYMAT_NO_DIM(TRY, LstsqPadded, Complex<double>, 32, 32, GpuSchedule<Complex<double>, 8, 16, 128, 0>)

@@ -40,7 +40,7 @@ int launch(const SvdArgs<float>& args, void* stream) {
     MANYMAT_NO_DIM(TRY, SvdPadded, float, 16, 16, GpuSchedule<float, 2, 8, 64, 0>)
   }
   if (1 <= args.m && args.m <= 24 && 1 <= args.n && args.n <= 24) {
-    MANYMAT_NO_DIM(TRY, SvdPadded, float, 24, 24, GpuSchedule<float, 8, 12, 96, 0>)
+    MANYMAT_NO_DIM(TRY, SvdPadded, float, 24, 24, GpuSchedule<float, 8, 12, 96, 128>)
   }
   if (1 <= args.m && args.m <= 32 && 1 <= args.n && args.n <= 32) {
     MANYMAT_NO_DIM(TRY, SvdPadded, float, 32, 32, GpuSchedule<float, 4, 16, 64, 0>)
@@ -96,7 +96,7 @@ int launch(const SvdArgs<double>& args, void* stream) {
     MANYMAT_NO_DIM(TRY, SvdPadded, double, 16, 16, GpuSchedule<double, 4, 8, 64, 0>)
   }
   if (1 <= args.m && args.m <= 24 && 1 <= args.n && args.n <= 24) {
-    MANYMAT_NO_DIM(TRY, SvdPadded, double, 24, 24, GpuSchedule<double, 8, 12, 96, 0>)
+    MANYMAT_NO_DIM(TRY, SvdPadded, double, 24, 24, GpuSchedule<double, 8, 12, 96, 128>)
   }
   if (1 <= args.m && args.m <= 32 && 1 <= args.n && args.n <= 32) {
     MANYMAT_NO_DIM(TRY, SvdPadded, double, 32, 32, GpuSchedule<double, 4, 16, 64, 0>)
@@ -149,7 +149,7 @@ int launch(const SvdArgs<Complex<float>>& args, void* stream) {
     MANYMAT_NO_DIM(TRY, SvdPadded, Complex<float>, 16, 16, GpuSchedule<Complex<float>, 4, 8, 64, 0>)
   }
   if (1 <= args.m && args.m <= 24 && 1 <= args.n && args.n <= 24) {
-    MANYMAT_NO_DIM(TRY, SvdPadded, Complex<float>, 24, 24, GpuSchedule<Complex<float>, 8, 12, 96, 0>)
+    MANYMAT_NO_DIM(TRY, SvdPadded, Complex<float>, 24, 24, GpuSchedule<Complex<float>, 8, 12, 96, 128>)
   }
   if (1 <= args.m && args.m <= 32 && 1 <= args.n && args.n <= 32) {
     MANYMAT_NO_DIM(TRY, SvdPadded, Complex<float>, 32, 32, GpuSchedule<Complex<float>, 4, 16, 64, 0>)
@@ -182,10 +182,10 @@ int launch(const SvdArgs<Complex<float>>& args, void* stream) {
 int launch(const SvdArgs<Complex<double>>& args, void* stream) {
   if (min_of(args.m, args.n) > 1024) return beyond_limits;
 #ifdef MANYMAT_GPU
-  MANYMAT_DIMS_1_4(TRY, SvdSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-  MANYMAT_DIMS_1_4(TRY, SvdSmall, Complex<double>, 2, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-  MANYMAT_DIMS_1_4(TRY, SvdSmall, Complex<double>, 3, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-  MANYMAT_DIMS_1_4(TRY, SvdSmall, Complex<double>, 4, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
+  MANYMAT_DIMS_1_4(TRY, SvdSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 1, 2, 32, 0>)
+  MANYMAT_DIMS_1_4(TRY, SvdSmall, Complex<double>, 2, GpuSchedule<Complex<double>, 1, 2, 32, 0>)
+  MANYMAT_DIMS_1_4(TRY, SvdSmall, Complex<double>, 3, GpuSchedule<Complex<double>, 1, 2, 32, 0>)
+  MANYMAT_DIMS_1_4(TRY, SvdSmall, Complex<double>, 4, GpuSchedule<Complex<double>, 1, 2, 32, 0>)
   if (1 <= args.m && args.m <= 8 && 1 <= args.n && args.n <= 8) {
     MANYMAT_NO_DIM(TRY, SvdPadded, Complex<double>, 8, 8, GpuSchedule<Complex<double>, 2, 4, 64, 0>)
   }
@@ -202,7 +202,7 @@ int launch(const SvdArgs<Complex<double>>& args, void* stream) {
     MANYMAT_NO_DIM(TRY, SvdPadded, Complex<double>, 16, 16, GpuSchedule<Complex<double>, 4, 8, 64, 0>)
   }
   if (1 <= args.m && args.m <= 24 && 1 <= args.n && args.n <= 24) {
-    MANYMAT_NO_DIM(TRY, SvdPadded, Complex<double>, 24, 24, GpuSchedule<Complex<double>, 8, 12, 96, 0>)
+    MANYMAT_NO_DIM(TRY, SvdPadded, Complex<double>, 24, 24, GpuSchedule<Complex<double>, 8, 12, 96, 128>)
   }
   if (1 <= args.m && args.m <= 32 && 1 <= args.n && args.n <= 32) {
     MANYMAT_NO_DIM(TRY, SvdPadded, Complex<double>, 32, 32, GpuSchedule<Complex<double>, 8, 16, 128, 0>)

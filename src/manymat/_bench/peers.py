@@ -33,6 +33,8 @@ def _manymat(case: Case) -> Iterator[Contender]:
 
 def _array_module(case: Case) -> Iterator[Contender]:
     module = case.device.xp if case.operation == "matmul" else case.device.xp.linalg
+    if case.operation == "qr" and case.device.kind == "gpu" and case.count > 1:
+        return  # CuPy launches kernels for each matrix, which would take hours
     mode = ["raw"] if case.operation == "qr" else []
     if function := getattr(module, case.operation, None):
         yield Contender(lambda: function(*case.inputs, *mode))

@@ -20,8 +20,9 @@ _CXX_TYPES = {"s": "float", "d": "double", "c": "Complex<float>", "z": "Complex<
 
 
 def length_of(axis: Axis, sizes: Sizes) -> int:
-    function, *terms = axis if len(axis) > 1 else (min, *axis)
-    return int(function(sizes[term] if isinstance(term, str) else term for term in terms))
+    function, terms = (axis[0], axis[1:]) if len(axis) > 1 else (min, axis)
+    lengths: list[int] = [sizes[term] if isinstance(term, str) else term for term in terms]
+    return int(function(lengths))
 
 
 class Operand(NamedTuple):

@@ -304,6 +304,14 @@ MANYMAT_FN void add_product_if(bool condition, double& c, double a, double b) {
 }
 #endif
 
+// x, but what the compiler has worked out from it before, it must work out again.
+MANYMAT_FN int afresh(int x) {
+#if defined(MANYMAT_NVIDIA)
+  asm volatile("" : "+r"(x));
+#endif
+  return x;
+}
+
 template <class To, class From>
 MANYMAT_FN To bit_cast(const From& from) {
   static_assert(sizeof(To) == sizeof(From));

@@ -41,11 +41,13 @@ class Panel {
   // diagonal count as 0.
   template <class Write>
   MANYMAT_FN void store(Write write) const {
+    // Keeping every address from the load would take as many registers as the matrix does.
+    const int zero = Team::size > 32 ? platform::afresh(0) : 0;
     each_column(0, [&](int c) {
       rows.each(0, [&](int r) {
         if (!rows.exists(r) || number(c) >= column_count) return;
         const bool is_held = r >= top_of(c) / lanes && holds(r, c);
-        write(rows.number(r), number(c), is_held ? columns[c][r] : T{});
+        write(zero + rows.number(r), zero + number(c), is_held ? columns[c][r] : T{});
       });
     });
   }
