@@ -33,12 +33,15 @@ dispatch:
     - {dtype: float32, n: 33..64, kernel: small, lanes: 8, groups: 8, block: 64}
     - {dtype: float32, n: 1..96, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {dtype: float32, n: 1..128, kernel: padded, lanes: 8, groups: 16, block: 128, registers: 168}
+    - {dtype: float32, n: 1..192, kernel: padded, lanes: 16, groups: 16, block: 256}
+    - {dtype: float32, n: 1..256, kernel: padded, lanes: 16, groups: 32, block: 512}
 
     - {dtype: [float64, complex64], n: 17..32, kernel: small, lanes: 8, groups: 4, block: 64}
     - {dtype: [float64, complex64], n: 33..48, kernel: small, lanes: 8, groups: 8, block: 64}
     - {dtype: [float64, complex64], n: 1..64, kernel: padded, lanes: 8, groups: 8, block: 64}
     - {dtype: [float64, complex64], n: 1..96, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {dtype: [float64, complex64], n: 1..128, kernel: padded, lanes: 8, groups: 16, block: 128}
+    - {dtype: [float64, complex64], n: 1..192, kernel: padded, lanes: 16, groups: 32, block: 512}
 
     - {dtype: complex128, n: 1..32, kernel: padded, lanes: 4, groups: 8, block: 64}
     - {dtype: complex128, n: 1..48, kernel: padded, lanes: 8, groups: 8, block: 64}

@@ -82,6 +82,14 @@ def test_indefinite(device, count):
         manymat.cholesky(a)
 
 
+def test_large_failure_in_place(device):
+    a = np.array([np.eye(260)] * 3)
+    a[1, 100, 100], a[2, 200, 3] = -1, np.nan
+    placed = device.put(a)
+    assert manymat.cholesky(placed, out=placed, return_info=True)[1].tolist() == [0, 101, 0]
+    np.testing.assert_array_equal(device.get(placed), [a[0], a[0] * np.nan, a[0] * np.nan])
+
+
 @pytest.mark.parametrize("uplo", "LUl")
 def test_eigh_as_numpy(device, uplo):
     for shape in [(3, 1, 10, 10), (9, 9), (0, 9, 9), (2, 0, 0)]:

@@ -21,6 +21,8 @@ MANYMAT_DIMS_17_32(INSTANTIATE, CholeskySmall, float, GpuSchedule<float, 4, 4, 6
 MANYMAT_DIMS_33_64(INSTANTIATE, CholeskySmall, float, GpuSchedule<float, 8, 8, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, CholeskyPadded, float, 96, GpuSchedule<float, 8, 16, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, CholeskyPadded, float, 128, GpuSchedule<float, 8, 16, 128, 168>)
+MANYMAT_NO_DIM(INSTANTIATE, CholeskyPadded, float, 192, GpuSchedule<float, 16, 16, 256, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, CholeskyPadded, float, 256, GpuSchedule<float, 16, 32, 512, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, CholeskyBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, CholeskySmall, float, CpuSchedule<float, 1>)
@@ -40,6 +42,7 @@ MANYMAT_DIMS_33_48(INSTANTIATE, CholeskySmall, double, GpuSchedule<double, 8, 8,
 MANYMAT_NO_DIM(INSTANTIATE, CholeskyPadded, double, 64, GpuSchedule<double, 8, 8, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, CholeskyPadded, double, 96, GpuSchedule<double, 8, 16, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, CholeskyPadded, double, 128, GpuSchedule<double, 8, 16, 128, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, CholeskyPadded, double, 192, GpuSchedule<double, 16, 32, 512, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, CholeskyBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, CholeskySmall, double, CpuSchedule<double, 1>)
@@ -59,6 +62,7 @@ MANYMAT_DIMS_33_48(INSTANTIATE, CholeskySmall, Complex<float>, GpuSchedule<Compl
 MANYMAT_NO_DIM(INSTANTIATE, CholeskyPadded, Complex<float>, 64, GpuSchedule<Complex<float>, 8, 8, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, CholeskyPadded, Complex<float>, 96, GpuSchedule<Complex<float>, 8, 16, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, CholeskyPadded, Complex<float>, 128, GpuSchedule<Complex<float>, 8, 16, 128, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, CholeskyPadded, Complex<float>, 192, GpuSchedule<Complex<float>, 16, 32, 512, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, CholeskyBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, CholeskySmall, Complex<float>, CpuSchedule<Complex<float>, 1>)

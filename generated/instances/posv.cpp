@@ -28,6 +28,8 @@ MANYMAT_DIMS_33_64(INSTANTIATE, PosvSmall, float, 1, GpuSchedule<float, 8, 8, 64
 MANYMAT_DIMS_33_64(INSTANTIATE, PosvSmall, float, DYNAMIC, GpuSchedule<float, 8, 8, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, float, 96, GpuSchedule<float, 8, 16, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, float, 128, GpuSchedule<float, 8, 16, 128, 168>)
+MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, float, 192, GpuSchedule<float, 16, 16, 256, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, float, 256, GpuSchedule<float, 16, 32, 512, 0>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, PosvSmall, float, 1, CpuSchedule<float, 1>)
 MANYMAT_DIMS_1_8(INSTANTIATE, PosvSmall, float, DYNAMIC, CpuSchedule<float, 1>)
@@ -54,6 +56,7 @@ MANYMAT_DIMS_33_48(INSTANTIATE, PosvSmall, double, DYNAMIC, GpuSchedule<double, 
 MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, double, 64, GpuSchedule<double, 8, 8, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, double, 96, GpuSchedule<double, 8, 16, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, double, 128, GpuSchedule<double, 8, 16, 128, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, double, 192, GpuSchedule<double, 16, 32, 512, 0>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, PosvSmall, double, 1, CpuSchedule<double, 1>)
 MANYMAT_DIMS_1_8(INSTANTIATE, PosvSmall, double, DYNAMIC, CpuSchedule<double, 1>)
@@ -80,6 +83,7 @@ MANYMAT_DIMS_33_48(INSTANTIATE, PosvSmall, Complex<float>, DYNAMIC, GpuSchedule<
 MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, Complex<float>, 64, GpuSchedule<Complex<float>, 8, 8, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, Complex<float>, 96, GpuSchedule<Complex<float>, 8, 16, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, Complex<float>, 128, GpuSchedule<Complex<float>, 8, 16, 128, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, Complex<float>, 192, GpuSchedule<Complex<float>, 16, 32, 512, 0>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, PosvSmall, Complex<float>, 1, CpuSchedule<Complex<float>, 1>)
 MANYMAT_DIMS_1_8(INSTANTIATE, PosvSmall, Complex<float>, DYNAMIC, CpuSchedule<Complex<float>, 1>)

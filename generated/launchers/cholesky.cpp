@@ -28,6 +28,12 @@ int launch(const CholeskyArgs<float>& args, void* stream) {
   if (1 <= args.n && args.n <= 128) {
     MANYMAT_NO_DIM(TRY, CholeskyPadded, float, 128, GpuSchedule<float, 8, 16, 128, 168>)
   }
+  if (1 <= args.n && args.n <= 192) {
+    MANYMAT_NO_DIM(TRY, CholeskyPadded, float, 192, GpuSchedule<float, 16, 16, 256, 0>)
+  }
+  if (1 <= args.n && args.n <= 256) {
+    MANYMAT_NO_DIM(TRY, CholeskyPadded, float, 256, GpuSchedule<float, 16, 32, 512, 0>)
+  }
   MANYMAT_NO_DIM(TRY, CholeskyBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_8(TRY, CholeskySmall, float, CpuSchedule<float, 1>)
@@ -58,6 +64,9 @@ int launch(const CholeskyArgs<double>& args, void* stream) {
   if (1 <= args.n && args.n <= 128) {
     MANYMAT_NO_DIM(TRY, CholeskyPadded, double, 128, GpuSchedule<double, 8, 16, 128, 0>)
   }
+  if (1 <= args.n && args.n <= 192) {
+    MANYMAT_NO_DIM(TRY, CholeskyPadded, double, 192, GpuSchedule<double, 16, 32, 512, 0>)
+  }
   MANYMAT_NO_DIM(TRY, CholeskyBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_8(TRY, CholeskySmall, double, CpuSchedule<double, 1>)
@@ -87,6 +96,9 @@ int launch(const CholeskyArgs<Complex<float>>& args, void* stream) {
   }
   if (1 <= args.n && args.n <= 128) {
     MANYMAT_NO_DIM(TRY, CholeskyPadded, Complex<float>, 128, GpuSchedule<Complex<float>, 8, 16, 128, 0>)
+  }
+  if (1 <= args.n && args.n <= 192) {
+    MANYMAT_NO_DIM(TRY, CholeskyPadded, Complex<float>, 192, GpuSchedule<Complex<float>, 16, 32, 512, 0>)
   }
   MANYMAT_NO_DIM(TRY, CholeskyBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else

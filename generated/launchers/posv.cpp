@@ -37,6 +37,12 @@ int launch(const PosvArgs<float>& args, void* stream) {
   if (1 <= args.n && args.n <= 128) {
     MANYMAT_NO_DIM(TRY, PosvPadded, float, 128, GpuSchedule<float, 8, 16, 128, 168>)
   }
+  if (1 <= args.n && args.n <= 192) {
+    MANYMAT_NO_DIM(TRY, PosvPadded, float, 192, GpuSchedule<float, 16, 16, 256, 0>)
+  }
+  if (1 <= args.n && args.n <= 256) {
+    MANYMAT_NO_DIM(TRY, PosvPadded, float, 256, GpuSchedule<float, 16, 32, 512, 0>)
+  }
   MANYMAT_NO_DIM(TRY, PosvBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_8(TRY, PosvSmall, float, 1, CpuSchedule<float, 1>)
@@ -77,6 +83,9 @@ int launch(const PosvArgs<double>& args, void* stream) {
   if (1 <= args.n && args.n <= 128) {
     MANYMAT_NO_DIM(TRY, PosvPadded, double, 128, GpuSchedule<double, 8, 16, 128, 0>)
   }
+  if (1 <= args.n && args.n <= 192) {
+    MANYMAT_NO_DIM(TRY, PosvPadded, double, 192, GpuSchedule<double, 16, 32, 512, 0>)
+  }
   MANYMAT_NO_DIM(TRY, PosvBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_8(TRY, PosvSmall, double, 1, CpuSchedule<double, 1>)
@@ -116,6 +125,9 @@ int launch(const PosvArgs<Complex<float>>& args, void* stream) {
   }
   if (1 <= args.n && args.n <= 128) {
     MANYMAT_NO_DIM(TRY, PosvPadded, Complex<float>, 128, GpuSchedule<Complex<float>, 8, 16, 128, 0>)
+  }
+  if (1 <= args.n && args.n <= 192) {
+    MANYMAT_NO_DIM(TRY, PosvPadded, Complex<float>, 192, GpuSchedule<Complex<float>, 16, 32, 512, 0>)
   }
   MANYMAT_NO_DIM(TRY, PosvBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else

@@ -28,6 +28,12 @@ int launch(const PotrfArgs<float>& args, void* stream) {
   if (1 <= args.n && args.n <= 128) {
     MANYMAT_NO_DIM(TRY, PotrfPadded, float, 128, GpuSchedule<float, 8, 16, 128, 168>)
   }
+  if (1 <= args.n && args.n <= 192) {
+    MANYMAT_NO_DIM(TRY, PotrfPadded, float, 192, GpuSchedule<float, 16, 16, 256, 0>)
+  }
+  if (1 <= args.n && args.n <= 256) {
+    MANYMAT_NO_DIM(TRY, PotrfPadded, float, 256, GpuSchedule<float, 16, 32, 512, 0>)
+  }
   MANYMAT_NO_DIM(TRY, PotrfBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_8(TRY, PotrfSmall, float, CpuSchedule<float, 1>)
@@ -58,6 +64,9 @@ int launch(const PotrfArgs<double>& args, void* stream) {
   if (1 <= args.n && args.n <= 128) {
     MANYMAT_NO_DIM(TRY, PotrfPadded, double, 128, GpuSchedule<double, 8, 16, 128, 0>)
   }
+  if (1 <= args.n && args.n <= 192) {
+    MANYMAT_NO_DIM(TRY, PotrfPadded, double, 192, GpuSchedule<double, 16, 32, 512, 0>)
+  }
   MANYMAT_NO_DIM(TRY, PotrfBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
   MANYMAT_DIMS_1_8(TRY, PotrfSmall, double, CpuSchedule<double, 1>)
@@ -87,6 +96,9 @@ int launch(const PotrfArgs<Complex<float>>& args, void* stream) {
   }
   if (1 <= args.n && args.n <= 128) {
     MANYMAT_NO_DIM(TRY, PotrfPadded, Complex<float>, 128, GpuSchedule<Complex<float>, 8, 16, 128, 0>)
+  }
+  if (1 <= args.n && args.n <= 192) {
+    MANYMAT_NO_DIM(TRY, PotrfPadded, Complex<float>, 192, GpuSchedule<Complex<float>, 16, 32, 512, 0>)
   }
   MANYMAT_NO_DIM(TRY, PotrfBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else

@@ -82,11 +82,15 @@ MANYMAT_FN void cholesky_blocked(Crew<Team>& crew, char uplo, const A& a, const 
   using T = typename A::Value;
   const Source<T> lower = {transposed_if(uplo == 'U', a), 0, false, false};
   const Out result = transposed_if(uplo == 'U', out);
-  const bool finite = crew.agree([&] { return detail::is_finite_lower(crew.team, lower.stored); });
+  // Only a failure calls for a look at the input, but in place that would be too late.
+  const auto look = [&] {
+    return crew.agree([&] { return detail::is_finite_lower(crew.team, lower.stored); });
+  };
+  const bool in_place = a.data == out.data, was_finite = in_place && look();
   transform(crew, result, result, [&](int i, int j, T) { return lower(i, j); });
   const int found = factor_lower_blocked(crew, result);
   if (found) fill(crew, out, not_a_number<T>());
-  report(crew, info, finite ? found : 0);
+  report(crew, info, found && (in_place ? was_finite : look()) ? found : 0);
 }
 
 }  // namespace manymat

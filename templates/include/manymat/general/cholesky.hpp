@@ -28,7 +28,12 @@ MANYMAT_FN int factor_lower_blocked(Crew<Team>& crew, const View<T>& a) {
                  [&](const View<T>& strip, int) { solve_block(team, L11, strip); });
 
     const View<T> A22 = a.block(next, next, rest, rest);
-    share_pieces<product_tile, product_tile>(crew, A22, [&](int i, int j, int rows, int columns) {
+    const int across = ceil_div(rest, product_tile);
+    crew.share(across * (across + 1) / 2, [&](int nth) {
+      int row = 0;
+      while (nth > row) nth -= ++row;
+      const int i = row * product_tile, rows = min_of(product_tile, rest - i);
+      const int j = nth * product_tile, columns = min_of(product_tile, rest - j);
       const Source<T> left = whole(A21).block(i, 0, rows, width);
       const Source<T> right = whole(A21.transposed(), true).block(0, j, width, columns);
       const View<T> tile = A22.block(i, j, rows, columns);
