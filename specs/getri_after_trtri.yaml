@@ -18,5 +18,9 @@ kernels:
   small: {dim: {n: 1..128}, launch_bounds: 512}
   blocked: {crew: true, workspace: {lu: "T[n, n]"}, launch_bounds: 256}
 dispatch:
-  gpu: inv
+  gpu:
+    # inv's cap on the registers would make this one spill.
+    - {dtype: float32, n: 66..96, kernel: small, lanes: 32, groups: 6, block: 192}
+    - inv.small
+    - inv.blocked
   cpu: getrf

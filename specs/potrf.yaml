@@ -33,7 +33,7 @@ dispatch:
     - {dtype: float32, n: 33..64, kernel: small, lanes: 8, groups: 8, block: 64}
     - {dtype: float32, n: 1..96, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {dtype: float32, n: 1..128, kernel: padded, lanes: 8, groups: 16, block: 128, registers: 168}
-    - {dtype: float32, n: 1..192, kernel: padded, lanes: 16, groups: 16, block: 256}
+    - {dtype: float32, n: 1..192, kernel: padded, lanes: 16, groups: 16, block: 256, registers: 128}
     - {dtype: float32, n: 1..256, kernel: padded, lanes: 16, groups: 32, block: 512}
 
     - {dtype: [float64, complex64], n: 17..32, kernel: small, lanes: 8, groups: 4, block: 64}

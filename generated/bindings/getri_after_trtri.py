@@ -37,6 +37,7 @@ ROUTINE = Routine(
     dispatch={
         # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
+            Row("small", (32, 6, 192, 0), {"n": (66, 96)}, ("float32",)),
             Row("small", (1, 1, 128, 0), {"n": (1, 4)}, ("float32",)),
             Row("small", (1, 1, 64, 0), {"n": (5, 8)}, ("float32",)),
             Row("small", (4, 1, 64, 0), {"n": (9, 16)}, ("float32",)),

@@ -59,7 +59,7 @@ ROUTINE = Routine(
             Row("small", (8, 8, 64, 0), {"n": (33, 48)}, ("float64", "complex64")),
             Row("padded", (8, 16, 128, 0), {"n": (1, 96)}, ("float32",)),
             Row("padded", (8, 16, 128, 168), {"n": (1, 128)}, ("float32",)),
-            Row("padded", (16, 16, 256, 0), {"n": (1, 192)}, ("float32",)),
+            Row("padded", (16, 16, 256, 128), {"n": (1, 192)}, ("float32",)),
             Row("padded", (16, 32, 512, 0), {"n": (1, 256)}, ("float32",)),
             Row("padded", (8, 8, 64, 0), {"n": (1, 64)}, ("float64", "complex64")),
             Row("padded", (8, 16, 128, 0), {"n": (1, 96)}, ("float64", "complex64")),

@@ -13,6 +13,7 @@ namespace manymat {
 
 #ifndef MANYMAT_WITHOUT_S
 #ifdef MANYMAT_GPU
+MANYMAT_DIMS_66_96(INSTANTIATE, GetriAfterTrtriSmall, float, GpuSchedule<float, 32, 6, 192, 0>)
 MANYMAT_DIMS_1_4(INSTANTIATE, GetriAfterTrtriSmall, float, GpuSchedule<float, 1, 1, 128, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, GetriAfterTrtriSmall, float, GpuSchedule<float, 1, 1, 64, 0>)
 MANYMAT_DIMS_9_16(INSTANTIATE, GetriAfterTrtriSmall, float, GpuSchedule<float, 4, 1, 64, 0>)

@@ -28,7 +28,7 @@ MANYMAT_DIMS_33_64(INSTANTIATE, PosvSmall, float, 1, GpuSchedule<float, 8, 8, 64
 MANYMAT_DIMS_33_64(INSTANTIATE, PosvSmall, float, DYNAMIC, GpuSchedule<float, 8, 8, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, float, 96, GpuSchedule<float, 8, 16, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, float, 128, GpuSchedule<float, 8, 16, 128, 168>)
-MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, float, 192, GpuSchedule<float, 16, 16, 256, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, float, 192, GpuSchedule<float, 16, 16, 256, 128>)
 MANYMAT_NO_DIM(INSTANTIATE, PosvPadded, float, 256, GpuSchedule<float, 16, 32, 512, 0>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, PosvSmall, float, 1, CpuSchedule<float, 1>)

@@ -21,7 +21,7 @@ MANYMAT_DIMS_17_32(INSTANTIATE, PotrfSmall, float, GpuSchedule<float, 4, 4, 64, 
 MANYMAT_DIMS_33_64(INSTANTIATE, PotrfSmall, float, GpuSchedule<float, 8, 8, 64, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, PotrfPadded, float, 96, GpuSchedule<float, 8, 16, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, PotrfPadded, float, 128, GpuSchedule<float, 8, 16, 128, 168>)
-MANYMAT_NO_DIM(INSTANTIATE, PotrfPadded, float, 192, GpuSchedule<float, 16, 16, 256, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, PotrfPadded, float, 192, GpuSchedule<float, 16, 16, 256, 128>)
 MANYMAT_NO_DIM(INSTANTIATE, PotrfPadded, float, 256, GpuSchedule<float, 16, 32, 512, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, PotrfBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else

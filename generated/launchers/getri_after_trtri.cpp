@@ -16,6 +16,7 @@ namespace manymat {
 #ifndef MANYMAT_WITHOUT_S
 int launch(const GetriAfterTrtriArgs<float>& args, void* stream) {
 #ifdef MANYMAT_GPU
+  MANYMAT_DIMS_66_96(TRY, GetriAfterTrtriSmall, float, GpuSchedule<float, 32, 6, 192, 0>)
   MANYMAT_DIMS_1_4(TRY, GetriAfterTrtriSmall, float, GpuSchedule<float, 1, 1, 128, 0>)
   MANYMAT_DIMS_5_8(TRY, GetriAfterTrtriSmall, float, GpuSchedule<float, 1, 1, 64, 0>)
   MANYMAT_DIMS_9_16(TRY, GetriAfterTrtriSmall, float, GpuSchedule<float, 4, 1, 64, 0>)

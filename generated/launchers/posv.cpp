@@ -38,7 +38,7 @@ int launch(const PosvArgs<float>& args, void* stream) {
     MANYMAT_NO_DIM(TRY, PosvPadded, float, 128, GpuSchedule<float, 8, 16, 128, 168>)
   }
   if (1 <= args.n && args.n <= 192) {
-    MANYMAT_NO_DIM(TRY, PosvPadded, float, 192, GpuSchedule<float, 16, 16, 256, 0>)
+    MANYMAT_NO_DIM(TRY, PosvPadded, float, 192, GpuSchedule<float, 16, 16, 256, 128>)
   }
   if (1 <= args.n && args.n <= 256) {
     MANYMAT_NO_DIM(TRY, PosvPadded, float, 256, GpuSchedule<float, 16, 32, 512, 0>)

@@ -29,7 +29,7 @@ int launch(const PotrfArgs<float>& args, void* stream) {
     MANYMAT_NO_DIM(TRY, PotrfPadded, float, 128, GpuSchedule<float, 8, 16, 128, 168>)
   }
   if (1 <= args.n && args.n <= 192) {
-    MANYMAT_NO_DIM(TRY, PotrfPadded, float, 192, GpuSchedule<float, 16, 16, 256, 0>)
+    MANYMAT_NO_DIM(TRY, PotrfPadded, float, 192, GpuSchedule<float, 16, 16, 256, 128>)
   }
   if (1 <= args.n && args.n <= 256) {
     MANYMAT_NO_DIM(TRY, PotrfPadded, float, 256, GpuSchedule<float, 16, 32, 512, 0>)

@@ -32,28 +32,17 @@ class PseudoInverse {
   // write(i, x) for each entry of x = V inv(S) U^H b, where b(i) gives the entries of b.
   template <class B, class Write>
   MANYMAT_FN void apply(B b, Write write) const {
-    product(svd_.columns.long_rows, w_of, svd_.columns.short_rows, v_of, b, write);
+    product(svd_.columns.long_rows, &Column::w, svd_.columns.short_rows, &Column::v, b, write);
   }
   // The same for x = U inv(S) V^H b.
   template <class B, class Write>
   MANYMAT_FN void apply_adjoint(B b, Write write) const {
-    product(svd_.columns.short_rows, v_of, svd_.columns.long_rows, w_of, b, write);
+    product(svd_.columns.short_rows, &Column::v, svd_.columns.long_rows, &Column::w, b, write);
   }
 
  private:
   struct Weights : Array<T, Columns::capacity> {};
-  const struct {
-    template <class Column>
-    MANYMAT_FN auto& operator()(Column& x) const {
-      return x.w;
-    }
-  } w_of{};
-  const struct {
-    template <class Column>
-    MANYMAT_FN auto& operator()(Column& x) const {
-      return x.v;
-    }
-  } v_of{};
+  using Column = typename Columns::Column;
 
   const JacobiSvd<Columns>& svd_;
   const int n_;
@@ -68,7 +57,8 @@ class PseudoInverse {
     svd_.columns.each([&](int j, auto& x) {
       const auto rows = in_rows.only_if(j < n_);
       const T sum = rows.template sum<T>(0, [&](T total, int r) {
-        return rows.exists(r) ? plus_product(total, conjugate(in(x)[r]), b(rows.number(r))) : total;
+        return rows.exists(r) ? plus_product(total, conjugate((x.*in)[r]), b(rows.number(r)))
+                              : total;
       });
       if (j < n_ && team.lane() == 0)
         weights[j] =

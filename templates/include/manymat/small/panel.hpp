@@ -114,13 +114,11 @@ class Panel {
   }
 
   // A lane's share of a post: its rows, padded to cover every column's number, and one number more.
-  // An odd number of vectors keeps the lanes in different banks.
-  static constexpr int line_length =
-      LOWER ? max_of(height, ceil_div(width* groups, lanes)) : height;
-  struct alignas(16) Line
-      : Array<T, (ceil_div((line_length + 1) * sizeof(T), 16) | 1) * 16 / sizeof(T) +
-                     (sizeof(T) > 16)> {
-    MANYMAT_FN T& extra() { return this->items[line_length]; }
+  // An odd number of 16-byte vectors keeps the lanes in different banks.
+  static constexpr int posted = LOWER ? max_of(height, ceil_div(width* groups, lanes)) : height;
+  static constexpr int per_vector = ceil_div(16, sizeof(T));
+  struct alignas(16) Line : Array<T, (ceil_div(posted + 1, per_vector) | 1) * per_vector> {
+    MANYMAT_FN T& extra() { return this->items[posted]; }
   };
   // Steps take two buffers in turn, which saves a second sync.
   MANYMAT_FN Line& post(Step step, int lane) {

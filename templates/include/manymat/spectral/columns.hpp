@@ -7,7 +7,8 @@
 //                               calls, so j may be past the last column
 //   sweep(body)                 body(x, y, is_real) for every pair, and likewise for some others
 //   finish()                    after the last sweep
-//   combine(rows, part, ...)    write(i, x) for each entry of the sum of weights[j] part(column j)
+//   combine(rows, part, ...)    write(i, x) for each entry of the sum of weights[j] times that
+//                               part, w or v, of column j
 #pragma once
 
 #include <manymat/core/lane_rows.hpp>
@@ -42,6 +43,10 @@ class ColumnsInRegisters {
   using Value = T;
   static constexpr bool has_v = WITH_V;
   static constexpr int capacity = N;
+  struct Column {
+    Array<T, LaneRows<M, Team>::height> w;
+    Array<T, WITH_V ? LaneRows<N, Team>::height : 1> v;
+  };
 
   const LaneRows<M, Team> long_rows;
   const LaneRows<N, Team> short_rows;
@@ -100,7 +105,7 @@ class ColumnsInRegisters {
     rows.each(0, [&](int r) {
       T sum{};
       each([&](int j, Column& x) {
-        if (j < short_rows.count) sum = plus_product(sum, part(x)[r], weights[j]);
+        if (j < short_rows.count) sum = plus_product(sum, (x.*part)[r], weights[j]);
       });
       sum = team_.across_groups(sum, [](T a, T b) { return a + b; });
       if (team_.group() == 0 && rows.exists(r)) write(rows.number(r), sum);
@@ -109,10 +114,6 @@ class ColumnsInRegisters {
 
  private:
   static constexpr int groups = Team::groups, width = groups == 1 ? N : 2 * ceil_div(N, 2 * groups);
-  struct Column {
-    Array<T, LaneRows<M, Team>::height> w;
-    Array<T, WITH_V ? LaneRows<N, Team>::height : 1> v;
-  };
 
   const Team team_{};
   Array<Column, width> columns_;
@@ -133,6 +134,9 @@ class ColumnsInMemory {
   using Value = T;
   static constexpr bool has_v = WITH_V;
   static constexpr int capacity = N;
+  struct Column {
+    T *w, *v;
+  };
 
   const LaneRows<DYNAMIC, Team> long_rows, short_rows;
 
@@ -164,16 +168,13 @@ class ColumnsInMemory {
       T sum{};
       for (int j = 0; j < wt_.rows; j++) {
         Column x = column(j);
-        sum = plus_product(sum, part(x)[i], weights[j]);
+        sum = plus_product(sum, (x.*part)[i], weights[j]);
       }
       write(i, sum);
     }
   }
 
  private:
-  struct Column {
-    T *w, *v;
-  };
   const Team team_{};
   View<T> wt_, vt_;
 

@@ -62,8 +62,10 @@ struct Trailing {
 template <class Team, class Lower, class T>
 MANYMAT_FN void tridiagonalise(const Team& team, int n, const Lower& a, Real<T>* d, Real<T>* e,
                                T* w) {
+  // The last reflector has only a phase to take out.
+  const int steps = Traits<T>::is_complex ? n - 1 : n - 2;
   MANYMAT_ROLLED
-  for (int k = 0; k < n - 1; k++) {
+  for (int k = 0; k < steps; k++) {
     const int next = k + 1;
     const auto v = [&](int i) -> T& { return a(i, k); };
     const auto h = make_reflector<T>(team, n - next, [&](int i) -> T& { return v(next + i); });
@@ -86,7 +88,11 @@ MANYMAT_FN void tridiagonalise(const Team& team, int n, const Lower& a, Real<T>*
     A22.subtract(v, w);
     team.sync();
   }
-  if (n > 0 && team.leads()) d[n - 1] = real_part(a(n - 1, n - 1));
+  for (int k = max_of(steps, 0); k < n && team.leads(); k++) {
+    d[k] = real_part(a(k, k));
+    e[k] = k + 1 < n ? real_part(a(k + 1, k)) : 0;
+    a(k, k) = T{};
+  }
   team.sync();
 }
 
