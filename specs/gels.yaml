@@ -33,10 +33,5 @@ kernels:
       w: T[min(m, n, 32), max(m, n, nrhs)]
     launch_bounds: 256
 dispatch:
-  gpu:
-    # A team takes only a few right-hand sides at a time.
-    - {nrhs: 4097.., kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
-    - geqrf.small
-    - geqrf.padded
-    - geqrf.blocked
+  gpu: geqrf
   cpu: geqrf

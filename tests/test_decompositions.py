@@ -229,8 +229,8 @@ def test_hermitian_means_the_lower_triangle(device):
 @pytest.mark.devices("wave32", "gpu")
 def test_slow_neighbours_change_no_bits(device):
     """Nearly unitary matrices have many pairs of columns on the verge of turning."""
-    others = matrices(160, 8, 8, dtype="complex64")
-    a = np.linalg.qr(others)[0] + 2e-7 * others
+    others = matrices(300, 8, 8, dtype="complex64")
+    a = np.linalg.qr(others)[0] + 8e-8 * others[::-1]
     mixed = np.stack([a, others], 1)
     alone, among = (
         device.get(manymat.svdvals(device.put(x))) for x in (np.stack([a, a], 1), mixed)

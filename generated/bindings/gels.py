@@ -49,7 +49,6 @@ ROUTINE = Routine(
     dispatch={
         # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
-            Row("blocked", (32, 8, 256, 128), {"nrhs": (4097, 2147483647)}),
             Row("small", (1, 1, 64, 0), {"m": (1, 4), "n": (1, 4)}),
             Row(
                 "small",

@@ -13,7 +13,6 @@ namespace manymat {
 
 #ifndef MANYMAT_WITHOUT_S
 #ifdef MANYMAT_GPU
-MANYMAT_NO_DIM(INSTANTIATE, GelsBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 MANYMAT_DIMS_1_4(INSTANTIATE, GelsSmall, float, 1, 1, GpuSchedule<float, 1, 1, 64, 0>)
 MANYMAT_DIMS_1_4(INSTANTIATE, GelsSmall, float, 1, DYNAMIC, GpuSchedule<float, 1, 1, 64, 0>)
 MANYMAT_DIMS_1_4(INSTANTIATE, GelsSmall, float, 2, 1, GpuSchedule<float, 1, 1, 64, 0>)
@@ -105,6 +104,7 @@ MANYMAT_NO_DIM(INSTANTIATE, GelsPadded, float, 64, 64, GpuSchedule<float, 8, 16,
 MANYMAT_NO_DIM(INSTANTIATE, GelsPadded, float, 96, 96, GpuSchedule<float, 8, 16, 128, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GelsPadded, float, 128, 128, GpuSchedule<float, 8, 32, 256, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GelsPadded, float, 256, 32, GpuSchedule<float, 32, 8, 256, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GelsBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, GelsSmall, float, 1, 1, CpuSchedule<float, 1>)
 MANYMAT_DIMS_1_8(INSTANTIATE, GelsSmall, float, 1, DYNAMIC, CpuSchedule<float, 1>)
@@ -130,7 +130,6 @@ MANYMAT_NO_DIM(INSTANTIATE, GelsBlocked, float, CpuSchedule<float, 0>)
 
 #ifndef MANYMAT_WITHOUT_D
 #ifdef MANYMAT_GPU
-MANYMAT_NO_DIM(INSTANTIATE, GelsBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 MANYMAT_DIMS_1_4(INSTANTIATE, GelsSmall, double, 1, 1, GpuSchedule<double, 1, 1, 64, 0>)
 MANYMAT_DIMS_1_4(INSTANTIATE, GelsSmall, double, 1, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>)
 MANYMAT_DIMS_1_4(INSTANTIATE, GelsSmall, double, 2, 1, GpuSchedule<double, 1, 1, 64, 0>)
@@ -198,6 +197,7 @@ MANYMAT_NO_DIM(INSTANTIATE, GelsPadded, double, 64, 64, GpuSchedule<double, 8, 1
 MANYMAT_NO_DIM(INSTANTIATE, GelsPadded, double, 96, 96, GpuSchedule<double, 8, 32, 256, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GelsPadded, double, 128, 128, GpuSchedule<double, 8, 32, 256, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GelsPadded, double, 256, 32, GpuSchedule<double, 32, 8, 256, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GelsBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, GelsSmall, double, 1, 1, CpuSchedule<double, 1>)
 MANYMAT_DIMS_1_8(INSTANTIATE, GelsSmall, double, 1, DYNAMIC, CpuSchedule<double, 1>)
@@ -223,7 +223,6 @@ MANYMAT_NO_DIM(INSTANTIATE, GelsBlocked, double, CpuSchedule<double, 0>)
 
 #ifndef MANYMAT_WITHOUT_C
 #ifdef MANYMAT_GPU
-MANYMAT_NO_DIM(INSTANTIATE, GelsBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 MANYMAT_DIMS_1_4(INSTANTIATE, GelsSmall, Complex<float>, 1, 1, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
 MANYMAT_DIMS_1_4(INSTANTIATE, GelsSmall, Complex<float>, 1, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
 MANYMAT_DIMS_1_4(INSTANTIATE, GelsSmall, Complex<float>, 2, 1, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
@@ -291,6 +290,7 @@ MANYMAT_NO_DIM(INSTANTIATE, GelsPadded, Complex<float>, 64, 64, GpuSchedule<Comp
 MANYMAT_NO_DIM(INSTANTIATE, GelsPadded, Complex<float>, 96, 96, GpuSchedule<Complex<float>, 8, 32, 256, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GelsPadded, Complex<float>, 128, 128, GpuSchedule<Complex<float>, 8, 32, 256, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GelsPadded, Complex<float>, 256, 32, GpuSchedule<Complex<float>, 32, 8, 256, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GelsBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, GelsSmall, Complex<float>, 1, 1, CpuSchedule<Complex<float>, 1>)
 MANYMAT_DIMS_1_8(INSTANTIATE, GelsSmall, Complex<float>, 1, DYNAMIC, CpuSchedule<Complex<float>, 1>)
@@ -316,7 +316,6 @@ MANYMAT_NO_DIM(INSTANTIATE, GelsBlocked, Complex<float>, CpuSchedule<Complex<flo
 
 #ifndef MANYMAT_WITHOUT_Z
 #ifdef MANYMAT_GPU
-MANYMAT_NO_DIM(INSTANTIATE, GelsBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 MANYMAT_DIMS_1_4(INSTANTIATE, GelsSmall, Complex<double>, 1, 1, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
 MANYMAT_DIMS_1_4(INSTANTIATE, GelsSmall, Complex<double>, 1, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
 MANYMAT_DIMS_1_4(INSTANTIATE, GelsSmall, Complex<double>, 2, 1, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
@@ -381,6 +380,7 @@ MANYMAT_NO_DIM(INSTANTIATE, GelsPadded, Complex<double>, 48, 48, GpuSchedule<Com
 MANYMAT_NO_DIM(INSTANTIATE, GelsPadded, Complex<double>, 64, 64, GpuSchedule<Complex<double>, 16, 16, 256, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GelsPadded, Complex<double>, 96, 96, GpuSchedule<Complex<double>, 16, 16, 256, 0>)
 MANYMAT_NO_DIM(INSTANTIATE, GelsPadded, Complex<double>, 256, 32, GpuSchedule<Complex<double>, 32, 8, 256, 0>)
+MANYMAT_NO_DIM(INSTANTIATE, GelsBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
 #else
 MANYMAT_DIMS_1_8(INSTANTIATE, GelsSmall, Complex<double>, 1, 1, CpuSchedule<Complex<double>, 1>)
 MANYMAT_DIMS_1_8(INSTANTIATE, GelsSmall, Complex<double>, 1, DYNAMIC, CpuSchedule<Complex<double>, 1>)

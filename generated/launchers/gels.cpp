@@ -16,9 +16,6 @@ namespace manymat {
 #ifndef MANYMAT_WITHOUT_S
 int launch(const GelsArgs<float>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
-    MANYMAT_NO_DIM(TRY, GelsBlocked, float, GpuSchedule<float, 32, 8, 256, 128>)
-  }
   MANYMAT_DIMS_1_4(TRY, GelsSmall, float, 1, 1, GpuSchedule<float, 1, 1, 64, 0>)
   MANYMAT_DIMS_1_4(TRY, GelsSmall, float, 1, DYNAMIC, GpuSchedule<float, 1, 1, 64, 0>)
   MANYMAT_DIMS_1_4(TRY, GelsSmall, float, 2, 1, GpuSchedule<float, 1, 1, 64, 0>)
@@ -165,9 +162,6 @@ int launch(const GelsArgs<float>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_D
 int launch(const GelsArgs<double>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
-    MANYMAT_NO_DIM(TRY, GelsBlocked, double, GpuSchedule<double, 32, 8, 256, 128>)
-  }
   MANYMAT_DIMS_1_4(TRY, GelsSmall, double, 1, 1, GpuSchedule<double, 1, 1, 64, 0>)
   MANYMAT_DIMS_1_4(TRY, GelsSmall, double, 1, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>)
   MANYMAT_DIMS_1_4(TRY, GelsSmall, double, 2, 1, GpuSchedule<double, 1, 1, 64, 0>)
@@ -290,9 +284,6 @@ int launch(const GelsArgs<double>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_C
 int launch(const GelsArgs<Complex<float>>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
-    MANYMAT_NO_DIM(TRY, GelsBlocked, Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>)
-  }
   MANYMAT_DIMS_1_4(TRY, GelsSmall, Complex<float>, 1, 1, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
   MANYMAT_DIMS_1_4(TRY, GelsSmall, Complex<float>, 1, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
   MANYMAT_DIMS_1_4(TRY, GelsSmall, Complex<float>, 2, 1, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
@@ -415,9 +406,6 @@ int launch(const GelsArgs<Complex<float>>& args, void* stream) {
 #ifndef MANYMAT_WITHOUT_Z
 int launch(const GelsArgs<Complex<double>>& args, void* stream) {
 #ifdef MANYMAT_GPU
-  if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
-    MANYMAT_NO_DIM(TRY, GelsBlocked, Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>)
-  }
   MANYMAT_DIMS_1_4(TRY, GelsSmall, Complex<double>, 1, 1, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
   MANYMAT_DIMS_1_4(TRY, GelsSmall, Complex<double>, 1, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
   MANYMAT_DIMS_1_4(TRY, GelsSmall, Complex<double>, 2, 1, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
