@@ -15,9 +15,7 @@ class Series:
 
     row: Row
     span: Span | None  # None for a kernel without DIMs, which has one instance
-    others: tuple[
-        int | None, ...
-    ]  # further DIMs, special sizes and bounds; None is a run-time size
+    others: tuple[int | None, ...]  # further DIMs, special sizes, bounds; None is a run-time size
 
 
 def dispatched(routine: Routine, target: str, dtype: str) -> Iterator[Series]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from manymat._errors import LinAlgError, OverlapError
-from manymat._promotion import promote
+from manymat._promotion import promote, wrap_like
 from manymat._runtime import UNWANTED, Array
 
 
@@ -41,6 +41,16 @@ def into(out: Array, binding: Callable[..., Any], *inputs: Array, **keywords: An
     return info
 
 
+def one_result(
+    binding: Callable[..., Any], a: Array, out: Array | None, like: Any = None, **keywords: Any
+) -> tuple[Array, Array]:
+    """The result and `info`: in `out`, or else in a new array of the subclass of `like`."""
+    if out is not None:
+        return out, into(out, binding, a, **keywords)
+    result, info = binding(a, **keywords)
+    return wrap_like(like, result), info
+
+
 def as_columns(out: Any, b: Array) -> Any:
     """A vector b has vector solutions, which the kernels write as matrices of one column."""
     if b.ndim != 1 or not hasattr(out, "strides"):
@@ -59,7 +69,7 @@ def solution_from(
     **options: str,
 ) -> Any:
     """What SciPy's solvers return. The last input is the right-hand side."""
-    sides, info = inputs[-1], None if check or return_info else UNWANTED
+    sides, info = inputs[-1], wanted_info(check, return_info)
     if out is None:
         x, info = binding(*inputs, info=info, **options)
         out = x[..., 0] if sides.ndim == 1 else x

@@ -9,12 +9,12 @@ import numpy as np
 from manymat._generated import bindings
 from manymat._linalg.calls import (
     checked,
-    into,
+    one_result,
     solution_from,
     square,
     wanted_info,
 )
-from manymat._promotion import promote, to_common_dtype, wrap_like
+from manymat._promotion import promote, to_common_dtype
 from manymat._runtime import Array
 
 
@@ -40,11 +40,7 @@ def cholesky(
         positive definite.
     """
     matrices, uplo, info = square(a, "a"), "U" if upper else "L", wanted_info(check, return_info)
-    if out is None:
-        factor, info = bindings.cholesky(matrices, uplo=uplo, info=info)
-        out = wrap_like(a, factor)
-    else:
-        info = into(out, bindings.cholesky, matrices, uplo=uplo, info=info)
+    out, info = one_result(bindings.cholesky, matrices, out, like=a, uplo=uplo, info=info)
     return checked(out, info, return_info, "Matrix is not positive definite")
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from manymat._generated import bindings
 from manymat._linalg.calls import (
     checked,
-    into,
+    one_result,
     square,
     wanted_info,
 )
@@ -52,10 +52,7 @@ def eigvalsh(
 ) -> Any:
     """The eigenvalues alone, as `numpy.linalg.eigvalsh`. See `eigh`, and `inv` for `out`."""
     matrices, uplo, info = square(a, "a"), _triangle(UPLO), wanted_info(check, return_info)
-    if out is None:
-        out, info = bindings.eigvalsh(matrices, uplo=uplo, info=info)
-    else:
-        info = into(out, bindings.eigvalsh, matrices, uplo=uplo, info=info)
+    out, info = one_result(bindings.eigvalsh, matrices, out, uplo=uplo, info=info)
     return checked(out, info, return_info, _FAULT)
 
 

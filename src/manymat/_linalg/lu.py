@@ -17,6 +17,7 @@ from manymat._linalg.calls import (
     scalar_if_single,
     solution_from,
     square,
+    wanted_info,
 )
 from manymat._promotion import as_pivots, distinct, promote, to_common_dtype, wrap_like
 from manymat._runtime import UNWANTED, Array
@@ -45,7 +46,7 @@ def inv(a: Any, *, out: Array | None = None, check: bool = True, return_info: bo
         Never raise or wait, and return `(result, info)`. A matrix's `info` is 0, or the position
         of its first zero pivot, from 1.
     """
-    matrices, info = square(a, "a"), None if check or return_info else UNWANTED
+    matrices, info = square(a, "a"), wanted_info(check, return_info)
     if out is None:
         x, info = bindings.inv(matrices, info=info)
         out = x if type(a) is type(x) else wrap_like(a, x)
@@ -68,7 +69,7 @@ def solve(
         As for `inv`. `out` may be `b`.
     """
     matrices, sides = to_common_dtype(square(a, "a"), promote(b, "b"))
-    info = None if check or return_info else UNWANTED
+    info = wanted_info(check, return_info)
     binding = bindings.solve if matrices.shape[-1] <= _LARGEST_FUSED else _solve_large
     if out is None:
         x, info = binding(matrices, sides, info=info)
@@ -129,7 +130,7 @@ def lu_factor(
         As for `inv`.
     """
     factor = bindings.lu_factor if pivot else bindings.lu_factor_npvt
-    lu, piv, info = factor(promote(a, "a"), info=None if check or return_info else UNWANTED)
+    lu, piv, info = factor(promote(a, "a"), info=wanted_info(check, return_info))
     if return_info:
         return (lu, piv), info
     if check and info.any():

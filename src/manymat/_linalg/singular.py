@@ -10,8 +10,8 @@ from manymat._errors import LinAlgError
 from manymat._generated import bindings
 from manymat._linalg.calls import (
     checked,
-    into,
     matrices_of,
+    one_result,
     scalar_if_single,
     square,
     wanted_info,
@@ -70,10 +70,7 @@ def svdvals(
 ) -> Any:
     """The singular values, largest first, as `numpy.linalg.svdvals`. See `svd`."""
     matrices, info = matrices_of(x, "x"), wanted_info(check, return_info)
-    if out is None:
-        out, info = bindings.svdvals(matrices, info=info)
-    else:
-        info = into(out, bindings.svdvals, matrices, info=info)
+    out, info = one_result(bindings.svdvals, matrices, out, info=info)
     return checked(out, info, return_info, _FAULT)
 
 
@@ -109,11 +106,7 @@ def pinv(
     elif rcond is None:
         rcond = 1e-15 * epsilon / float(np.finfo(np.float64).eps)
     cutoff = _cutoff(rcond, matrices)
-    if out is None:
-        x, info = bindings.pinv(matrices, rcond=cutoff, info=info)
-        out = wrap_like(a, x)
-    else:
-        info = into(out, bindings.pinv, matrices, rcond=cutoff, info=info)
+    out, info = one_result(bindings.pinv, matrices, out, like=a, rcond=cutoff, info=info)
     return checked(out, info, return_info, _FAULT)
 
 

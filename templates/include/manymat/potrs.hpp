@@ -52,8 +52,7 @@ template <class Team, class A, class B, class T>
 MANYMAT_FN auto solve_definite_blocked(Crew<Team>& crew, char uplo, const A& a, const B& b,
                                        const View<T>& x) {
   const auto diagnosis = crew.agree([&] { return diagnose_diagonal(crew.team, a); });
-  transform(crew, b, x,
-            [&](int, int, T entry) { return diagnosis.unusable() ? not_a_number<T>() : entry; });
+  copy_or_nan(crew, b, x, diagnosis.unusable());
   if (!diagnosis.unusable()) solve_with_factor(crew, uplo, a, x);
   return diagnosis;
 }

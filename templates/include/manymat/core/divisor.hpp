@@ -35,6 +35,15 @@ MANYMAT_FN Real<T> safe_scale(T d) {
   }
 }
 
+// 1 / d, for a d whose square is in range.
+template <class T>
+MANYMAT_FN T inverse_of(T d) {
+  if constexpr (Traits<T>::is_complex)
+    return conjugate(d) * platform::reciprocal(square(d));
+  else
+    return platform::reciprocal(d);
+}
+
 // 1 / d overflows for a subnormal d, and |d|^2 long before. So dividend and divisor are first
 // scaled by the same power of two, which is exact.
 template <class T>
@@ -43,13 +52,7 @@ struct Divisor {
   T inverse;
 
   Divisor() = default;
-  MANYMAT_FN explicit Divisor(T d) : scale(safe_scale(d)) {
-    d = d * scale;
-    if constexpr (Traits<T>::is_complex)
-      inverse = conjugate(d) * platform::reciprocal(d.re * d.re + d.im * d.im);
-    else
-      inverse = platform::reciprocal(d);
-  }
+  MANYMAT_FN explicit Divisor(T d) : scale(safe_scale(d)) { inverse = inverse_of(d * scale); }
 };
 
 template <class T>

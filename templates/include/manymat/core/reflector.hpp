@@ -36,11 +36,7 @@ class Reflector {
     const T first = alpha * factor_ + from_real<T>(signed_norm);
     tau = select(is_reduced, T{}, first * times_sign(norm.inverse, sign));
     beta = select(is_reduced, real_part(alpha), -signed_norm * unscale);
-    if constexpr (Traits<T>::is_complex)
-      inverse_ = conjugate(first) * platform::reciprocal(square(first));
-    else
-      inverse_ = platform::reciprocal(first);
-    inverse_ = select(is_reduced, constant<T>(1), inverse_);
+    inverse_ = select(is_reduced, constant<T>(1), inverse_of(first));
   }
 
   // The entry of v for an entry of x. The first entry of v is 1.

@@ -71,6 +71,11 @@ MANYMAT_FN void copy(Workers& workers, const From& from, const View<T>& to) {
   transform(workers, from, to, [](int, int, T x) { return x; });
 }
 
+template <class Workers, class From, class T>
+MANYMAT_FN void copy_or_nan(Workers& workers, const From& from, const View<T>& to, bool is_nan) {
+  transform(workers, from, to, [&](int, int, T x) { return is_nan ? not_a_number<T>() : x; });
+}
+
 template <class Workers, class T>
 MANYMAT_FN void fill(Workers& workers, const View<T>& a, T value) {
   transform(workers, a, a, [&](int, int, T) { return value; });

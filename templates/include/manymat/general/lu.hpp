@@ -143,8 +143,7 @@ template <class Team, class Factors, class Exchanges, class B, class T>
 MANYMAT_FN void solve_or_fail(Crew<Team>& crew, char trans, const Factors& lu,
                               const Exchanges& pivots, const Diagnosis<T>& diagnosis, const B& b,
                               const View<T>& x) {
-  transform(crew, b, x,
-            [&](int, int, T entry) { return diagnosis.unusable() ? not_a_number<T>() : entry; });
+  copy_or_nan(crew, b, x, diagnosis.unusable());
   if (!diagnosis.unusable()) solve_factored(crew, trans, lu, pivots, x);
 }
 
