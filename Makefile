@@ -1,4 +1,4 @@
-# Each target first sets up .venv, unless PY names a Python that has manymat's needs already.
+# A target that needs Python first sets up .venv, unless PY names one that has manymat's needs.
 
 PYTHON ?= python3
 PY ?= .venv/bin/python
@@ -9,9 +9,10 @@ GPU ?= $(or $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\
 
 comma := ,
 environment = $(if $(filter .venv/%,$(PY)),.venv/has-$(1))
-HAND_WRITTEN_CXX = $(shell find templates tests -name '*.hpp' -o -name '*.cpp')
+ALL_CORES = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+HAND_WRITTEN_CXX = $(shell find examples src templates tests -name '*.[ch]pp' -o -name '*.[ch]')
 
-.PHONY: help demo generate check-generated test sweep bench lint format
+.PHONY: help demo generate check-generated test sweep lib install test-lib bench lint format
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' Makefile
 
@@ -30,6 +31,15 @@ test: $(call environment,test) ## test a sample of the kernels on every back end
 sweep: $(call environment,test) ## test every DIM; narrow it with ARGS="--devices gpu"
 	$(PY) -m pytest -n auto --sweep $(ARGS)
 
+lib: ## build the C library; TARGET=hip, cuda or cpu
+install: ## install the C library in PREFIX
+lib install:
+	@$(MAKE) --no-print-directory $(ALL_CORES) -f src/libmanymat/library.mk $@
+
+test-lib: lib $(call environment,test) ## build the C library, and run the tests through it
+	$(PY) -m pytest -n auto --dist worksteal --library $(or $(BUILD),build/$(or $(TARGET),cpu)) \
+	  tests/kernels $(filter-out %launchers.py,$(wildcard tests/c/test_*.py)) $(ARGS)
+
 bench: $(call environment,test) ## time manymat beside its peers
 	$(PY) -m manymat bench -o build/bench $(ARGS)
 
@@ -39,12 +49,12 @@ lint: $(call environment,lint) ## run ruff, mypy and clang-format
 	$(PY) -m ruff format --check .
 	rm -rf build/typed && mkdir -p build/typed && cp -R src/manymat build/typed/
 	for folder in generated generator templates; do cp -R $$folder build/typed/manymat/_$$folder; done
-	$(PY) -m mypy --strict build/typed/manymat examples
-	$(dir $(PY))clang-format --dry-run --Werror $(HAND_WRITTEN_CXX)
+	$(PY) -m mypy --strict build/typed/manymat benchmarks examples
+	@$(dir $(PY))clang-format --dry-run --Werror $(HAND_WRITTEN_CXX)
 
 format: $(call environment,lint) ## format the Python and the hand-written C++
 	$(PY) -m ruff format .
-	$(dir $(PY))clang-format -i $(HAND_WRITTEN_CXX)
+	@$(dir $(PY))clang-format -i $(HAND_WRITTEN_CXX)
 
 .venv/bin/pip:
 	$(PYTHON) -m venv .venv

@@ -5,12 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from . import grammar
+from . import c_interface, grammar
 from .dispatch import WrittenRow, load_table
 from .document import Document, Location
 from .errors import GeneratorError, suggest
+from .library import check_interface, load_buckets, load_interface
 from .model import TARGETS, ArrayType, Kernel, Operand, Option, Routine, Span
-from .schema import ROW_ENTRIES, KernelEntry, SpecEntry, parse_spec, parse_value
+from .schema import (
+    ROW_ENTRIES,
+    BucketsEntry,
+    KernelEntry,
+    SpecEntry,
+    parse,
+    parse_spec,
+    parse_value,
+)
 
 MAX_DIM = 256
 _ROW_KEYS = {key for entry in ROW_ENTRIES.values() for key in entry.model_fields}
@@ -34,7 +43,14 @@ def load_routines(specs: Path, include: Path) -> list[Routine]:
         if alias := spec.entry.complex_name:
             spec.require_new(alias, taken, ("complex_name",))
             taken.add(alias)
-    return [loaded[name].routine(loaded, include) for name in sorted(loaded)]
+    routines = [loaded[name].routine(loaded, include) for name in sorted(loaded)]
+    symbols: set[str] = set()
+    for routine in routines:
+        for dtype in routine.dtypes if routine.c else ():
+            for name in c_interface.names(routine, dtype):
+                loaded[routine.name].require_new(name, symbols, ("c",))
+                symbols.add(name)
+    return routines
 
 
 class _Spec:
@@ -63,7 +79,7 @@ class _Spec:
         for name in sorted(kernels.keys() - used):
             cause = f"no dispatch row chooses kernel '{name}'"
             self.document.fail(("kernels", name), cause, "add a row for it, or remove it")
-        return Routine(
+        routine = Routine(
             name=entry.name,
             complex_name=entry.complex_name,
             spec=self.document.path,
@@ -78,7 +94,26 @@ class _Spec:
             operands=operands,
             kernels=tuple(kernels.values()),
             dispatch=dispatch,
+            buckets=self._buckets(specs, kernels),
+            c=load_interface(entry.c, self.dims) if entry.c else None,
         )
+        if routine.c:
+            check_interface(self.document, routine, routine.c)
+        return routine
+
+    def _buckets(
+        self, specs: Mapping[str, _Spec], kernels: Mapping[str, Kernel]
+    ) -> dict[str, dict[str, tuple[int, ...]]]:
+        owner, written = self, self.entry.buckets
+        if isinstance(written, str):
+            owners = {n: s for n, s in specs.items() if isinstance(s.entry.buckets, dict)}
+            owners = {name: spec for name, spec in owners.items() if spec.entry.buckets}
+            if written not in owners:
+                cause = f"no spec {written!r} has buckets of its own"
+                self.document.fail(("buckets",), cause, suggest(written, owners))
+            owner = owners[written]
+        entry = parse(BucketsEntry, owner.document, owner.entry.buckets, ("buckets",))
+        return load_buckets(self.document, entry, kernels, is_borrowed=owner is not self)
 
     def _dims(self) -> tuple[str, ...]:
         """The sizes that a call reads from its inputs' shapes."""
@@ -125,8 +160,24 @@ class _Spec:
         if entry.default is not None and entry.type != ArrayType("in", "T", (), False):
             cause = "only a scalar input of the routine's dtype can have a default"
             self.document.fail((*location, "default"), cause, 'make its type "in T"')
+        scalars = [other for other in entries if entries[other].default is not None]
+        if (scalar := entry.ignored_if_zero) and scalar not in scalars:
+            cause = f"'{scalar}' is not an operand with a default"
+            self.document.fail((*location, "ignored_if_zero"), cause, suggest(scalar, scalars))
+        for option, letters in zip(entry.triangle, ("LU", "NU"), strict=False):
+            fitting = [n for n, o in self.entry.options.items() if {*o.letters} <= {*letters}]
+            if option not in fitting or len(entry.type.shape) != 2:
+                cause = f"a triangle needs a matrix, and '{option}' to have the letters {letters}"
+                self.document.fail((*location, "triangle"), cause, suggest(option, fitting))
         return Operand(
-            name, entry.type, entry.doc, entry.may_be, entry.default, self._transposed_if(name)
+            name,
+            entry.type,
+            entry.doc,
+            entry.may_be,
+            entry.default,
+            self._transposed_if(name),
+            tuple(entry.triangle),
+            entry.ignored_if_zero,
         )
 
     def _transposed_if(self, name: str) -> tuple[str, tuple[str, ...]] | None:
@@ -173,6 +224,12 @@ class _Spec:
             self._check_shape(array, inner)
             if self._workspace.setdefault(work, array) != array:
                 self.document.fail(inner, f"another kernel's '{work}' differs", "rename one")
+        if entry.pad and (not dims or entry.crew or entry.workspace or entry.up_to):
+            cause = "only a kernel with DIMs, and no crew, workspace or up_to, can be padded"
+            self.document.fail((*location, "pad"), cause, "remove this key")
+        if entry.pad == "identity" and (len(dims) > 1 or {*entry.special.values()} - {1}):
+            cause = "an identity pads a kernel with one DIM, and no special size but 1"
+            self.document.fail((*location, "pad"), cause, "tie the others to it, or use 'bound'")
         workspace = tuple(Operand(work, array) for work, array in entry.workspace.items())
         return Kernel(
             name=name,
@@ -185,6 +242,7 @@ class _Spec:
             thread_each=entry.thread_each,
             up_to=tuple(entry.up_to),
             calls=self._called(entry, (*location, "calls")),
+            pad=entry.pad,
         )
 
     def _called(self, entry: KernelEntry, location: Location) -> Kernel | None:

@@ -72,6 +72,8 @@ class Operand:
     default: int | None = None  # makes it a keyword, which may be a plain number
     # An option, and those of its letters with which callers pass the transpose of `type`.
     transposed_if: tuple[str, tuple[str, ...]] | None = None
+    triangle: tuple[str, ...] = ()  # the options that say which part is used: uplo, perhaps diag
+    ignored_if_zero: str | None = None  # a scalar; where it is 0, this input does not matter
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,7 @@ class Kernel:
     thread_each: str | None  # a dim that must not exceed the team's size
     up_to: tuple[str, ...]  # dims whose largest value in a row is compiled in
     calls: Kernel | None  # one with `up_to`, whose function it shares
+    pad: str | None  # how an instance can take sizes below its DIMs: identity or bound
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,23 @@ class Row:
     dtypes: tuple[str, ...]
     sizes: Mapping[str, Span]
     knobs: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class CInterface:
+    """Where a routine's C functions differ from what its operands imply. See docs/specs.md."""
+
+    is_blas: bool  # rocBLAS's conventions, or else rocSOLVER's
+    names: tuple[str, ...]
+    sizes: tuple[str, ...]
+    shape_of: str | None
+    without: tuple[str, ...]
+    limits: tuple[Limit, ...]
+    least_ld: int
+    idle_if_zero: tuple[str, ...]
+    empty_unless_positive: tuple[str, ...]
+    adjoint_only: str | None
+    ptr_batched: bool
 
 
 @dataclass(frozen=True)
@@ -121,6 +141,12 @@ class Routine:
     operands: tuple[Operand, ...]
     kernels: tuple[Kernel, ...]
     dispatch: Mapping[str, tuple[Row, ...]]
+    buckets: Mapping[str, Mapping[str, tuple[int, ...]]]  # by target and kernel
+    c: CInterface | None
+
+    @property
+    def has_launcher(self) -> bool:
+        return self.public or self.c is not None
 
     @property
     def inputs(self) -> tuple[Operand, ...]:

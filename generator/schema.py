@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError
 
@@ -29,6 +29,7 @@ Text = Annotated[str, PlainValidator(grammar.text)]
 Dtypes = Annotated[tuple[str, ...], PlainValidator(_dtypes)]
 Count = Annotated[int, Field(ge=1, le=1024)]
 Letter = Annotated[str, Field(pattern="^[A-Z]$")]
+Limits = list[Annotated[Limit, PlainValidator(grammar.limit)]]
 
 
 class Entry(BaseModel):
@@ -41,6 +42,8 @@ class OperandEntry(Entry):
     may_be: Name | None = None
     default: Annotated[int, Field(ge=-1024, le=1024)] | None = None
     transposed_if: Annotated[dict[Name, list[Letter]], Field(max_length=1)] = {}
+    triangle: Annotated[list[Name], Field(max_length=2)] = []
+    ignored_if_zero: Name | None = None
 
 
 class OptionEntry(Entry):
@@ -57,6 +60,7 @@ class KernelEntry(Entry):
     thread_each: Name | None = None
     up_to: list[Name] = []
     calls: Name | None = None
+    pad: Literal["identity", "bound"] | None = None
 
 
 class RowEntry(Entry):
@@ -95,6 +99,27 @@ class DispatchEntry(Entry):
     cpu: Annotated[str | list[object], PlainValidator(_table)]
 
 
+class BucketsEntry(Entry):
+    """By kernel: the sizes that the C library compiles."""
+
+    gpu: dict[Name, list[Annotated[Span, PlainValidator(grammar.span)]]] = {}
+    cpu: dict[Name, list[Annotated[Span, PlainValidator(grammar.span)]]] = {}
+
+
+class CEntry(Entry):
+    follows: Literal["rocsolver", "rocblas"]
+    names: list[Annotated[str, Field(pattern=r"^[a-z0-9_]{0,24}\?[a-z0-9_]{1,47}$")]] = []
+    sizes: list[Name] = []
+    shape_of: Name | None = None
+    without: list[Name] = []
+    limits: Limits = []
+    least_ld: Annotated[int, Field(ge=0, le=1)] = 0
+    idle_if_zero: list[Name] = []
+    empty_unless_positive: list[Name] = []
+    adjoint_only: Name | None = None
+    ptr_batched: bool = False
+
+
 class SpecEntry(Entry):
     format: int
     name: Name
@@ -105,9 +130,11 @@ class SpecEntry(Entry):
     header: Annotated[str, Field(pattern=r"^(\w[\w-]*/)*\w[\w-]*\.(hpp|h)$")]
     options: dict[Name, OptionEntry] = {}
     operands: Annotated[dict[Name, OperandEntry], Field(min_length=1)]
-    limits: list[Annotated[Limit, PlainValidator(grammar.limit)]] = []
+    limits: Limits = []
     kernels: Annotated[dict[Name, KernelEntry], Field(min_length=1)]
     dispatch: DispatchEntry
+    buckets: Any = {}  # a BucketsEntry, or the name of the routine whose buckets to use
+    c: CEntry | None = None
 
 
 E = TypeVar("E", bound=Entry)
@@ -118,6 +145,7 @@ _NESTED: dict[str | int, type[Entry]] = {
     "operands": OperandEntry,
     "kernels": KernelEntry,
     "dispatch": DispatchEntry,
+    "c": CEntry,
 }
 
 

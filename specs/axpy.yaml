@@ -10,6 +10,7 @@ operands:
     doc: Where it is 0, what x holds does not matter.
   x:
     type: in T[n]
+    ignored_if_zero: alpha
     doc: The vector to add.
   y:
     type: inout T[n]
@@ -24,3 +25,4 @@ dispatch:
     - {kernel: pieces, lanes: 32, groups: 8, block: 256}
   cpu:
     - {kernel: direct}
+c: {follows: rocblas, empty_unless_positive: [n], idle_if_zero: [n]}

@@ -11,6 +11,7 @@ options:
 operands:
   c:
     type: in T[n, n]
+    triangle: [uplo]
     doc: The Cholesky factor.
   b:
     type: in T[n, nrhs?]

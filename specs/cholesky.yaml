@@ -11,6 +11,7 @@ options:
 operands:
   a:
     type: in T[n, n]
+    triangle: [uplo]
     doc: A's triangle.
   out:
     type: out T[n, n]

@@ -11,6 +11,7 @@ options:
 operands:
   a:
     type: in T[n, n]
+    triangle: [uplo]
     doc: The matrix's triangle.
   w:
     type: out real[n]

@@ -22,7 +22,7 @@ operands:
     type: out int32
     doc: 0, or the position of the first zero on that diagonal, from 1.
 kernels:
-  small: {dim: {n: 1..16, m: 1..16}, special: {nrhs: 1}, calls: padded, launch_bounds: 128}
+  small: {dim: {n: 1..16, m: 1..16}, special: {nrhs: 1}, calls: padded, pad: bound, launch_bounds: 128}
   padded: {up_to: [m, n], launch_bounds: 512}
   blocked:
     crew: true
@@ -35,3 +35,5 @@ kernels:
 dispatch:
   gpu: geqrf
   cpu: geqrf
+buckets: getrf
+c: {follows: rocsolver, adjoint_only: trans}

@@ -17,10 +17,12 @@ operands:
     doc: Where it is 0, what a and b hold does not matter.
   a:
     type: in T[m, k]
+    ignored_if_zero: alpha
     transposed_if: {transa: [T, C]}
     doc: The left factor.
   b:
     type: in T[k, n]
+    ignored_if_zero: alpha
     transposed_if: {transb: [T, C]}
     doc: The right factor.
   beta:
@@ -29,6 +31,7 @@ operands:
     doc: Where it is 0, what c held does not matter.
   c:
     type: inout T[m, n]
+    ignored_if_zero: beta
     doc: C; overwritten by the result.
 kernels:
   small: {dim: {n: 1..32, m: n, k: n}, launch_bounds: 128}
@@ -52,3 +55,4 @@ dispatch:
     - {n: 1..8, kernel: small, simd: true}
     - {n: 1..4, kernel: direct}
     - {kernel: tiled}
+c: {follows: rocblas, sizes: [m, n, k], idle_if_zero: [m, n]}

@@ -14,10 +14,12 @@ operands:
     doc: Where it is 0, what a and x hold does not matter.
   a:
     type: in T[m, n]
+    ignored_if_zero: alpha
     transposed_if: {trans: [T, C]}
     doc: The matrix.
   x:
     type: in T[n]
+    ignored_if_zero: alpha
     doc: The vector that it multiplies.
   beta:
     type: in T
@@ -25,6 +27,7 @@ operands:
     doc: Where it is 0, what y held does not matter.
   y:
     type: inout T[m]
+    ignored_if_zero: beta
     doc: Overwritten by the result.
 kernels:
   direct: {launch_bounds: 128}
@@ -36,3 +39,4 @@ dispatch:
     - {kernel: strips, lanes: 32, groups: 4, block: 128}
   cpu:
     - {kernel: direct}
+c: {follows: rocblas, shape_of: a, least_ld: 1, idle_if_zero: [m, n]}

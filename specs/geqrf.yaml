@@ -12,7 +12,7 @@ operands:
     type: out T[min(m, n)]
     doc: The reflectors' factors.
 kernels:
-  small: {dim: {n: 1..16, m: 1..16}, calls: padded, launch_bounds: 128}
+  small: {dim: {n: 1..16, m: 1..16}, calls: padded, pad: bound, launch_bounds: 128}
   padded: {up_to: [m, n], launch_bounds: 512}
   blocked:
     crew: true
@@ -61,3 +61,5 @@ dispatch:
     - {m: 1..64, n: 1..64, kernel: padded, simd: true}
     - {m: 1..1024, n: 1..8, kernel: padded, simd: true}
     - {kernel: blocked}
+buckets: getrf
+c: {follows: rocsolver, ptr_batched: true}

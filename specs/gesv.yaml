@@ -17,8 +17,10 @@ operands:
     type: out int32
     doc: 0, or the position of the first zero pivot, from 1.
 kernels:
-  small: {dim: {n: 1..128}, special: {nrhs: 1}, launch_bounds: 512}
+  small: {dim: {n: 1..128}, special: {nrhs: 1}, pad: identity, launch_bounds: 512}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu: solve
   cpu: getrf
+buckets: getrf
+c: {follows: rocsolver}

@@ -11,10 +11,12 @@ operands:
     type: out int32
     doc: 0, or the position of the first zero pivot, from 1.
 kernels:
-  small: {dim: {n: 1..128, m: n}, launch_bounds: 512}
-  tall: {dim: {n: 1..64}, thread_each: m, launch_bounds: 512}
+  small: {dim: {n: 1..128, m: n}, pad: identity, launch_bounds: 512}
+  tall: {dim: {n: 1..64}, thread_each: m, pad: bound, launch_bounds: 512}
   panel: {launch_bounds: 256}
   columns: {crew: true, launch_bounds: 256}
 dispatch:
   gpu: getf2
   cpu: getf2
+buckets: getrf
+c: {follows: rocsolver}

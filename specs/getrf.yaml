@@ -14,8 +14,8 @@ operands:
     type: out int32
     doc: 0, or the position of the first zero pivot, from 1.
 kernels:
-  small: {dim: {n: 1..128, m: n}, launch_bounds: 512}
-  tall: {dim: {n: 1..64}, thread_each: m, launch_bounds: 512}
+  small: {dim: {n: 1..128, m: n}, pad: identity, launch_bounds: 512}
+  tall: {dim: {n: 1..64}, thread_each: m, pad: bound, launch_bounds: 512}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu:
@@ -77,3 +77,11 @@ dispatch:
   cpu:
     - {n: 1..64, kernel: small, simd: true}
     - {kernel: blocked}
+buckets:
+  gpu:
+    # With the order before it listed too, an instance has no padding code to slow it.
+    small: [1..32, 36, 40, 47, 48, 56, 63, 64, 72, 80, 95, 96, 112, 127, 128]
+    tall: [4, 8, 12, 16, 24, 32, 48, 64]
+  cpu:
+    small: [1..8, 12, 16, 20, 24, 32, 48, 64]
+c: {follows: rocsolver}

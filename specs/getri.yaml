@@ -14,8 +14,10 @@ operands:
     type: out int32
     doc: 0, the position of the first zero on U's diagonal (from 1), or -2 for a pivot out of range.
 kernels:
-  small: {dim: {n: 1..128}, launch_bounds: 512}
+  small: {dim: {n: 1..128}, pad: identity, launch_bounds: 512}
   blocked: {crew: true, workspace: {lu: "T[n, n]"}, launch_bounds: 256}
 dispatch:
   gpu: inv
   cpu: getrf
+buckets: getrf
+c: {follows: rocsolver}

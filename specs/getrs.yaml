@@ -19,7 +19,7 @@ operands:
     type: inout T[n, nrhs?]
     doc: The right-hand sides, or a single one as a 1-D array; overwritten by X.
 kernels:
-  small: {dim: {n: 1..64}, special: {nrhs: 1}, launch_bounds: 512}
+  small: {dim: {n: 1..64}, special: {nrhs: 1}, pad: identity, launch_bounds: 512}
   streamed: {launch_bounds: 32}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
@@ -45,3 +45,5 @@ dispatch:
     - {n: 65..256, nrhs: 1..4, kernel: streamed, lanes: 32, block: 32}
     - {kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
   cpu: getrf
+buckets: getrf
+c: {follows: rocsolver}

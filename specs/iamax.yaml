@@ -19,3 +19,4 @@ dispatch:
     - {kernel: direct, lanes: 32, groups: 16, block: 512}
   cpu:
     - {kernel: direct}
+c: {follows: rocblas, names: ["i?amax", "?iamax"], empty_unless_positive: [n, incx]}

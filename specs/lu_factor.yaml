@@ -20,7 +20,7 @@ operands:
     doc: 0, or the position of the first zero pivot, from 1.
 kernels:
   small: {dim: {n: 1..128, m: n}, launch_bounds: 512}
-  tall: {dim: {n: 1..64}, thread_each: m, launch_bounds: 512}
+  tall: {dim: {n: 1..64}, thread_each: m, pad: bound, launch_bounds: 512}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu: getrf

@@ -13,7 +13,7 @@ operands:
     doc: Their factors.
 limits: ["n <= m", "k <= n"]
 kernels:
-  small: {dim: {n: 1..16, m: 1..16}, calls: padded, launch_bounds: 128}
+  small: {dim: {n: 1..16, m: 1..16}, calls: padded, pad: bound, launch_bounds: 128}
   padded: {up_to: [m, n], launch_bounds: 512}
   blocked:
     crew: true
@@ -25,3 +25,5 @@ kernels:
 dispatch:
   gpu: geqrf
   cpu: geqrf
+buckets: getrf
+c: {follows: rocsolver}

@@ -44,3 +44,4 @@ dispatch:
   cpu:
     - {m: 1..256, n: 1..64, kernel: padded, simd: true}
     - {kernel: blocked}
+c: {follows: rocsolver, sizes: [m, n, k], shape_of: c, limits: ["k <= m"], adjoint_only: trans}

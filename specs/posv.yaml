@@ -10,6 +10,7 @@ options:
 operands:
   a:
     type: inout T[n, n]
+    triangle: [uplo]
     doc: A's triangle; overwritten by the factor.
   b:
     type: inout T[n, nrhs?]
@@ -18,7 +19,7 @@ operands:
     type: out int32
     doc: 0, or the order of the first leading block that is not positive definite and finite.
 kernels:
-  small: {dim: {n: 1..64}, special: {nrhs: 1}, calls: padded, launch_bounds: 128}
+  small: {dim: {n: 1..64}, special: {nrhs: 1}, calls: padded, pad: identity, launch_bounds: 128}
   padded: {up_to: [n], launch_bounds: 512}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
@@ -29,3 +30,5 @@ dispatch:
     - potrf.padded
     - potrf.blocked
   cpu: potrf
+buckets: getrf
+c: {follows: rocsolver}

@@ -10,13 +10,14 @@ options:
 operands:
   a:
     type: inout T[n, n]
+    triangle: [uplo]
     doc: A's triangle; overwritten by the factor. If `info` is not 0, L's columns or U's rows from
       that one on are NaN.
   info:
     type: out int32
     doc: 0, or the order of the first leading block that is not positive definite and finite.
 kernels:
-  small: {dim: {n: 1..64}, calls: padded, launch_bounds: 128}
+  small: {dim: {n: 1..64}, calls: padded, pad: identity, launch_bounds: 128}
   padded: {up_to: [n], launch_bounds: 512}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
@@ -53,3 +54,5 @@ dispatch:
     - {n: 1..8, kernel: small, simd: true}
     - {n: 1..64, kernel: padded, simd: true}
     - {kernel: blocked}
+buckets: getrf
+c: {follows: rocsolver}

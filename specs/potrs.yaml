@@ -11,14 +11,17 @@ options:
 operands:
   a:
     type: in T[n, n]
+    triangle: [uplo]
     doc: The factor from potrf.
   b:
     type: inout T[n, nrhs?]
     doc: The right-hand sides, or a single one as a 1-D array; overwritten by X.
 kernels:
-  small: {dim: {n: 1..64}, special: {nrhs: 1}, launch_bounds: 512}
+  small: {dim: {n: 1..64}, special: {nrhs: 1}, pad: identity, launch_bounds: 512}
   streamed: {launch_bounds: 32}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu: getrs
   cpu: getrf
+buckets: getrf
+c: {follows: rocsolver}

@@ -17,6 +17,7 @@ options:
 operands:
   a:
     type: in T[n, n]
+    triangle: [uplo, diag]
     doc: The triangular matrix.
   b:
     type: in T[n, nrhs?]

@@ -23,9 +23,12 @@ operands:
     doc: Where it is 0, so is the result, whatever a and b hold.
   a:
     type: in T[n, n]
+    triangle: [uplo, diag]
+    ignored_if_zero: alpha
     doc: The triangular matrix.
   b:
     type: inout T[n, k]
+    ignored_if_zero: alpha
     transposed_if: {side: [R]}
     doc: B; overwritten by the product.
 kernels:

@@ -24,9 +24,12 @@ operands:
     doc: Where it is 0, so is X, whatever a and b hold.
   a:
     type: in T[n, n]
+    triangle: [uplo, diag]
+    ignored_if_zero: alpha
     doc: The triangular matrix.
   b:
     type: inout T[n, nrhs]
+    ignored_if_zero: alpha
     transposed_if: {side: [R]}
     doc: The right-hand sides; overwritten by X.
 kernels:
@@ -49,3 +52,4 @@ dispatch:
     - {n: 1..16, nrhs: 1..16, kernel: small, simd: true}
     - {nrhs: 1..8, kernel: streamed}
     - {kernel: blocked}
+c: {follows: rocblas, sizes: [m, n], shape_of: b, idle_if_zero: [m, n]}

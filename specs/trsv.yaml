@@ -20,9 +20,12 @@ operands:
     doc: Where it is 0, so is the solution, whatever a and x hold.
   a:
     type: in T[n, n]
+    triangle: [uplo, diag]
+    ignored_if_zero: alpha
     doc: The triangular matrix.
   x:
     type: inout T[n]
+    ignored_if_zero: alpha
     doc: b, with any stride; overwritten by the solution.
 kernels:
   small: {dim: {n: 1..32}, launch_bounds: 128}
@@ -46,3 +49,4 @@ dispatch:
   cpu:
     - {n: 1..16, kernel: small, simd: true}
     - {kernel: streamed}
+c: {follows: rocblas, without: [alpha], least_ld: 1, idle_if_zero: [n]}

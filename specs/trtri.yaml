@@ -13,12 +13,13 @@ options:
 operands:
   a:
     type: inout T[n, n]
+    triangle: [uplo, diag]
     doc: The matrix; its triangle is overwritten by the inverse's where info is 0.
   info:
     type: out int32
     doc: 0, or the position of the first zero on the diagonal, from 1.
 kernels:
-  small: {dim: {n: 1..32}, launch_bounds: 64}
+  small: {dim: {n: 1..32}, pad: identity, launch_bounds: 64}
   lanes: {thread_each: n, launch_bounds: 128}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
@@ -31,3 +32,5 @@ dispatch:
   cpu:
     - {n: 1..32, kernel: small, simd: true}
     - {kernel: blocked}
+buckets: getrf
+c: {follows: rocsolver}

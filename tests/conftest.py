@@ -1,5 +1,7 @@
 """Fixtures: `device` is each back end in turn, and `forced` is one kernel instance on one of them.
 
+With `--library`, `forced` goes through that build of the C library instead.
+
 Mark a test that takes `forced` with `@pytest.mark.routines("getrf", ...)`.
 """
 
@@ -11,8 +13,8 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import devices, routines  # noqa: E402
-from support.forced import Forced  # noqa: E402
+from support import c_library, devices, routines  # noqa: E402
+from support.forced import Forced, ThroughC  # noqa: E402
 
 os.environ.setdefault("MANYMAT_CACHE_DIR", str(Path(__file__).parents[1] / "build" / "test-cache"))
 
@@ -24,8 +26,9 @@ hypothesis.settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--sweep", action="store_true", help="every DIM, not a sample")
-    parser.addoption("--every-target", action="store_true", help="compile for all the GPUs")
+    parser.addoption("--every-target", action="store_true", help="compile for more of the GPUs")
     parser.addoption("--devices", default=",".join(devices.NAMES), help="default: %(default)s")
+    parser.addoption("--library", help="the folder of a C library; default: build a small one")
 
 
 def pytest_configure(config):
@@ -39,9 +42,13 @@ def pytest_generate_tests(metafunc):
     names = metafunc.config.getoption("devices").split(",")
     if marker := metafunc.definition.get_closest_marker("devices"):
         names = [name for name in names if name in marker.args]
-    if "forced" in metafunc.fixturenames:
+    if "forced" in metafunc.fixturenames and (folder := metafunc.config.getoption("library")):
+        choices = _choices_in(metafunc, c_library.open_library(folder))
+        metafunc.parametrize("choice", choices, ids=str)
+    elif "forced" in metafunc.fixturenames:
         cases = [(name, choice) for name in names for choice in _choices(metafunc, name)]
         ids = [f"{name}-{choice}" for name, choice in cases]
+        metafunc.fixturenames.append("device")
         metafunc.parametrize(("device", "choice"), cases, ids=ids, indirect=["device"])
     elif "device" in metafunc.fixturenames:
         metafunc.parametrize("device", names, indirect=True)
@@ -56,9 +63,36 @@ def _choices(metafunc, device):
             found += routines.everything(routine, target)
         else:
             found += routines.share_of_sample(routine, device)
+        found += routines.padded_sample(routine, device)
     if kernels := marker.kwargs.get("kernels"):
         found = [choice for choice in found if choice.row.kernel in kernels]
     return found[:1] if device == "gpu" and devices.why_no_gpu() else found
+
+
+def _choices_in(metafunc, library):
+    marker, sweep = (
+        metafunc.definition.get_closest_marker("routines"),
+        metafunc.config.getoption("sweep"),
+    )
+    return [
+        choice
+        for routine in map(routines.ROUTINES.get, marker.args)
+        for choice in routines.everything(routine, library.target, every_order=sweep)
+        if choice.row.kernel in marker.kwargs.get("kernels", routine.kernels)
+        and library.has(routine.name, choice.dtype)
+    ]
+
+
+@pytest.fixture
+def library(request):
+    return c_library.open_library(request.config.getoption("library") or c_library.sample_folder())
+
+
+@pytest.fixture
+def handle(library):
+    handle = library.new_handle()
+    yield handle
+    assert library.destroy_handle(handle) == c_library.Status.success
 
 
 @pytest.fixture
@@ -70,5 +104,8 @@ def device(request):
 
 
 @pytest.fixture
-def forced(device, choice):
-    return Forced(device, choice)
+def forced(request, choice):
+    get = request.getfixturevalue
+    if request.config.getoption("library"):
+        return ThroughC(get("library"), get("handle"), choice)
+    return Forced(get("device"), choice)

@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 
 import manymat
 from manymat import PointerBatch, lapack
+from support.zoo import random
 
 pytestmark = pytest.mark.devices("cpu", "wave32", "gpu")
 
@@ -182,3 +183,19 @@ def test_wrong_option(trans):
 def test_wrong_pointer_batch(arrays, message):
     with pytest.raises(ValueError, match=message):
         manymat.PointerBatch(arrays)
+
+
+@pytest.mark.devices("wave32", "gpu")
+@pytest.mark.parametrize(("n", "dtype"), [(3, "float32"), (16, "float32"), (6, "complex64")])
+def test_column_major_instance_gives_the_same_bits(device, monkeypatch, capsys, n, dtype):
+    monkeypatch.setenv("MANYMAT_LAYER", "1")
+    a = random(np.random.default_rng(n), (131 if n < 16 else 9, n, n), np.dtype(dtype))
+    expected, packed = device.put(a), device.put(a.swapaxes(1, 2).copy()).swapaxes(1, 2)
+    # One entry apart, so that only some are aligned for wide accesses.
+    apart = device.put(np.zeros((len(a), n * n + 1), dtype))[:, 1:].reshape(a.shape).swapaxes(1, 2)
+    apart[...] = expected
+    for given in (expected, packed, PointerBatch(apart)):
+        lapack.getrf(given)
+    assert [line.endswith("true>>") for line in capsys.readouterr().err.splitlines()] == [0, 1, 1]
+    np.testing.assert_array_equal(device.get(packed), device.get(expected))
+    np.testing.assert_array_equal(device.get(apart), device.get(expected))

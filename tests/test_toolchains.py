@@ -35,10 +35,10 @@ def without_card(job, compiler, architecture, *arguments):
 
 @pytest.mark.parametrize("name", ROUTINES)
 def test_kernels_compile(request, name):
-    """Each routine has a target; with --every-target, a turn of dtypes on each."""
+    """Each routine has a target; with --every-target, three, each with a turn of dtypes."""
     number, option = list(ROUTINES).index(name), request.config.getoption
-    every = option("sweep") or option("every_target")
-    for turn in range(number, number + (len(TARGETS) if every else 1)):
+    turns = range(len(TARGETS)) if option("sweep") else (0, 2, 4) if option("every_target") else [0]
+    for turn in (number + later for later in turns):
         target = TARGETS[turn % len(TARGETS)]
         built = without_card("compile", *target, name, "all" if option("sweep") else str(turn))
         for kernel in {row.kernel for row in ROUTINES[name].dispatch["gpu"]}:

@@ -44,6 +44,7 @@ from .svd import svd as svd
 from .svd_full import svd_full as svd_full
 from .svdvals import svdvals as svdvals
 from .trmm import trmm
+from .trmm_outofplace import trmm_outofplace as trmm_outofplace
 from .trsm import trsm
 from .trsv import trsv
 from .trtri import trtri

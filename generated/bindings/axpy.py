@@ -10,7 +10,7 @@ ROUTINE = Routine(
     options={},
     operands=(
         Operand("alpha", "in", "T", (), may_be_number=True),
-        Operand("x", "in", "T", (("n",),)),
+        Operand("x", "in", "T", (("n",),), ignored_if_zero="alpha"),
         Operand("y", "inout", "T", (("n",),)),
     ),
     workspace=(

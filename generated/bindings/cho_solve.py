@@ -9,7 +9,7 @@ ROUTINE = Routine(
     dims=("n", "nrhs"),
     options={"uplo": ("L", "U")},
     operands=(
-        Operand("c", "in", "T", (("n",), ("n",))),
+        Operand("c", "in", "T", (("n",), ("n",)), triangle=("uplo",)),
         Operand("b", "in", "T", (("n",), ("nrhs",)), may_be_vector=True),
         Operand("out", "out", "T", (("n",), ("nrhs",)), may_be="b"),
         Operand("info", "out", "int32", ()),

@@ -9,7 +9,7 @@ ROUTINE = Routine(
     dims=("n",),
     options={"uplo": ("L", "U")},
     operands=(
-        Operand("a", "in", "T", (("n",), ("n",))),
+        Operand("a", "in", "T", (("n",), ("n",)), triangle=("uplo",)),
         Operand("out", "out", "T", (("n",), ("n",)), may_be="a"),
         Operand("info", "out", "int32", ()),
     ),

@@ -10,10 +10,12 @@ ROUTINE = Routine(
     options={"transa": ("N", "T", "C"), "transb": ("N", "T", "C")},
     operands=(
         Operand("alpha", "in", "T", (), may_be_number=True),
-        Operand("a", "in", "T", (("m",), ("k",)), transposed_if=("transa", ("T", "C"))),
-        Operand("b", "in", "T", (("k",), ("n",)), transposed_if=("transb", ("T", "C"))),
+        Operand("a", "in", "T", (("m",), ("k",)), transposed_if=("transa", ("T", "C")),
+            ignored_if_zero="alpha"),
+        Operand("b", "in", "T", (("k",), ("n",)), transposed_if=("transb", ("T", "C")),
+            ignored_if_zero="alpha"),
         Operand("beta", "in", "T", (), may_be_number=True),
-        Operand("c", "inout", "T", (("m",), ("n",))),
+        Operand("c", "inout", "T", (("m",), ("n",)), ignored_if_zero="beta"),
     ),
     workspace=(
     ),

@@ -10,10 +10,11 @@ ROUTINE = Routine(
     options={"trans": ("N", "T", "C")},
     operands=(
         Operand("alpha", "in", "T", (), may_be_number=True),
-        Operand("a", "in", "T", (("m",), ("n",)), transposed_if=("trans", ("T", "C"))),
-        Operand("x", "in", "T", (("n",),)),
+        Operand("a", "in", "T", (("m",), ("n",)), transposed_if=("trans", ("T", "C")),
+            ignored_if_zero="alpha"),
+        Operand("x", "in", "T", (("n",),), ignored_if_zero="alpha"),
         Operand("beta", "in", "T", (), may_be_number=True),
-        Operand("y", "inout", "T", (("m",),)),
+        Operand("y", "inout", "T", (("m",),), ignored_if_zero="beta"),
     ),
     workspace=(
     ),

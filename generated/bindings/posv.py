@@ -9,7 +9,7 @@ ROUTINE = Routine(
     dims=("n", "nrhs"),
     options={"uplo": ("L", "U")},
     operands=(
-        Operand("a", "inout", "T", (("n",), ("n",))),
+        Operand("a", "inout", "T", (("n",), ("n",)), triangle=("uplo",)),
         Operand("b", "inout", "T", (("n",), ("nrhs",)), may_be_vector=True),
         Operand("info", "out", "int32", ()),
     ),

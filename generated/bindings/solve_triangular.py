@@ -9,7 +9,7 @@ ROUTINE = Routine(
     dims=("n", "nrhs"),
     options={"uplo": ("L", "U"), "trans": ("N", "T", "C"), "diag": ("N", "U")},
     operands=(
-        Operand("a", "in", "T", (("n",), ("n",))),
+        Operand("a", "in", "T", (("n",), ("n",)), triangle=("uplo", "diag")),
         Operand("b", "in", "T", (("n",), ("nrhs",)), may_be_vector=True),
         Operand("out", "out", "T", (("n",), ("nrhs",)), may_be="b"),
         Operand("info", "out", "int32", ()),

@@ -10,8 +10,10 @@ ROUTINE = Routine(
     options={"side": ("L", "R"), "uplo": ("L", "U"), "trans": ("N", "T", "C"), "diag": ("N", "U")},
     operands=(
         Operand("alpha", "in", "T", (), may_be_number=True),
-        Operand("a", "in", "T", (("n",), ("n",))),
-        Operand("b", "inout", "T", (("n",), ("nrhs",)), transposed_if=("side", ("R",))),
+        Operand("a", "in", "T", (("n",), ("n",)), triangle=("uplo", "diag"),
+            ignored_if_zero="alpha"),
+        Operand("b", "inout", "T", (("n",), ("nrhs",)), transposed_if=("side", ("R",)),
+            ignored_if_zero="alpha"),
     ),
     workspace=(
     ),

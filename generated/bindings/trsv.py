@@ -10,8 +10,9 @@ ROUTINE = Routine(
     options={"uplo": ("L", "U"), "trans": ("N", "T", "C"), "diag": ("N", "U")},
     operands=(
         Operand("alpha", "in", "T", (), may_be_number=True),
-        Operand("a", "in", "T", (("n",), ("n",))),
-        Operand("x", "inout", "T", (("n",),)),
+        Operand("a", "in", "T", (("n",), ("n",)), triangle=("uplo", "diag"),
+            ignored_if_zero="alpha"),
+        Operand("x", "inout", "T", (("n",),), ignored_if_zero="alpha"),
     ),
     workspace=(
     ),

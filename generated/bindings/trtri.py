@@ -9,7 +9,7 @@ ROUTINE = Routine(
     dims=("n",),
     options={"uplo": ("L", "U"), "diag": ("N", "U")},
     operands=(
-        Operand("a", "inout", "T", (("n",), ("n",))),
+        Operand("a", "inout", "T", (("n",), ("n",)), triangle=("uplo", "diag")),
         Operand("info", "out", "int32", ()),
     ),
     workspace=(

@@ -30,18 +30,14 @@ template <class T, int MOST_N, class Plan>
 struct EighPadded {
   using Args = EighArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 128, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n <= MOST_N;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
@@ -60,17 +56,15 @@ template <class T, class Plan>
 struct EighLarge {
   using Args = EighArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 512, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args&) {
     return true;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args& args) {
-    return args.zt.data;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.zt, args.n, args.n);
   }
 
   static MANYMAT_FN void run(const Args& args) {

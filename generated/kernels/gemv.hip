@@ -32,18 +32,14 @@ template <class T, class Plan>
 struct GemvDirect {
   using Args = GemvArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 128, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args&) {
     return true;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
@@ -63,18 +59,14 @@ template <class T, class Plan>
 struct GemvStrips {
   using Args = GemvArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = true;
   static_assert(Schedule::block <= 128, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args&) {
     return true;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
-    return args.crews.size > 1 ? args.crews.size : 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run_crews(

@@ -23,19 +23,15 @@ template <class T, int N, class Plan>
 struct Getf2NpvtSmall {
   using Args = Getf2NpvtArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = N;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 512, "over the launch bounds");
   static_assert(1 <= N && N <= 128, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
-    return args.n == N && args.m == N;
+    return fits<Plan>(args.n, N) && args.m == args.n;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
@@ -52,25 +48,21 @@ template <class T, int N, class Plan>
 struct Getf2NpvtTall {
   using Args = Getf2NpvtArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = N;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 512, "over the launch bounds");
   static_assert(1 <= N && N <= 64, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
-    return args.n == N;
+    return fits<Plan>(args.n, N);
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
         [&](auto&& team, auto a, auto info) {
-          manymat::getf2_npvt_tall(team, a, info);
+          manymat::getf2_npvt_tall<N>(team, a, info);
         },
         operand<Intent::inout, 0, DYNAMIC, N>(args.a, args.m, args.n),
         operand<Intent::out, 1, 1, 1>(args.info, 1, 1));
@@ -81,18 +73,14 @@ template <class T, class Plan>
 struct Getf2NpvtPanel {
   using Args = Getf2NpvtArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 256, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args&) {
     return true;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
@@ -109,18 +97,14 @@ template <class T, class Plan>
 struct Getf2NpvtColumns {
   using Args = Getf2NpvtArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = true;
   static_assert(Schedule::block <= 256, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args&) {
     return true;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
-    return args.crews.size > 1 ? args.crews.size : 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run_crews(

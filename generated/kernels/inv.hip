@@ -29,19 +29,15 @@ template <class T, int N, class Plan>
 struct InvSmall {
   using Args = InvArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = N;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 512, "over the launch bounds");
   static_assert(1 <= N && N <= 128, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
@@ -59,17 +55,16 @@ template <class T, class Plan>
 struct InvBlocked {
   using Args = InvArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = true;
   static_assert(Schedule::block <= 256, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args&) {
     return true;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args& args) {
-    return args.lu.data && args.piv.data;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
-    return args.crews.size > 1 ? args.crews.size : 1;
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.lu, args.n, args.n);
+    visit(args.piv, args.n, 1);
   }
 
   static MANYMAT_FN void run(const Args& args) {

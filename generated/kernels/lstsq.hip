@@ -38,7 +38,7 @@ template <class T, int N, int M, int NRHS, class Plan>
 struct LstsqSmall {
   using Args = LstsqArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = N;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 64, "over the launch bounds");
   static_assert(1 <= N && N <= 4, "outside the DIM range");
   static_assert(1 <= M && M <= 4, "outside the DIM range");
@@ -46,12 +46,8 @@ struct LstsqSmall {
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N && args.m == M && (NRHS == DYNAMIC || args.nrhs == NRHS);
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
@@ -74,18 +70,14 @@ template <class T, int MOST_M, int MOST_N, class Plan>
 struct LstsqPadded {
   using Args = LstsqArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 256, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.m <= MOST_M && args.n <= MOST_N;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
@@ -108,17 +100,16 @@ template <class T, class Plan>
 struct LstsqLarge {
   using Args = LstsqArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 512, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args&) {
     return true;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args& args) {
-    return args.wt.data && args.vt.data;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.wt, min_of(args.m, args.n), max_of(args.m, args.n));
+    visit(args.vt, min_of(args.m, args.n), min_of(args.m, args.n));
   }
 
   static MANYMAT_FN void run(const Args& args) {

@@ -25,19 +25,15 @@ template <class T, int N, class Plan>
 struct MatmulSmall {
   using Args = MatmulArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = N;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 128, "over the launch bounds");
   static_assert(1 <= N && N <= 32, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
-    return args.n == N && args.m == N && args.k == N;
+    return args.n == N && args.m == args.n && args.k == args.n;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
@@ -55,18 +51,14 @@ template <class T, class Plan>
 struct MatmulDirect {
   using Args = MatmulArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 128, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args&) {
     return true;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
@@ -84,18 +76,14 @@ template <class T, class Plan>
 struct MatmulTiled {
   using Args = MatmulArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = true;
   static_assert(Schedule::block <= 256, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args&) {
     return true;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
-    return args.crews.size > 1 ? args.crews.size : 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run_crews(

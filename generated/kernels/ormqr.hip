@@ -36,18 +36,14 @@ template <class T, int MOST_M, class Plan>
 struct OrmqrPadded {
   using Args = OrmqrArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 256, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.m <= MOST_M;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
@@ -65,17 +61,17 @@ template <class T, class Plan>
 struct OrmqrBlocked {
   using Args = OrmqrArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = true;
   static_assert(Schedule::block <= 256, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args&) {
     return true;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args& args) {
-    return args.vt.data && args.gram.data && args.w.data;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
-    return args.crews.size > 1 ? args.crews.size : 1;
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.vt, min_of(args.m, min_of(args.k, 32)), args.m);
+    visit(args.gram, min_of(args.m, min_of(args.k, 32)), min_of(args.m, min_of(args.k, 32)));
+    visit(args.w, min_of(args.m, min_of(args.k, 32)), args.n);
   }
 
   static MANYMAT_FN void run(const Args& args) {

@@ -33,7 +33,7 @@ template <class T, int N, int M, class Plan>
 struct QrRSmall {
   using Args = QrRArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = N;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 128, "over the launch bounds");
   static_assert(1 <= N && N <= 16, "outside the DIM range");
   static_assert(1 <= M && M <= 16, "outside the DIM range");
@@ -41,12 +41,8 @@ struct QrRSmall {
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N && args.m == M;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
@@ -63,18 +59,14 @@ template <class T, int MOST_M, int MOST_N, class Plan>
 struct QrRPadded {
   using Args = QrRArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 512, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.m <= MOST_M && args.n <= MOST_N;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
@@ -91,17 +83,19 @@ template <class T, class Plan>
 struct QrRBlocked {
   using Args = QrRArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = true;
   static_assert(Schedule::block <= 256, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args&) {
     return true;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args& args) {
-    return args.h.data && args.tau.data && args.vt.data && args.gram.data && args.w.data;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args& args) {
-    return args.crews.size > 1 ? args.crews.size : 1;
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.h, args.m, args.n);
+    visit(args.tau, min_of(args.m, args.n), 1);
+    visit(args.vt, min_of(args.m, min_of(args.n, 32)), args.m);
+    visit(args.gram, min_of(args.m, min_of(args.n, 32)), min_of(args.m, min_of(args.n, 32)));
+    visit(args.w, min_of(args.m, min_of(args.n, 32)), args.n);
   }
 
   static MANYMAT_FN void run(const Args& args) {

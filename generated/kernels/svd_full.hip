@@ -32,7 +32,7 @@ template <class T, int N, int M, class Plan>
 struct SvdFullSmall {
   using Args = SvdFullArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = N;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 64, "over the launch bounds");
   static_assert(1 <= N && N <= 4, "outside the DIM range");
   static_assert(1 <= M && M <= 4, "outside the DIM range");
@@ -40,12 +40,8 @@ struct SvdFullSmall {
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N && args.m == M;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
@@ -65,18 +61,14 @@ template <class T, int MOST_M, int MOST_N, class Plan>
 struct SvdFullPadded {
   using Args = SvdFullArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 256, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.m <= MOST_M && args.n <= MOST_N;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args&) {
-    return true;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
-  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
@@ -96,17 +88,16 @@ template <class T, class Plan>
 struct SvdFullLarge {
   using Args = SvdFullArgs<T>;
   using Schedule = Plan;
-  static constexpr int dim = DYNAMIC;
+  static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 512, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args&) {
     return true;
   }
-  static MANYMAT_CONSTEXPR bool has_workspace(const Args& args) {
-    return args.wt.data && args.vt.data;
-  }
-  static MANYMAT_CONSTEXPR int64 crew_size(const Args&) {
-    return 1;
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.wt, min_of(args.m, args.n), max_of(args.m, args.n));
+    visit(args.vt, min_of(args.m, args.n), min_of(args.m, args.n));
   }
 
   static MANYMAT_FN void run(const Args& args) {

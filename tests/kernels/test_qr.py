@@ -99,6 +99,8 @@ def test_apply_q(forced):
         ("R", "C", 2),
     ]
     for (side, trans, n), k in zip(cases, [min(m, 37), (m + 1) // 2, m + 1] * 2, strict=True):
+        if not forced.allows(trans=trans, m=m, k=k):
+            continue
         h, tau = reflectors(forced, m, k)
         q = explicit_q(h, tau)
         q = {"N": q, "T": q.swapaxes(1, 2), "C": adjoint(q)}[trans]
@@ -113,6 +115,8 @@ def test_least_squares_and_least_norm(forced):
     for zoo in spectra(forced):
         (m, n), good = zoo.a.shape[1:], zoo.full_rank
         for trans, count in (("N", 1), ("C", 1), ("T", 1 if forced.kernel == "small" else 5)):
+            if not forced.allows(trans=trans):
+                continue
             op = {"N": zoo.a, "T": zoo.a.swapaxes(1, 2), "C": adjoint(zoo.a)}[trans]
             rows, columns = op.shape[1:]
             b = zoo.sides(max(m, n), count)

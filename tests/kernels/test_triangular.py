@@ -38,20 +38,21 @@ def apply(forced, a, b, options, **keywords):
     """The result, with B and X as they are from the left."""
     if forced.name == "trsv":
         return forced.run(a, b[..., 0], **options, **keywords)["x"][..., None]
-    if options.get("side") == "R":
-        return forced.run(a, b.swapaxes(1, 2), **options, **keywords)["b"].swapaxes(1, 2)
-    after = forced.run(a, b, **options, **keywords)
-    return after.get("out", after["b"])
+    axes = (0, 2, 1) if options.get("side") == "R" else (0, 1, 2)
+    after = forced.run(a, b.transpose(axes), **options, **keywords)
+    return after.get("out", after.get("c", after["b"])).transpose(axes)
 
 
 def alphas(forced, turn, count):
     """On the host or on the device, by turns. The device's has a 0 for the last problem."""
+    if not forced.allows(alpha=-2):
+        return 1, np.ones((count, 1, 1), forced.dtype)
     value = -2j if forced.dtype.kind == "c" else -2
     each = np.array([value] * (count - 1) + [0 if turn % 2 else value], forced.dtype)
     return each if turn % 2 else value, each[:, None, None]
 
 
-@pytest.mark.routines("trsm", "trsv", "trmm")
+@pytest.mark.routines("trsm", "trsv", "trmm", "trmm_outofplace")
 def test_every_option(forced):
     for turn, (options, count) in enumerate(cases(forced)):
         a, t, b = operands(forced, options, count)
@@ -63,7 +64,7 @@ def test_every_option(forced):
         assert not x[~kept].any()
         t, b, x = t[kept], (each * b)[kept], x[kept]
         assert_stable(
-            product_residual(t, b, x) if forced.name == "trmm" else solve_residual(t, b, x)
+            product_residual(t, b, x) if "trmm" in forced.name else solve_residual(t, b, x)
         )
 
 

@@ -1,16 +1,18 @@
 """Runs a routine through one given dispatch row, whether or not its table would choose it."""
 
+import contextlib
 import itertools
+import re
 from unittest.mock import patch
 
 import numpy as np
 
 import manymat
 from manymat._generated import bindings
+from manymat._runtime import Routine
 
+from .c_library import GUARD, run_in_calls, specs
 from .zoo import Zoo
-
-GUARD = 77
 
 
 class Forced:
@@ -37,9 +39,13 @@ class Forced:
             return unbounded
         m, n = (self._bounds.get(dim, (0, self.n))[1] for dim in "mn")
         # An emulator's time grows with the size, and the bound itself matters only to a sweep.
-        if self.device.name.startswith("wave"):
+        if self.device and self.device.name.startswith("wave"):
             return [(min(m, 70), min(n, 19)), (min(m - 1, 3), min(n, 5))]
         return [(m, n), (m - 1, n // 2), (min(m, n) // 2, n - 1), (1, 1)]
+
+    def allows(self, **options):
+        """Whether a call can have these options and sizes."""
+        return True
 
     def orders(self, unbounded):
         return sorted({n for _, n in self.shapes([(n, n) for n in unbounded])})
@@ -66,7 +72,7 @@ class Forced:
         arrays, readers = zip(*map(form, inputs), strict=True)
         table = {self.choice.target: (self.choice.row._replace(sizes=self._bounds),)}
         routine.plans.clear()
-        with patch.dict(routine.dispatch, table):
+        with patch.dict(routine.dispatch, table), self._padding():
             results = self.device.get(getattr(bindings, self.name)(*arrays, **options))
         results = results if isinstance(results, tuple) else (results,)
 
@@ -77,6 +83,23 @@ class Forced:
             if operand.intent == "in":
                 assert after[operand.name].tobytes() == before.tobytes()
         return after
+
+    def _padding(self):
+        """Swaps in the instance that the C library would pad."""
+        bucket, exact = self.choice.bucket, Routine.instance
+        if not bucket:
+            return contextlib.nullcontext()
+        pad = next(k.pad for k in specs()[self.name].kernels if k.name == self.kernel)
+        start = "WithBounds<" if pad == "bound" else f"WithIdentity<{bucket}, "
+
+        def padded(routine, target, row, dtype, sizes, _):
+            bounds = {dim: max(bucket, sizes[dim]) for dim in self._dims}
+            found = exact(routine, target, row, dtype, sizes | bounds, by_columns=True)
+            return found._replace(
+                cxx_type=re.sub(r"(GpuSchedule.*)", rf"{start}\1>", found.cxx_type)
+            )
+
+        return patch.object(Routine, "instance", padded)
 
     def _strided(self, array):
         placed = self.device.put(np.ascontiguousarray(array))
@@ -103,3 +126,30 @@ class Forced:
             return result
 
         return manymat.PointerBatch(turned(store[inside])), read
+
+
+class ThroughC(Forced):
+    """The same sizes through the C library, which chooses the row for itself."""
+
+    def __init__(self, library, handle, choice):
+        super().__init__(None, choice)
+        self._library, self._handle, self._c = library, handle, specs()[self.name].c
+        suffixes = ["_strided_batched", "_batched", "", *["_ptr_batched"] * self._c.ptr_batched]
+        forms = [(suffix, (n + turn) % 3) for turn in range(3) for n, suffix in enumerate(suffixes)]
+        self._forms = itertools.islice(itertools.cycle(forms), self.n % len(forms), None)
+
+    def allows(self, **options):
+        is_plain_transpose = options.get(self._c.adjoint_only) == "T" and self.dtype.kind == "c"
+        has_too_many = options.get("k", 0) > options.get("m", 0)
+        return not (is_plain_transpose or has_too_many or options.keys() & {*self._c.without})
+
+    def runs(self, *inputs, **options):
+        for _ in range(3):
+            yield self.run(*inputs, **options)
+
+    def _run(self, form, inputs, options):
+        suffix, gaps = form
+        if options.get(self._c.adjoint_only) == "C" and self.dtype.kind != "c":
+            options = options | {self._c.adjoint_only: "T"}
+        inputs = [x if x.dtype.kind != "i" else x.astype(np.int32) for x in inputs]
+        return run_in_calls(self._library, self._handle, self.name, suffix, inputs, options, gaps)

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from manymat._generated import bindings
 from manymat._runtime import Routine, Row
 
+from .c_library import specs
+
 ROUTINES = {
     module.name: importlib.import_module(f"{bindings.__name__}.{module.name}").ROUTINE
     for module in pkgutil.iter_modules(bindings.__path__)
@@ -26,6 +28,7 @@ class Choice(NamedTuple):
     row: Row
     dtype: str
     n: int
+    bucket: int | None = None  # the DIM of a padded instance, which takes this n
 
     @property
     def m(self):
@@ -48,6 +51,7 @@ class Choice(NamedTuple):
         knobs = "x".join(map(str, self.row.knobs))
         bounds = [self.row.sizes[dim][1] for dim in self.routine.kernels[self.row.kernel].up_to]
         size = "x".join(map(str, bounds or [self.n]))
+        size += f"-in-{self.bucket}" if self.bucket else ""
         return f"{self.routine.name}-{self.row.kernel}-{knobs}-{self.dtype}-{size}"
 
 
@@ -111,7 +115,24 @@ def share_of_sample(routine, device):
             yield choice
 
 
-def everything(routine, target):
+def padded_sample(routine, device):
+    """On an emulator, the GPU instances that the C library pads: each kernel in one dtype."""
+    spec, turn = specs()[routine.name], list(ROUTINES).index(routine.name)
+    if device != ("wave32", "wave64")[turn % 2] or not spec.c:
+        return
+    dtype = routine.dtypes[turn // 2 % len(routine.dtypes)]
+    for kernel in spec.buckets["gpu"]:
+        pool = choices(routine, "gpu", kernel, dtype, every_order=False)
+        pool = [c._replace(n=max(c.n, 3)) for c in pool]
+        pool = [c for c in pool if c.n < min(c.row.sizes["n"][1], LARGEST_EMULATED)]
+        if not pool:  # the kernel is only the CPU's
+            continue
+        # Past 64 a matrix comes on chip in strips, which have padding code of their own.
+        choice = pool[-1 if routine.name in ("getrf", "getri") else turn % min(len(pool), 4)]
+        yield choice._replace(bucket=min(choice.n + 7, choice.row.sizes["n"][1]))
+
+
+def everything(routine, target, every_order=True):
     for kernel in routine.kernels:
         for dtype in routine.dtypes:
-            yield from choices(routine, target, kernel, dtype, every_order=True)
+            yield from choices(routine, target, kernel, dtype, every_order)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import contextlib
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -50,6 +51,10 @@ class Backend(ABC):
     address: Callable[[Array], int]
     empty: Callable[[tuple[int, ...], np.dtype[Any]], Array]
     zeros: Callable[[tuple[int, ...], np.dtype[Any]], Array]
+
+    def current(self) -> contextlib.AbstractContextManager[Any]:
+        """Inside this, the array library's own functions work on this device."""
+        return contextlib.nullcontext()
 
     @abstractmethod
     def upload(self, array: NDArray[Any]) -> Array:

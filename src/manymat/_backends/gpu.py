@@ -111,26 +111,26 @@ class GpuBackend(Backend):
             self.architecture = f"sm_{cupy.cuda.Device(device_id).compute_capability}"
             self._compiler = Nvrtc(self._release // 1000)
 
-    def _device(self) -> Any:
+    def current(self) -> Any:
         return self._cupy.cuda.Device(self._id)
 
     def _on_device(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Small calls notice the switch of device, so a machine with one does without."""
 
         def switching(*arguments: Any) -> Any:
-            with self._device():
+            with self.current():
                 return function(*arguments)
 
         return switching if self._cupy.cuda.runtime.getDeviceCount() > 1 else function
 
     def upload(self, array: NDArray[Any]) -> Array:
-        with self._device():
+        with self.current():
             uploaded = self._cupy.asarray(array)
             self._cupy.cuda.get_current_stream().synchronize()
         return uploaded
 
     def copy(self, source: Array, destination: Array) -> None:
-        with self._device():
+        with self.current():
             self._cupy.copyto(destination, source)
 
     def is_aligned(self, array: Array) -> bool:
@@ -149,7 +149,7 @@ class GpuBackend(Backend):
 
     def kernel(self, instance: Instance) -> Any:
         if instance not in self._kernels:
-            with self._device():
+            with self.current():
                 module = self._cupy.RawModule(path=str(self.build(instance)))
                 self._kernels[instance] = module.get_function(instance.symbol).kernel
         return self._kernels[instance]

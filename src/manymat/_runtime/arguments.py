@@ -46,6 +46,7 @@ def job_for(
     template.extend([sizes[dim] for dim in routine.dims] or [0])
     template.extend(map(ord, options.values()))
     operand_slots, number_slots, workspace_slots = [], [], []
+    are_column_major = []
     for i, operand in enumerate(routine.operands + routine.workspace):
         core, dtype = operand.shape(sizes), operand.dtype(problem.dtype)
         batch = () if operand.intent == "work" and backend.reuses_workspace else problem.batch
@@ -54,7 +55,10 @@ def job_for(
             workspace_slots.append((len(template), layout.batch_stride or 0, core, dtype))
         elif i in passed:
             operand_slots.append((len(template), i))
-        template.extend((0, *layout.words(operand.is_transposed)))
+        *_, row_stride, column_stride = strides = layout.words(operand.is_transposed)
+        template.extend((0, *strides))
+        if row_stride and column_stride and operand.intent != "work":
+            are_column_major.append((row_stride, column_stride) == (1, core[operand.is_transposed]))
         if operand.may_be_number:
             number_slots += [] if i in passed else [(8 * len(template), i)]
             template.extend((0, 0))
@@ -74,5 +78,6 @@ def job_for(
             words[2], words[3] = crew, address(workspace[-1])
         return words, workspace
 
-    instance = routine.instance(backend.target, row, problem.dtype.name, sizes)
+    by_columns = bool(are_column_major) and all(are_column_major)
+    instance = routine.instance(backend.target, row, problem.dtype.name, sizes, by_columns)
     return Job(instance, count, entries, arguments, at_once, largest_crew)

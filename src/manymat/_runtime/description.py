@@ -34,6 +34,8 @@ class Operand(NamedTuple):
     may_be: str | None = None
     may_be_number: bool = False
     transposed_if: tuple[str, tuple[str, ...]] | None = None  # an option, and some of its letters
+    triangle: tuple[str, ...] = ()  # the options that say which part is used: uplo, perhaps diag
+    ignored_if_zero: str | None = None  # a scalar; where it is 0, this input does not matter
     is_transposed: bool = False  # in one call: `axes` are the caller's, and the kernel's reversed
 
     def as_passed(self, options: Mapping[str, str]) -> Operand:
@@ -94,22 +96,26 @@ class Description:
     def choose(self, target: str, dtype: str, sizes: Sizes) -> Row:
         return next(row for row in self.dispatch[target] if self.matches(row, dtype, sizes))
 
-    def instance(self, target: str, row: Row, dtype: str, sizes: Sizes) -> Instance:
+    def instance(
+        self, target: str, row: Row, dtype: str, sizes: Sizes, by_columns: bool = False
+    ) -> Instance:
+        """`by_columns` asks for one that is fastest for column-major matrices, if there is one."""
         kernel, letter = self.kernels[row.kernel], _LETTERS[dtype]
         fixed = {dim: sizes[dim] for dim in kernel.dims}
         fixed |= {dim: value for dim, value in kernel.special.items() if sizes[dim] == value}
         bounds = {dim: row.sizes[dim][1] for dim in kernel.up_to}
         knobs = list(map(str, row.knobs))
+        layout = ["true"] if by_columns and target == "gpu" and kernel.dims else []
         arguments = [
             _CXX_TYPES[letter],
             *(str(fixed.get(dim, "DYNAMIC")) for dim in (*kernel.dims, *kernel.special)),
             *map(str, bounds.values()),
-            f"{target.capitalize()}Schedule<{', '.join([_CXX_TYPES[letter], *knobs])}>",
+            f"{target.capitalize()}Schedule<{', '.join([_CXX_TYPES[letter], *knobs, *layout])}>",
         ]
         words = [letter + self.name, row.kernel]
         words += [f"{dim}{size}" for dim, size in (fixed | bounds).items()]
         return Instance(
-            symbol="_".join(["manymat", *words, "x".join(knobs)]),
+            symbol="_".join(["manymat", *words, "x".join(knobs), *["columns"] * len(layout)]),
             file=Path(self.binding).parent.parent / "kernels" / f"{self.name}.hip",
             cxx_type=f"{kernel.template}<{', '.join(arguments)}>",
             knobs=row.knobs,

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from manymat._backends.base import Array, Launch
+from manymat._backends.base import Array, Job, Launch
 from manymat._errors import OverlapError
 from manymat._runtime.arguments import job_for
 from manymat._runtime.description import Description
@@ -109,8 +109,10 @@ class Plan:
     @cached_property
     def _launch(self) -> Launch:
         """Compiles on first use, so that a refused or empty call costs no compilation."""
-        job = job_for(self._routine, self._problem, self._options, self._passed)
-        return self._backend.bind(job)
+        return self._backend.bind(self._job())
+
+    def _job(self) -> Job:
+        return job_for(self._routine, self._problem, self._options, self._passed)
 
 
 def _letter(routine: Description, name: str, value: object) -> str:

@@ -11,6 +11,7 @@ from manymat._backends import SIGNATURES, Array
 from manymat._runtime.description import Description
 from manymat._runtime.plan import Plan
 from manymat._runtime.pointer_batch import PointerBatch
+from manymat._runtime.watch import new_plan
 
 _MOST_PLANS = 512
 
@@ -29,7 +30,7 @@ class Routine(Description):
         return plan.run(values)
 
     def _new_plan(self, values: list[Array], options: tuple[str, ...]) -> Plan:
-        plan = Plan(self, values, options)  # registers the types of the arrays
+        plan = new_plan(self, values, options)  # registers the types of the arrays
         if len(self.plans) >= _MOST_PLANS:
             self.plans.clear()
         if all(type(value) in SIGNATURES for value in values):

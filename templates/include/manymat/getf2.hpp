@@ -58,11 +58,11 @@ MANYMAT_FN void getf2_small(const Team& team, const A& a, const Ipiv& ipiv, cons
   const auto pivots = detail::pivots_at(ipiv, place);
   detail::factor_small(team, a, a, pivots, detail::into(info, pivots, place));
 }
-template <class Team, class A, class Ipiv, class Info, class Place = detail::Standalone>
+template <int N, class Team, class A, class Ipiv, class Info, class Place = detail::Standalone>
 MANYMAT_FN void getf2_tall(const Team& team, const A& a, const Ipiv& ipiv, const Info& info,
                            Place place = {}) {
   const auto pivots = detail::pivots_at(ipiv, place);
-  detail::factor_rows(team, a, a, pivots, detail::into(info, pivots, place));
+  detail::factor_rows<N>(team, a, a, pivots, detail::into(info, pivots, place));
 }
 template <class Team, class A, class Ipiv, class Info, class Place = detail::Standalone>
 MANYMAT_FN void getf2_panel(const Team&, const A& a, const Ipiv& ipiv, const Info& info,
@@ -82,9 +82,9 @@ template <class Team, class A, class Info, class Place = detail::Standalone>
 MANYMAT_FN void getf2_npvt_small(const Team& team, const A& a, const Info& info, Place place = {}) {
   detail::factor_small(team, a, a, NoPivots{}, detail::into(info, NoPivots{}, place));
 }
-template <class Team, class A, class Info, class Place = detail::Standalone>
+template <int N, class Team, class A, class Info, class Place = detail::Standalone>
 MANYMAT_FN void getf2_npvt_tall(const Team& team, const A& a, const Info& info, Place place = {}) {
-  detail::factor_rows(team, a, a, NoPivots{}, detail::into(info, NoPivots{}, place));
+  detail::factor_rows<N>(team, a, a, NoPivots{}, detail::into(info, NoPivots{}, place));
 }
 template <class Team, class A, class Info, class Place = detail::Standalone>
 MANYMAT_FN void getf2_npvt_panel(const Team&, const A& a, const Info& info, Place place = {}) {

@@ -1,6 +1,6 @@
 // LU factorization, A = P L U. The whole team or crew calls these; one thread writes `info`.
 //   *_small    a square view of fixed order, in registers
-//   *_tall     a fixed number of columns, in registers, and no more rows than the team has threads
+//   *_tall     up to N columns, in registers, and no more rows than the team has threads
 //   *_blocked  any shape
 #pragma once
 
@@ -20,10 +20,10 @@ MANYMAT_FN void factor_small(const Team& team, const A& a, const Lu& lu, const E
   conclude(team, tile.diagnosis());
 }
 
-template <class Team, class A, class Lu, class Exchanges, class Conclude>
+template <int N, class Team, class A, class Lu, class Exchanges, class Conclude>
 MANYMAT_FN void factor_rows(const Team& team, const A& a, const Lu& lu, const Exchanges& pivots,
                             Conclude conclude) {
-  factor_tall<1, A::fixed_columns>(team, a, lu, pivots);
+  factor_tall<1, N>(team, a, lu, pivots);
   conclude(team, diagnose_diagonal(team, lu));
 }
 
@@ -53,9 +53,9 @@ template <class Team, class A, class Ipiv, class Info>
 MANYMAT_FN void getrf_small(const Team& team, const A& a, const Ipiv& ipiv, const Info& info) {
   detail::factor_small(team, a, a, pivots_from<1>(ipiv), detail::into(info));
 }
-template <class Team, class A, class Ipiv, class Info>
+template <int N, class Team, class A, class Ipiv, class Info>
 MANYMAT_FN void getrf_tall(const Team& team, const A& a, const Ipiv& ipiv, const Info& info) {
-  detail::factor_rows(team, a, a, pivots_from<1>(ipiv), detail::into(info));
+  detail::factor_rows<N>(team, a, a, pivots_from<1>(ipiv), detail::into(info));
 }
 template <class Team, class A, class Ipiv, class Info>
 MANYMAT_FN void getrf_blocked(Crew<Team>& crew, const A& a, const Ipiv& ipiv, const Info& info) {
@@ -66,9 +66,9 @@ template <class Team, class A, class Info>
 MANYMAT_FN void getrf_npvt_small(const Team& team, const A& a, const Info& info) {
   detail::factor_small(team, a, a, NoPivots{}, detail::into(info));
 }
-template <class Team, class A, class Info>
+template <int N, class Team, class A, class Info>
 MANYMAT_FN void getrf_npvt_tall(const Team& team, const A& a, const Info& info) {
-  detail::factor_rows(team, a, a, NoPivots{}, detail::into(info));
+  detail::factor_rows<N>(team, a, a, NoPivots{}, detail::into(info));
 }
 template <class Team, class A, class Info>
 MANYMAT_FN void getrf_npvt_blocked(Crew<Team>& crew, const A& a, const Info& info) {
@@ -82,10 +82,10 @@ MANYMAT_FN void lu_factor_small(const Team& team, const A& a, const Lu& lu, cons
                                 const Info& info) {
   detail::factor_small(team, a, lu, pivots_from<0>(piv), detail::into(info));
 }
-template <class Team, class A, class Lu, class Piv, class Info>
+template <int N, class Team, class A, class Lu, class Piv, class Info>
 MANYMAT_FN void lu_factor_tall(const Team& team, const A& a, const Lu& lu, const Piv& piv,
                                const Info& info) {
-  detail::factor_rows(team, a, lu, pivots_from<0>(piv), detail::into(info));
+  detail::factor_rows<N>(team, a, lu, pivots_from<0>(piv), detail::into(info));
 }
 template <class Team, class A, class Lu, class Piv, class Info>
 MANYMAT_FN void lu_factor_blocked(Crew<Team>& crew, const A& a, const Lu& lu, const Piv& piv,
@@ -100,11 +100,11 @@ MANYMAT_FN void lu_factor_npvt_small(const Team& team, const A& a, const Lu& lu,
   detail::number_rows(team, piv);
   detail::factor_small(team, a, lu, NoPivots{}, detail::into(info));
 }
-template <class Team, class A, class Lu, class Piv, class Info>
+template <int N, class Team, class A, class Lu, class Piv, class Info>
 MANYMAT_FN void lu_factor_npvt_tall(const Team& team, const A& a, const Lu& lu, const Piv& piv,
                                     const Info& info) {
   detail::number_rows(team, piv);
-  detail::factor_rows(team, a, lu, NoPivots{}, detail::into(info));
+  detail::factor_rows<N>(team, a, lu, NoPivots{}, detail::into(info));
 }
 template <class Team, class A, class Lu, class Piv, class Info>
 MANYMAT_FN void lu_factor_npvt_blocked(Crew<Team>& crew, const A& a, const Lu& lu, const Piv& piv,

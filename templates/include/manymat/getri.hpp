@@ -37,16 +37,20 @@ MANYMAT_FN void invert_factored_small(const Team& team, const Lu& lu, const Exch
   substitute<Triangle::upper>(factors, diagonal, true, xt);
 
   team.sync();
-  MANYMAT_UNROLL
-  for (int c = 0; c < width; c++) {
-    const int i = row_of_x(c);
-    if (i >= N) continue;
-    rows.write_original(xt[c], [&](int j, T value) {
-      value = select(diagnosis.unusable(), not_a_number<T>(), value);
-      store_unless(IN_PLACE ? diagnosis.failed() : Mask<T>{}, x(i, j), value);
-    });
-  }
   if (team.leads()) *info = diagnosis.info;
+  const Mask<T> keeps = IN_PLACE ? diagnosis.failed() : Mask<T>{};
+  if constexpr (moves_in_strips<Team, X>)  // which are stored whole
+    if (keeps) return;
+  write_strips(team, x, [&](const auto& strip) {
+    MANYMAT_UNROLL
+    for (int c = 0; c < width; c++) {
+      const int i = row_of_x(c);
+      if (i >= N || !strip.has(i)) continue;
+      rows.write_original(xt[c], [&](int j, T value) {
+        store_unless(keeps, strip(i, j), select(diagnosis.unusable(), not_a_number<T>(), value));
+      });
+    }
+  });
 }
 
 // x must not overlap lu.

@@ -27,6 +27,11 @@ struct WithoutConst<const T> {
 template <class T>
 using Mutable = typename WithoutConst<T>::Type;
 
+template <class A, class B>
+constexpr bool is_same = false;
+template <class A>
+constexpr bool is_same<A, A> = true;
+
 MANYMAT_CONSTEXPR int ceil_div(int a, int b) { return (a + b - 1) / b; }
 MANYMAT_CONSTEXPR int min_of(int a, int b) { return a < b ? a : b; }
 MANYMAT_CONSTEXPR int max_of(int a, int b) { return a > b ? a : b; }

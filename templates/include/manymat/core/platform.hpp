@@ -336,12 +336,15 @@ entry(const typename Kernel::Args args) {
 }
 template <class Kernel>
 int start(const typename Kernel::Args& args, unsigned blocks, void* stream) {
+  // Not <<< >>>, whose error can only be fetched together with any of the caller's own.
+  const auto kernel = reinterpret_cast<const void*>(entry<Kernel>);
+  void* arguments[] = {const_cast<typename Kernel::Args*>(&args)};
 #if defined(MANYMAT_AMD)
-  entry<Kernel><<<blocks, Kernel::Schedule::block, 0, hipStream_t(stream)>>>(args);
-  return hipGetLastError();
+  return hipLaunchKernel(kernel, blocks, Kernel::Schedule::block, arguments, 0,
+                         hipStream_t(stream));
 #else
-  entry<Kernel><<<blocks, Kernel::Schedule::block, 0, cudaStream_t(stream)>>>(args);
-  return cudaGetLastError();
+  return cudaLaunchKernel(kernel, blocks, Kernel::Schedule::block, arguments, 0,
+                          cudaStream_t(stream));
 #endif
 }
 #else

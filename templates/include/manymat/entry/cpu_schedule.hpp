@@ -11,6 +11,7 @@ template <class T, bool SIMD>
 struct CpuSchedule {
   using RealPack = Conditional<sizeof(Real<T>) == sizeof(float), FloatPack, DoublePack>;
   static constexpr int block = 1, problems = SIMD ? sizeof(RealPack) / sizeof(Real<T>) : 1;
+  static constexpr bool pads = false;
 
   template <class Body, class... Operands>
   static void run(Range range, Body body, const Operands&... operands) {
@@ -44,9 +45,9 @@ struct CpuSchedule {
       // Spare lanes repeat the last problem, and so store what its own lane stores.
       for (int lane = 0; lane < problems; lane++)
         pack.data[lane] = wanted ? op.batch[smaller(first + lane, last)] : sink;
-      return pack;
+      return op.present(pack);
     } else {
-      return wanted ? op.view(first) : op.view_of_sink(sink);
+      return op.present(wanted ? op.view(first) : op.view_of_sink(sink));
     }
   }
 

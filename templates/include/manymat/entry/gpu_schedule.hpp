@@ -4,6 +4,11 @@
 #include <manymat/core/team.hpp>
 #include <manymat/entry/stage.hpp>
 
+// What a whole build expects, such as the C library's.
+#ifndef MANYMAT_COLUMN_MAJOR
+#define MANYMAT_COLUMN_MAJOR false
+#endif
+
 namespace manymat {
 
 // Where unwanted results go, and where spare teams write. Those run along with the others, who need
@@ -11,12 +16,15 @@ namespace manymat {
 static MANYMAT_GLOBAL Complex<double> spare_results;
 
 // Blocks of BLOCK threads, in teams of LANES x GROUPS. REGISTERS, unless 0, caps each thread's
-// on NVIDIA, so that more blocks run at once.
-template <class T, int LANES, int GROUPS, int BLOCK, int REGISTERS>
+// on NVIDIA, so that more blocks run at once. BY_COLUMNS makes it fastest for column-major
+// matrices, and not for row-major ones; either way it takes any strides.
+template <class T, int LANES, int GROUPS, int BLOCK, int REGISTERS,
+          bool BY_COLUMNS = MANYMAT_COLUMN_MAJOR>
 struct GpuSchedule {
   using Team = manymat::Team<LANES, GROUPS, BLOCK>;
   static constexpr int block = BLOCK, problems = Team::per_block;
   static constexpr int resident_blocks = REGISTERS ? 64 * 1024 / (BLOCK * REGISTERS) : 0;
+  static constexpr bool pads = false, by_columns = BY_COLUMNS;
 
   template <class Body, class... Operands>
   static MANYMAT_FN void run(Range range, Body body, const Operands&... operands) {
@@ -59,14 +67,14 @@ struct GpuSchedule {
   template <class Op>
   static MANYMAT_FN void start_load(const Op& op, int64 first, int count) {
     if constexpr (is_staged<Op>)
-      if constexpr (Op::is_read) stage<Op>().start_load(op.batch, first, count);
+      if constexpr (Op::is_read) stage<Op>().start_load(op, first, count);
   }
 
   template <class Op>
   static MANYMAT_FN void store(const Op& op, int64 first, int count) {
     if constexpr (is_staged<Op>)
       if constexpr (Op::is_written)
-        if (op.batch.data) stage<Op>().store(op.batch, first, count);
+        if (op.batch.data) stage<Op>().store(op, first, count);
   }
 
   template <class Op>
@@ -79,8 +87,8 @@ struct GpuSchedule {
 
   template <class Op>
   static MANYMAT_FN auto in_place(const Op& op, int64 problem, bool exists) {
-    if (exists && op.is_wanted()) return op.view(problem);
-    return op.view_of_sink(reinterpret_cast<typename Op::Element*>(&spare_results));
+    if (exists && op.is_wanted()) return op.present(op.view(problem));
+    return op.present(op.view_of_sink(reinterpret_cast<typename Op::Element*>(&spare_results)));
   }
   static MANYMAT_FN T in_place(const Scalar<T>& scalar, int64 problem, bool exists) {
     return exists ? scalar.of(problem) : T{};

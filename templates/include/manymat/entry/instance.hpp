@@ -1,23 +1,52 @@
 // One compiled instance of a kernel, as the generated C++ launchers see it.
-// A launcher needs only this declaration; instances/<routine>.cpp compiles the definitions.
+// A launcher needs only these declarations; instances/<routine>.cpp compiles the definitions.
 #pragma once
 
 #include <manymat/entry/operand.hpp>
 
-// Narrows a build to some orders, such as (n <= 4 || n == 16). Others go to a later dispatch row.
-#ifndef MANYMAT_BUILDS_DIM
-#define MANYMAT_BUILDS_DIM(n) true
-#endif
-
 namespace manymat {
 
-// A launcher returns 0, the GPU runtime's error code, or one of these.
-constexpr int missing_workspace = -1, crews_too_large = -2, beyond_limits = -3;
+// What one launch, or one CPU thread, is given.
+struct Share {
+  Range range;
+  Crews crews;
+  char* workspace;         // that of the range's first problem
+  int64 workspace_stride;  // in bytes; 0 if the problems take turns with it
+};
 
 template <class Kernel>
 struct Instance {
-  static constexpr bool is_built = Kernel::dim == DYNAMIC || MANYMAT_BUILDS_DIM(Kernel::dim);
-  static int launch(typename Kernel::Args args, void* stream);
+  // Takes the routine's Args. Returns the GPU runtime's error code, 0 for success.
+  static int start(const void* args, const Share& share, void* stream);
 };
+
+// What a launcher chooses.
+struct Choice {
+  const char* name;
+  int block, problems;  // a block's threads, and the problems that it takes
+  bool has_crew;
+  int64 workspace_bytes;  // for each problem
+  int (*start)(const void* args, const Share& share, void* stream);
+};
+
+constexpr int workspace_alignment = 128;
+constexpr int64 more_than_any_memory = int64(1) << 50;  // a cap that keeps sums from overflowing
+
+constexpr int64 aligned_bytes(int64 entries, int entry_bytes) {
+  const int64 bytes =
+      (entries < more_than_any_memory ? entries : more_than_any_memory) * entry_bytes;
+  return (bytes + workspace_alignment - 1) / workspace_alignment * workspace_alignment;
+}
+
+template <class Kernel>
+Choice choice_of(typename Kernel::Args args, const char* name) {
+  int64 bytes = 0;
+  Kernel::each_workspace(args, [&](auto& batch, int64 rows, int64 columns) {
+    bytes += aligned_bytes(rows * columns, batch.entry_bytes);
+  });
+  using Schedule = typename Kernel::Schedule;
+  return {name,  Schedule::block,        Schedule::problems, Kernel::has_crew,
+          bytes, Instance<Kernel>::start};
+}
 
 }  // namespace manymat

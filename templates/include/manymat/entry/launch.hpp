@@ -1,4 +1,4 @@
-// Starts an instance on a whole batch, from C++.
+// Starts an instance on a share of a batch, from C++.
 #pragma once
 
 #include <manymat/entry/instance.hpp>
@@ -6,23 +6,23 @@
 namespace manymat {
 
 template <class Kernel>
-int Instance<Kernel>::launch(typename Kernel::Args args, void* stream) {
-  if constexpr (is_built) {
-    if (!Kernel::has_workspace(args)) return missing_workspace;
-    using Schedule = typename Kernel::Schedule;
-    const int64 crew = Kernel::crew_size(args);
-    // HIP counts a launch's threads in 32 bits.
-    constexpr int64 most = (int64(1) << 30) / Schedule::block * Schedule::problems;
-    if (crew > 1 && (args.range.end - args.range.first) > most / crew) return crews_too_large;
-    const Range whole = args.range;
-    for (int64 first = whole.first; first < whole.end; first += most) {
-      const int64 count = whole.end - first < most ? whole.end - first : most;
-      args.range = {first, first + count};
-      const unsigned blocks = unsigned((count + Schedule::problems - 1) / Schedule::problems);
-      if (const int error = platform::start<Kernel>(args, blocks * crew, stream)) return error;
-    }
-  }
-  return 0;
+int Instance<Kernel>::start(const void* given, const Share& share, void* stream) {
+  auto args = *static_cast<const typename Kernel::Args*>(given);
+  args.range = share.range;
+  if constexpr (Kernel::has_crew) args.crews = share.crews;
+
+  // Kernels count from the batch's first problem, not the share's.
+  int64 address =
+      reinterpret_cast<int64>(share.workspace) - share.range.first * share.workspace_stride;
+  Kernel::each_workspace(args, [&](auto& batch, int64 rows, int64 columns) {
+    batch = {reinterpret_cast<const void*>(address), false,
+             share.workspace_stride / batch.entry_bytes, columns, 1};
+    address += aligned_bytes(rows * columns, batch.entry_bytes);
+  });
+
+  constexpr int problems = Kernel::Schedule::problems;
+  const int64 blocks = (share.range.end - share.range.first + problems - 1) / problems;
+  return platform::start<Kernel>(args, unsigned(blocks * share.crews.size), stream);
 }
 
 }  // namespace manymat

@@ -23,12 +23,16 @@ struct Crews {
 // One operand of every problem. Strides count elements.
 template <class T>
 struct Batch {
+  static constexpr int entry_bytes = sizeof(T);
+
   const void* data;  // null for an output that nobody wants
-  int64 indirect;    // whether `data` is an array of pointers
+  // 0 if `data` is the first entry. If it is an array of pointers, 1 plus the number of entries
+  // from each pointer to its problem's first.
+  int64 indirect;
   int64 batch_stride, row_stride, column_stride;
 
   MANYMAT_FN T* operator[](int64 problem) const {
-    return indirect ? static_cast<T* const*>(data)[problem * batch_stride]
+    return indirect ? static_cast<T* const*>(data)[problem * batch_stride] + (indirect - 1)
                     : const_cast<T*>(static_cast<const T*>(data)) + problem * batch_stride;
   }
 };
@@ -51,6 +55,12 @@ struct Scalar {
   }
 };
 
+// Whether an instance with this schedule and DIM takes a size.
+template <class Schedule>
+MANYMAT_CONSTEXPR bool fits(int size, int dim) {
+  return Schedule::pads ? size <= dim : size == dim;
+}
+
 enum class Intent { in, out, inout, work };
 
 // A batch with its intent and extents. Operands with the same BUFFER share their on-chip copy.
@@ -59,10 +69,12 @@ struct Operand {
   using Element = T;
   static constexpr bool is_read = INTENT == Intent::in || INTENT == Intent::inout;
   static constexpr bool is_written = INTENT == Intent::out || INTENT == Intent::inout;
+  static constexpr bool is_padded = false;
   static constexpr int buffer = BUFFER, fixed_rows = M, fixed_columns = N;
 
   Batch<T> batch;
   int rows, columns;
+  int given_rows, given_columns;  // the caller's, which padding.hpp lets be less
 
   MANYMAT_FN View<T, M, N> view(int64 problem) const {
     return {batch[problem], rows, columns, batch.row_stride, batch.column_stride};
@@ -70,11 +82,16 @@ struct Operand {
   MANYMAT_FN bool is_wanted() const { return M != 1 || N != 1 || batch.data; }
   // A view whose entries are all `sink`, for results that have nowhere to go.
   MANYMAT_FN View<T, M, N> view_of_sink(T* sink) const { return {sink, rows, columns, 0, 0}; }
+  // A view of it, as the algorithm should see it.
+  template <class Inner>
+  static MANYMAT_FN Inner present(const Inner& inner) {
+    return inner;
+  }
 };
 
 template <Intent INTENT, int BUFFER, int M, int N, class T>
 MANYMAT_FN Operand<INTENT, BUFFER, T, M, N> operand(const Batch<T>& batch, int rows, int columns) {
-  return {batch, M == DYNAMIC ? rows : M, N == DYNAMIC ? columns : N};
+  return {batch, M == DYNAMIC ? rows : M, N == DYNAMIC ? columns : N, rows, columns};
 }
 
 }  // namespace manymat

@@ -4,6 +4,7 @@
 // What both need comes first: run-time builds paste each header in once, ignoring #ifdef.
 #include <manymat/core/team.hpp>
 #include <manymat/entry/operand.hpp>
+#include <manymat/entry/padding.hpp>
 
 #ifdef MANYMAT_GPU
 #include <manymat/entry/gpu_schedule.hpp>

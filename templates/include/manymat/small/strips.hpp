@@ -2,10 +2,16 @@
 // The schedule has staged a small one in shared memory. A larger one passes through it in strips.
 #pragma once
 
+#include <manymat/core/padded.hpp>
 #include <manymat/core/team.hpp>
 #include <manymat/core/view.hpp>
 
 namespace manymat {
+
+template <class Team, class Matrix>
+constexpr bool moves_in_strips =
+    Team::size > 1 && Team::per_block == 1 &&
+    Matrix::fixed_rows* Matrix::fixed_rows * sizeof(typename Matrix::Value) > largest_staged_bytes;
 
 // The rows that are on chip.
 template <class Matrix, bool IS_ALL>
@@ -19,7 +25,7 @@ struct Strip {
 
 namespace detail {
 // Each group takes whole lines of the matrix's memory, which are at most LENGTH long.
-template <int LENGTH, bool WRITES = false, class Team, class Part, class T>
+template <int LENGTH, bool WRITES, class Team, class Part, class T>
 MANYMAT_FN void move_strip(const Team& team, const Part& part, const View<T>& staged) {
   const bool down = walks_down(part);
   const auto far = transposed_if(down, part);
@@ -42,29 +48,53 @@ MANYMAT_FN void move_strip(const Team& team, const Part& part, const View<T>& st
   }
 }
 
-template <bool WRITES, class Team, class Matrix, class Body>
+// Moves as many rows of a as `staged` has, from row `top` on.
+template <bool WRITES, class Team, class Matrix, class T>
+MANYMAT_FN void move_rows(const Team& team, const Matrix& a, int top, const View<T>& staged) {
+  constexpr int N = Matrix::fixed_rows;
+  move_strip<N, WRITES>(team, a.block(top, 0, staged.rows, N), staged);
+}
+template <bool WRITES, class Team, class Inner, Filling FILLING, class T>
+MANYMAT_FN void move_rows(const Team& team, const PaddedView<Inner, FILLING>& a, int top,
+                          const View<T>& staged) {
+  constexpr int N = Inner::fixed_rows;
+  if (!WRITES && a.left) {
+    MANYMAT_ROLLED
+    for (int i = team.group(); i < staged.rows; i += Team::groups) {
+      MANYMAT_ROLLED
+      for (int j = team.lane(); j < (top + i < a.top ? N : a.left); j += Team::lanes)
+        staged(i, j) = a.padding(top + i, j);
+    }
+  }
+  const int skipped = max_of(0, a.top - top), height = staged.rows - skipped;
+  if (height > 0)
+    move_strip<N, WRITES>(team, a.inner.block(top + skipped - a.top, 0, height, N - a.left),
+                          staged.block(skipped, a.left, height, N - a.left));
+}
+
+template <bool WRITES, bool BACKWARD = false, class Team, class Matrix, class Body>
 MANYMAT_FN void each_strip(const Team& team, const Matrix& a, Body body) {
   using T = typename Matrix::Value;
   constexpr int N = Matrix::fixed_rows, count = ceil_div(N * N * sizeof(T), largest_staged_bytes);
-  if constexpr (count == 1 || Team::size == 1 || Team::per_block > 1) {
+  if constexpr (!moves_in_strips<Team, Matrix>) {
     body(Strip<Matrix, true>{a, 0});
   } else {
     constexpr int height = ceil_div(N, count), stride = N | 1;
     auto& cells = team.template scratch<Array<T, height * stride>>();
     MANYMAT_ROLLED
-    for (int top = 0; top < N; top += height) {
+    for (int nth = 0; nth < count; nth++) {
+      const int top = (BACKWARD ? count - 1 - nth : nth) * height;
       const View<T> staged = {cells.items, min_of(height, N - top), N, stride, 1};
-      const auto part = a.block(top, 0, staged.rows, N);
       team.sync();
       if constexpr (!WRITES) {
-        move_strip<N>(team, part, staged);
+        move_rows<false>(team, a, top, staged);
         platform::finish_copies();
         team.sync();
       }
       body(Strip<View<T>, false>{staged, top});
       if constexpr (WRITES) {
         team.sync();
-        move_strip<N, true>(team, part, staged);
+        move_rows<true>(team, a, top, staged);
       }
     }
   }
@@ -72,9 +102,9 @@ MANYMAT_FN void each_strip(const Team& team, const Matrix& a, Body body) {
 }  // namespace detail
 
 // Calls body(strip) for strips that cover a. It reads, or writes, every entry that the strip has.
-template <class Team, class Matrix, class Body>
+template <bool BACKWARD = false, class Team, class Matrix, class Body>
 MANYMAT_FN void read_strips(const Team& team, const Matrix& a, Body body) {
-  detail::each_strip<false>(team, a, body);
+  detail::each_strip<false, BACKWARD>(team, a, body);
 }
 template <class Team, class Matrix, class Body>
 MANYMAT_FN void write_strips(const Team& team, const Matrix& a, Body body) {

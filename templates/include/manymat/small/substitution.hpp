@@ -25,19 +25,32 @@ class StoredFactors {
 
   template <Direction DIRECTION, int WINDOWS, class Body>
   MANYMAT_FN void sweep(Body body) const {
-    each_step<Team, N>([&](auto nth) {
-      const int k = DIRECTION == Direction::forward ? nth : N - 1 - nth;
-      body(SoloStep{k}, column(k));
-    });
+    constexpr bool backward = DIRECTION == Direction::backward;
+    // Several groups would each read a large matrix from global memory, perhaps across its grain.
+    if constexpr (Team::groups > 1 && moves_in_strips<Team, Matrix>) {
+      read_strips<backward>(Team{}, lu_.transposed(), [&](const auto& strip) {
+        MANYMAT_ROLLED
+        for (int nth = 0; nth < strip.rows.rows; nth++) {
+          const int k = strip.top + (backward ? strip.rows.rows - 1 - nth : nth);
+          body(SoloStep{k}, column([&](int i) { return strip(k, i); }));
+        }
+      });
+    } else {
+      each_step<Team, N>([&](auto nth) {
+        const int k = backward ? N - 1 - nth : nth;
+        body(SoloStep{k}, column([&](int i) -> Value { return lu_(i, k); }));
+      });
+    }
   }
   MANYMAT_FN Value diagonal(int k) const { return lu_(k, k); }
 
  private:
   Matrix lu_;
 
-  MANYMAT_FN Column column(int k) const {
+  template <class Entry>
+  MANYMAT_FN Column column(Entry entry) const {
     Column entries{};
-    rows.each([&](int r) { entries[r] = lu_(rows.number(r), k); });
+    rows.each([&](int r) { entries[r] = entry(rows.number(r)); });
     return entries;
   }
 };

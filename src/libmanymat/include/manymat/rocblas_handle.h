@@ -1,0 +1,64 @@
+// rocBLAS's names for manymat's types and handle. Include rocsolver_compat.h.
+#ifndef MANYMAT_ROCBLAS_HANDLE_H
+#define MANYMAT_ROCBLAS_HANDLE_H
+
+#include "handle.h"
+
+typedef manymat_int rocblas_int;
+typedef manymat_stride rocblas_stride;
+typedef manymat_float_complex rocblas_float_complex;
+typedef manymat_double_complex rocblas_double_complex;
+typedef manymat_status rocblas_status;
+typedef manymat_operation rocblas_operation;
+typedef manymat_fill rocblas_fill;
+typedef manymat_diagonal rocblas_diagonal;
+typedef manymat_side rocblas_side;
+typedef manymat_pointer_mode rocblas_pointer_mode;
+typedef manymat_handle rocblas_handle;
+
+#define rocblas_status_success manymat_status_success
+#define rocblas_status_invalid_handle manymat_status_invalid_handle
+#define rocblas_status_not_implemented manymat_status_not_implemented
+#define rocblas_status_invalid_pointer manymat_status_invalid_pointer
+#define rocblas_status_invalid_size manymat_status_invalid_size
+#define rocblas_status_memory_error manymat_status_memory_error
+#define rocblas_status_internal_error manymat_status_internal_error
+#define rocblas_status_size_query_mismatch manymat_status_size_query_mismatch
+#define rocblas_status_size_increased manymat_status_size_increased
+#define rocblas_status_size_unchanged manymat_status_size_unchanged
+#define rocblas_status_invalid_value manymat_status_invalid_value
+#define rocblas_status_check_numerics_fail manymat_status_check_numerics_fail
+#define rocblas_operation_none manymat_operation_none
+#define rocblas_operation_transpose manymat_operation_transpose
+#define rocblas_operation_conjugate_transpose manymat_operation_conjugate_transpose
+#define rocblas_fill_upper manymat_fill_upper
+#define rocblas_fill_lower manymat_fill_lower
+#define rocblas_diagonal_non_unit manymat_diagonal_non_unit
+#define rocblas_diagonal_unit manymat_diagonal_unit
+#define rocblas_side_left manymat_side_left
+#define rocblas_side_right manymat_side_right
+#define rocblas_pointer_mode_host manymat_pointer_mode_host
+#define rocblas_pointer_mode_device manymat_pointer_mode_device
+
+// No routine returns or accepts these.
+#define rocblas_status_perf_degraded ((manymat_status)7)
+#define rocblas_status_continue ((manymat_status)12)
+#define rocblas_fill_full ((manymat_fill)123)
+#define rocblas_side_both ((manymat_side)143)
+
+#define rocblas_create_handle manymat_create_handle
+#define rocblas_destroy_handle manymat_destroy_handle
+#define rocblas_set_stream manymat_set_stream
+#define rocblas_get_stream(handle, stream) manymat_get_stream(handle, (void**)(stream))
+#define rocblas_set_pointer_mode manymat_set_pointer_mode
+#define rocblas_get_pointer_mode manymat_get_pointer_mode
+#define rocblas_start_device_memory_size_query manymat_start_device_memory_size_query
+#define rocblas_stop_device_memory_size_query manymat_stop_device_memory_size_query
+#define rocblas_is_device_memory_size_query manymat_is_device_memory_size_query
+#define rocblas_set_device_memory_size manymat_set_device_memory_size
+#define rocblas_get_device_memory_size manymat_get_device_memory_size
+#define rocblas_set_workspace manymat_set_workspace
+#define rocblas_status_to_string manymat_status_to_string
+#define rocblas_initialize() ((void)0)
+
+#endif

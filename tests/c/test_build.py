@@ -1,0 +1,178 @@
+"""The library as people get it: built without Python, installed, and linked from C and C++."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+from elftools.elf.elffile import ELFFile
+
+from generator import c_interface
+from support import toolchains
+from support.c_library import make, sample_folder, specs
+from support.toolchains import ROOT
+
+STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror")
+# A = [[1, 1], [2, 4]] has U = [[2, 4], [0, -1]]. x runs backwards, so b is (3, 5).
+PORTED_OUTPUT = "2 2; 0 2; -5 11.5; -7.5 -62; 2\n"
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def exported(folder):
+    with open(folder / "libmanymat.so", "rb") as file:
+        symbols = ELFFile(file).get_section_by_name(".dynsym").iter_symbols()
+        return {s.name for s in symbols if s["st_shndx"] != "SHN_UNDEF" and s.name}
+
+
+def declared(folder):
+    text = "".join(
+        (folder / "include" / name).read_text() for name in ("manymat.h", "manymat/handle.h")
+    )
+    return {
+        name: [word.split()[-1].rstrip("[]") for word in parameters.split(",")]
+        for name, parameters in re.findall(r"\nMANYMAT_API [^(]*?(\w+)\((.*?)\);", text, re.DOTALL)
+    }
+
+
+@pytest.fixture
+def prefix(tmp_path):
+    """An installed copy, since moved to a path with a space."""
+    make("install", f"BUILD={sample_folder().relative_to(ROOT)}", f"PREFIX={tmp_path}/it's first")
+    return (tmp_path / "it's first").rename(tmp_path / "my prefix")
+
+
+def test_exports_are_what_the_header_declares(library):
+    missing = {
+        f"manymat_{name}{form.suffix}"
+        for spec in specs().values()
+        for dtype in spec.dtypes
+        if spec.c and not library.has(spec.name, dtype)
+        for name in c_interface.names(spec, dtype)
+        for form in c_interface.forms(spec)
+    }
+    assert exported(library.folder) == declared(library.folder).keys() - missing
+
+
+# From ROCm 6's manuals, in manymat's spelling.
+SIGNATURES = {
+    "sgetf2_strided_batched": "m n A lda strideA ipiv strideP info batch_count",
+    "dgetrf_npvt_batched": "m n A lda info batch_count",
+    "cgetrs_batched": "trans n nrhs A lda ipiv strideP B ldb batch_count",
+    "zgesv": "n nrhs A lda ipiv B ldb info",
+    "sgetri_outofplace_batched": "n A lda ipiv strideP C ldc info batch_count",
+    "dtrtri_strided_batched": "uplo diag n A lda strideA info batch_count",
+    "cgeqrf_batched": "m n A lda tau strideP batch_count",
+    "zgeqrf_ptr_batched": "m n A lda tau batch_count",
+    "sorgqr": "m n k A lda tau",
+    "zunmqr": "side trans m n k A lda tau C ldc",
+    "dgels": "trans m n nrhs A lda B ldb info",
+    "cposv_batched": "uplo n nrhs A lda B ldb info batch_count",
+    "strsv_strided_batched": "uplo trans diag n A lda strideA x incx stridex batch_count",
+    "dtrsm": "side uplo trans diag m n alpha A lda B ldb",
+    "ctrmm_batched": "side uplo trans diag m n alpha A lda B ldb C ldc batch_count",
+    "zgemm": "transa transb m n k alpha A lda B ldb beta C ldc",
+    "sgemv_batched": "trans m n alpha A lda x incx beta y incy batch_count",
+    "daxpy": "n alpha x incx y incy",
+    "icamax_strided_batched": "n x incx stridex batch_count position",
+}
+
+
+def test_signatures_are_rocms(library):
+    found = declared(library.folder)
+    assert {name: " ".join(found[f"manymat_{name}"][1:]) for name in SIGNATURES} == SIGNATURES
+
+
+def test_example_with_pkg_config(prefix, tmp_path):
+    toolchains.require(shutil.which("pkg-config"), "pkg-config")
+    environment = os.environ | {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
+    environment["LD_LIBRARY_PATH"] = str(prefix / "lib")
+
+    def output_of(compiler, source, package):
+        flags = shlex.split(run("pkg-config", "--cflags", "--libs", package, env=environment))
+        run(*compiler, *STRICT, source, *flags, "-o", tmp_path / "program")
+        return run(tmp_path / "program", env=environment)
+
+    as_c, as_cxx = ("cc", "-std=c99"), ("c++", "-std=c++11", "-x", "c++")
+    assert output_of(as_c, ROOT / "examples/solve.c", "manymat") == "solved 1000 of 1000 systems\n"
+    for compiler in (as_c, as_cxx):
+        assert output_of(compiler, ROOT / "tests/c/ported.c", "manymat-rocsolver") == PORTED_OUTPUT
+
+
+def test_example_with_cmake(prefix, tmp_path):
+    cmake = toolchains.require(shutil.which("cmake"), "cmake")
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.16)
+        project(user C)
+        find_package(manymat 0.1 REQUIRED)
+        add_executable(solve "{ROOT}/examples/solve.c")
+        target_link_libraries(solve manymat::manymat)
+        add_executable(ported "{ROOT}/tests/c/ported.c")
+        target_link_libraries(ported manymat::rocsolver)""")
+    run(cmake, "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run(cmake, "--build", tmp_path / "build")
+    assert run(tmp_path / "build/solve") == "solved 1000 of 1000 systems\n"
+    assert run(tmp_path / "build/ported") == PORTED_OUTPUT
+
+
+def test_build_is_incremental_and_needs_no_python(tmp_path):
+    for name in ("generated", "templates/include", "src/libmanymat"):
+        shutil.copytree(
+            ROOT / name, tmp_path / "a b" / name, ignore=shutil.ignore_patterns("*.py*")
+        )
+    for name in ("Makefile", "pyproject.toml"):
+        shutil.copy(ROOT / name, tmp_path / "a b")
+
+    def compiled(*settings):
+        output = make("-C", tmp_path / "a b", "lib", "PYTHON=false", "OPTIMISE=-O0", *settings)
+        return set(re.findall(r"compile build/cpu/(.*)\.o", output))
+
+    assert {"instances/axpy.s1", "c/axpy", "runtime/call"} <= compiled("ROUTINES=axpy", "DTYPES=s")
+    assert compiled("ROUTINES=axpy", "DTYPES=s") == set()
+    glue = {"c/axpy", "launchers/axpy"}
+    assert compiled("ROUTINES=axpy", "DTYPES=sd") == {"instances/axpy.d1", *glue}
+    (tmp_path / "a b/templates/include/manymat/axpy.hpp").touch()
+    assert compiled("ROUTINES=axpy", "DTYPES=d") == {"instances/axpy.d1", *glue}
+    assert {name for name in exported(tmp_path / "a b/build/cpu") if "axpy" in name} == {
+        f"manymat_daxpy{suffix}" for suffix in c_interface.FORMS
+    }
+    output = make("-C", tmp_path / "a b", "install", f"DESTDIR={tmp_path}", "PREFIX=/opt")
+    assert "compile" not in output
+    assert (tmp_path / "opt/lib/libmanymat.so").exists()
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("TARGET=gpu", "use hip, cuda or cpu"),
+        ("ROUTINES=getrf,gertf", "ROUTINES has gertf; choose from"),
+        ("DTYPES=float", "use some of the letters sdcz"),
+        ("CXX=no-such-compiler", "needs no-such-compiler"),
+    ],
+)
+def test_bad_setting(tmp_path, setting, message):
+    assert message in make("lib", f"BUILD={tmp_path}/build", setting, succeeds=False)
+    assert not (tmp_path / "build").exists()
+
+
+@pytest.mark.parametrize(("target", "arch"), [("hip", "gfx90a"), ("cuda", "sm_90")])
+def test_gpu_library_compiles_and_links(request, target, arch):
+    """A subset, with both kinds of padding. A sweep builds it all."""
+    if not (request.config.getoption("every_target") or request.config.getoption("sweep")):
+        pytest.skip("needs --every-target")
+    if target == "hip":
+        toolchains.hipcc()
+    elif not shutil.which("nvcc"):
+        pytest.skip("nvcc is missing")
+    subset = () if request.config.getoption("sweep") else ("ROUTINES=getri,geqrf,iamax", "DTYPES=s")
+    folder = ROOT / "build/sample" / target
+    make("lib", f"TARGET={target}", f"ARCH={arch}", f"BUILD={folder.relative_to(ROOT)}", *subset)
+    assert "manymat_sgeqrf_ptr_batched" in exported(folder)
+    assert exported(folder) <= declared(folder).keys()
+    assert arch.encode() in (folder / "libmanymat.so").read_bytes()
