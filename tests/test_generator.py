@@ -125,6 +125,21 @@ MISTAKES = [
     ("doc: The factors", "transposed_if: {tran: [T]}\n    doc: A", "no option 'tran'", "'trans'?"),
     ("doc: The factors", "transposed_if: {trans: [H]}\n    doc: A", "not a letter", "N"),
     ("doc: The row", "transposed_if: {trans: [T]}\n    doc: A", "not always a matrix", "remove"),
+    ("doc: The factors", "triangle: [trans]\n    doc: A", "to have the letters LU", "remove"),
+    ("doc: The factors", "ignored_if_zero: b\n    doc: A", "not an operand with a", "remove"),
+    ("streamed: {", "streamed: {pad: bound, ", "only a kernel with DIMs", "remove"),
+    ("special: {nrhs: 1}", "special: {nrhs: 2}", "no special size but 1", "use 'bound'"),
+    ("buckets: getrf", "buckets: getfr", "no spec 'getfr' has buckets", "'getrf'?"),
+    ("buckets: getrf", "buckets: {cpu: {smal: [4]}}", "not a kernel with `pad`", "'small'?"),
+    ("buckets: getrf", "buckets: {cpus: {small: [4]}}", "unknown key 'cpus'", "'cpu'?"),
+    ("buckets: getrf", "buckets: {cpu: {small: [4-8]}}", "not a range", "first..last"),
+    ("follows: rocsolver", "follows: cublas", "cannot be 'cublas'", "'rocblas'"),
+    ("follows: rocsolver", "follows: rocblas, size: [n]", "unknown key 'size'", "'sizes'?"),
+    ("follows: rocsolver", "follows: rocblas, sizes: [n, n]", "each of n, nrhs once", "list n"),
+    ("follows: rocsolver", "follows: rocblas, idle_if_zero: [m]", "not one of the sizes", "nrhs"),
+    ("follows: rocsolver", "follows: rocblas, shape_of: b", "not a matrix with", "remove"),
+    ("follows: rocsolver", 'follows: rocblas, names: ["?getrf"]', "'sgetrf' already", "rename"),
+    ("  trans:\n    letters: [N, T, C]", "  trans:\n    letters: [N, H]", "no C enum", "NTC"),
 ]
 
 
@@ -188,16 +203,27 @@ def test_docs_stay_text(project):
     assert f"  // {text} .\n" in (project.output / "kernels/getrs.hip").read_text(encoding="utf-8")
 
 
+def instances_of(project, folder, schedule):
+    """The DIMs, and any padding, of getrs's float instances for one right-hand side."""
+    text = (project.output / folder / "getrs.cpp").read_text()
+    pattern = rf"(?:DIMS_(\w+)\(.*float|<float, (\d+)), 1, (With)?\S* ?{schedule}"
+    return ["".join(groups) for groups in re.findall(pattern, text)]
+
+
 def test_rows_that_share_an_instance_compile_it_once(project):
     narrower = FIRST_ROW.replace("n: 1..8", "n: 3..4, nrhs: 1..9")
     project.spec.write_text(GETRS.replace(FIRST_ROW, f"{narrower}\n    - {FIRST_ROW}"))
     assert project.generate() == 0
-    instances = (project.output / "instances/getrs.cpp").read_text()
-    spans = re.findall(r"DIMS_(\w+)\(.*float, 1, GpuSchedule<float, 1,", instances)
-    assert spans == ["3_4", "1_2", "5_8"]
-    assert (
-        "1 <= args.nrhs && args.nrhs <= 9" in (project.output / "launchers/getrs.cpp").read_text()
+    assert instances_of(project, "launchers", "GpuSchedule<float, 1,") == ["3_4", "1_8"]
+    assert instances_of(project, "instances", "GpuSchedule<float, 1,") == ["3_4", "1_2", "5_8"]
+
+
+def test_sizes_between_buckets_are_padded(project):
+    project.spec.write_text(
+        GETRS.replace("buckets: getrf", "buckets: {cpu: {small: [1..3, 9, 10]}}")
     )
+    assert project.generate() == 0
+    assert instances_of(project, "launchers", "CpuSchedule") == ["1_3", "9With", "10", "64With"]
 
 
 @given(st.lists(st.sampled_from([*"[](),?. -9²T", "in ", "min", "n", "..", "9" * 11])).map("".join))
