@@ -32,7 +32,7 @@ sweep: $(call environment,test) ## test every DIM; narrow it with ARGS="--device
 	$(PY) -m pytest -n auto --sweep $(ARGS)
 
 lib: ## build the C library; TARGET=hip, cuda or cpu
-install: ## install the C library in PREFIX
+install: $(filter lib,$(MAKECMDGOALS)) ## install the C library in PREFIX
 lib install:
 	@$(MAKE) --no-print-directory $(ALL_CORES) -f src/libmanymat/library.mk $@
 

@@ -54,6 +54,11 @@ def names(routine: Routine, dtype: str) -> list[str]:
     return [pattern.replace("?", LETTERS[dtype]) for pattern in patterns]
 
 
+def symbols(routine: Routine, dtype: str) -> list[str]:
+    """Without the prefix."""
+    return [name + form.suffix for name in names(routine, dtype) for form in forms(routine)]
+
+
 def shaped(routine: Routine) -> Operand | None:
     """The matrix whose rows and columns, as callers pass it, are the first two sizes."""
     return next((o for o in routine.operands if o.name == _interface(routine).shape_of), None)

@@ -71,7 +71,15 @@ def check_interface(document: Document, routine: Routine, c: CInterface) -> None
     for limit in c.limits:
         require("limits", (*limit.lesser.dims, *limit.greater.dims), routine.dims, "a dim")
     for form in forms:
-        names = ["handle", "call", *c_interface.parameter_names(routine, form)]
+        names = [
+            "handle",
+            "call",
+            "choose",
+            "flat",
+            "run",
+            "table",
+            *c_interface.parameter_names(routine, form),
+        ]
         name, count = collections.Counter(names).most_common(1)[0]
         if count > 1:
             document.fail(("c",), f"'{name}' would mean two things in C", "rename one of them")
@@ -88,6 +96,9 @@ def load_buckets(
             location: Location = ("buckets", target, name)
             if name in padded:
                 last = max(span.last for span in kernels[name].dims.values())
+                if not is_borrowed and any(s.first < 1 or s.last > last for s in spans):
+                    cause = f"kernel '{name}' has DIMs only from 1 to {last}"
+                    document.fail(location, cause, "remove the other sizes")
                 sizes = (n for n in range(1, last + 1) if any(n in span for span in spans))
                 found[target][name] = tuple(sizes)
             elif not is_borrowed:

@@ -47,7 +47,7 @@ def load_routines(specs: Path, include: Path) -> list[Routine]:
     symbols: set[str] = set()
     for routine in routines:
         for dtype in routine.dtypes if routine.c else ():
-            for name in c_interface.names(routine, dtype):
+            for name in c_interface.symbols(routine, dtype):
                 loaded[routine.name].require_new(name, symbols, ("c",))
                 symbols.add(name)
     return routines
@@ -227,8 +227,12 @@ class _Spec:
         if entry.pad and (not dims or entry.crew or entry.workspace or entry.up_to):
             cause = "only a kernel with DIMs, and no crew, workspace or up_to, can be padded"
             self.document.fail((*location, "pad"), cause, "remove this key")
-        if entry.pad == "identity" and (len(dims) > 1 or {*entry.special.values()} - {1}):
-            cause = "an identity pads a kernel with one DIM, and no special size but 1"
+        if entry.pad == "identity" and (
+            len(dims) > 1 or entry.thread_each or {*entry.special.values()} - {1}
+        ):
+            cause = (
+                "an identity pads a kernel with one DIM, no thread_each, and no special size but 1"
+            )
             self.document.fail((*location, "pad"), cause, "tie the others to it, or use 'bound'")
         workspace = tuple(Operand(work, array) for work, array in entry.workspace.items())
         return Kernel(

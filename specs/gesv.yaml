@@ -12,7 +12,7 @@ operands:
     doc: The row exchanges, as from getrf.
   b:
     type: inout T[n, nrhs?]
-    doc: The right-hand sides, or a single one as a 1-D array; overwritten by X where info is 0.
+    doc: The right-hand sides; overwritten by X where info is 0.
   info:
     type: out int32
     doc: 0, or the position of the first zero pivot, from 1.

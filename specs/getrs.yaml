@@ -17,7 +17,7 @@ operands:
     doc: The row exchanges from getrf.
   b:
     type: inout T[n, nrhs?]
-    doc: The right-hand sides, or a single one as a 1-D array; overwritten by X.
+    doc: The right-hand sides; overwritten by X.
 kernels:
   small: {dim: {n: 1..64}, special: {nrhs: 1}, pad: identity, launch_bounds: 512}
   streamed: {launch_bounds: 32}

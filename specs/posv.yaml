@@ -14,7 +14,7 @@ operands:
     doc: A's triangle; overwritten by the factor.
   b:
     type: inout T[n, nrhs?]
-    doc: The right-hand sides, or a single one as a 1-D array; overwritten by X if `info` is 0.
+    doc: The right-hand sides; overwritten by X if `info` is 0.
   info:
     type: out int32
     doc: 0, or the order of the first leading block that is not positive definite and finite.

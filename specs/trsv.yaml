@@ -26,7 +26,7 @@ operands:
   x:
     type: inout T[n]
     ignored_if_zero: alpha
-    doc: b, with any stride; overwritten by the solution.
+    doc: The right-hand side b; overwritten by the solution.
 kernels:
   small: {dim: {n: 1..32}, launch_bounds: 128}
   streamed: {launch_bounds: 128}

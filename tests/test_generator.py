@@ -133,6 +133,8 @@ MISTAKES = [
     ("buckets: getrf", "buckets: {cpu: {smal: [4]}}", "not a kernel with `pad`", "'small'?"),
     ("buckets: getrf", "buckets: {cpus: {small: [4]}}", "unknown key 'cpus'", "'cpu'?"),
     ("buckets: getrf", "buckets: {cpu: {small: [4-8]}}", "not a range", "first..last"),
+    ("buckets: getrf", "buckets: {cpu: {small: [65]}}", "only from 1 to 64", "remove"),
+    ("follows: rocsolver", 'follows: rocblas, names: ["?a", "?a_batched"]', "already", "rename"),
     ("follows: rocsolver", "follows: cublas", "cannot be 'cublas'", "'rocblas'"),
     ("follows: rocsolver", "follows: rocblas, size: [n]", "unknown key 'size'", "'sizes'?"),
     ("follows: rocsolver", "follows: rocblas, sizes: [n, n]", "each of n, nrhs once", "list n"),

@@ -86,7 +86,7 @@ def cho_solve(
     c : (..., n, n) T, in
         The Cholesky factor.
     b : (..., n, nrhs) T, in
-        The right-hand sides.
+        The right-hand sides. A 1-D array stands for one column.
     uplo : one of L, U
         Whether c holds the lower or the upper triangle. The other is not used.
 

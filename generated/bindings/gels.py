@@ -143,7 +143,7 @@ def gels(
     b : (..., max(m, n), nrhs) T, inout
         B in its first rows; overwritten by X in its first rows. Below a least-squares solution lies
         a vector with the residual's norm. All NaN if the triangular factor's diagonal holds a zero
-        or is not finite.
+        or is not finite. A 1-D array stands for one column.
     trans : one of N, T, C
         op(A) is A, its transpose or its conjugate transpose.
 

@@ -99,7 +99,7 @@ def gesv(
     a : (..., n, n) T, inout
         The matrix; overwritten by its factors, as by getrf.
     b : (..., n, nrhs) T, inout
-        The right-hand sides, or a single one as a 1-D array; overwritten by X where info is 0.
+        The right-hand sides; overwritten by X where info is 0. A 1-D array stands for one column.
 
     Returns
     -------

@@ -87,7 +87,7 @@ def getrs(
     ipiv : (..., n) int32, in
         The row exchanges from getrf.
     b : (..., n, nrhs) T, inout
-        The right-hand sides, or a single one as a 1-D array; overwritten by X.
+        The right-hand sides; overwritten by X. A 1-D array stands for one column.
     trans : one of N, T, C
         Solve with A, its transpose or its conjugate transpose.
 

@@ -122,7 +122,7 @@ def lstsq(
     a : (..., m, n) T, in
         The matrix.
     b : (..., m, nrhs) T, in
-        The right-hand sides.
+        The right-hand sides. A 1-D array stands for one column.
     rcond : number or (...) T, in
         Singular values up to this times the largest count as 0.
 

@@ -90,7 +90,7 @@ def lu_solve(
     piv : (..., n) int32, in
         Its row exchanges.
     b : (..., n, nrhs) T, in
-        The right-hand sides.
+        The right-hand sides. A 1-D array stands for one column.
     trans : one of N, T, C
         Solve with A, its transpose or its conjugate transpose.
 

@@ -97,7 +97,7 @@ def posv(
     a : (..., n, n) T, inout
         A's triangle; overwritten by the factor.
     b : (..., n, nrhs) T, inout
-        The right-hand sides, or a single one as a 1-D array; overwritten by X if `info` is 0.
+        The right-hand sides; overwritten by X if `info` is 0. A 1-D array stands for one column.
     uplo : one of L, U
         Whether a holds the lower or the upper triangle. The other is not used.
 

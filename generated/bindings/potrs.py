@@ -83,7 +83,7 @@ def potrs(
     a : (..., n, n) T, in
         The factor from potrf.
     b : (..., n, nrhs) T, inout
-        The right-hand sides, or a single one as a 1-D array; overwritten by X.
+        The right-hand sides; overwritten by X. A 1-D array stands for one column.
     uplo : one of L, U
         Whether a holds the lower or the upper triangle. The other is not used.
 

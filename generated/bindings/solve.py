@@ -101,7 +101,7 @@ def solve(
     a : (..., n, n) T, in
         The matrix.
     b : (..., n, nrhs) T, in
-        The right-hand sides.
+        The right-hand sides. A 1-D array stands for one column.
 
     Returns
     -------

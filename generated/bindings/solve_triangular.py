@@ -107,7 +107,7 @@ def solve_triangular(
     a : (..., n, n) T, in
         The triangular matrix.
     b : (..., n, nrhs) T, in
-        The right-hand sides.
+        The right-hand sides. A 1-D array stands for one column.
     uplo : one of L, U
         Whether A is the lower or the upper triangle of a. The other is not used.
     trans : one of N, T, C

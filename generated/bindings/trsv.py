@@ -84,7 +84,7 @@ def trsv(
     a : (..., n, n) T, in
         The triangular matrix.
     x : (..., n) T, inout
-        b, with any stride; overwritten by the solution.
+        The right-hand side b; overwritten by the solution.
     uplo : one of L, U
         Whether A is the lower or the upper triangle of a. The other is not used.
     trans : one of N, T, C

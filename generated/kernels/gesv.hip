@@ -17,7 +17,7 @@ struct GesvArgs {
   Batch<T> a;
   // The row exchanges, as from getrf.
   Batch<int> ipiv;
-  // The right-hand sides, or a single one as a 1-D array; overwritten by X where info is 0.
+  // The right-hand sides; overwritten by X where info is 0.
   Batch<T> b;
   // 0, or the position of the first zero pivot, from 1.
   Batch<int> info;

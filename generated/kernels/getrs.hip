@@ -20,7 +20,7 @@ struct GetrsArgs {
   Batch<const T> a;
   // The row exchanges from getrf.
   Batch<const int> ipiv;
-  // The right-hand sides, or a single one as a 1-D array; overwritten by X.
+  // The right-hand sides; overwritten by X.
   Batch<T> b;
 };
 

@@ -17,7 +17,7 @@ struct PosvArgs {
   int64 uplo;  // 'L', 'U'
   // A's triangle; overwritten by the factor.
   Batch<T> a;
-  // The right-hand sides, or a single one as a 1-D array; overwritten by X if `info` is 0.
+  // The right-hand sides; overwritten by X if `info` is 0.
   Batch<T> b;
   // 0, or the order of the first leading block that is not positive definite and finite.
   Batch<int> info;

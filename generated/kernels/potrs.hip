@@ -18,7 +18,7 @@ struct PotrsArgs {
   int64 uplo;  // 'L', 'U'
   // The factor from potrf.
   Batch<const T> a;
-  // The right-hand sides, or a single one as a 1-D array; overwritten by X.
+  // The right-hand sides; overwritten by X.
   Batch<T> b;
 };
 

@@ -23,7 +23,7 @@ struct TrsvArgs {
   Scalar<T> alpha;
   // The triangular matrix.
   Batch<const T> a;
-  // b, with any stride; overwritten by the solution.
+  // The right-hand side b; overwritten by the solution.
   Batch<T> x;
 };
 

@@ -6,7 +6,7 @@ comma := ,
 words_of = $(subst $(comma), ,$(1))
 quoted = '$(subst ','\'',$(1))'
 
-# `make install` takes what was built last, with the settings that it had, unless told otherwise.
+# `make install` takes the newest build/<target>, with the settings that it had, unless told otherwise.
 ifeq ($(MAKECMDGOALS),install)
   built := $(wildcard $(foreach target,$(or $(TARGET),cpu cuda hip),build/$(target)/chosen.mk))
   BUILD ?= $(if $(built),$(patsubst %/chosen.mk,%,$(firstword $(shell ls -t $(built)))),build/$(or $(TARGET),cpu))
@@ -76,13 +76,16 @@ runtime := $(patsubst %,$(BUILD)/runtime/%.o,call handle scan device_$(kind) job
 objects := $(instances) $(glue) $(runtime)
 
 version := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+settings := TARGET ARCH ROUTINES DTYPES OPTIMISE OPENMP CXX NVCC HIPCC CXXFLAGS LDFLAGS
 soname := libmanymat.so.0
 headers := $(foreach folder,generated/c/include $(here)/include,$\
   $(patsubst $(folder)/%,%,$(shell find $(folder) -name '*.h')))
 
 .PHONY: lib install always
 .DELETE_ON_ERROR:
-lib: $(BUILD)/libmanymat.so $(headers:%=$(BUILD)/include/%) $(BUILD)/chosen.mk
+lib: $(BUILD)/libmanymat.so $(headers:%=$(BUILD)/include/%)
+	@printf '%s\n' $(foreach name,$(settings),$(call quoted,$(name) := $(subst $$,$$$$,$($(name))))) \
+	  > $(BUILD)/chosen.mk
 
 $(BUILD)/libmanymat.so: $(objects) $(BUILD)/link.txt $(here)/package/exports.map
 	@echo "link $@ for $(ARCH)"
@@ -117,22 +120,16 @@ $(BUILD)/compile.txt $(BUILD)/dtypes.txt $(BUILD)/link.txt: $(BUILD)/%.txt: alwa
 	@mkdir -p $(@D)
 	@printf '%s\n' $(call quoted,$(text.$*)) | cmp -s - $@ || printf '%s\n' $(call quoted,$(text.$*)) > $@
 
-ifeq ($(MAKECMDGOALS),lib)
-settings := TARGET ARCH ROUTINES DTYPES OPTIMISE OPENMP CXX NVCC HIPCC CXXFLAGS LDFLAGS
-$(BUILD)/chosen.mk: $(BUILD)/libmanymat.so always
-	@printf '%s\n' $(foreach name,$(settings),$(call quoted,$(name) := $(subst $$,$$$$,$($(name))))) > $@
-else
-$(BUILD)/chosen.mk: ;
-endif
-
-to = $(call quoted,$(DESTDIR)$(PREFIX)/$(1))
+# Not every shell expands the ~ in PREFIX=~/.local.
+to = $(call quoted,$(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(PREFIX:~%=%),$(PREFIX))/$(1))
 fill = sed 's/@VERSION@/$(version)/; s/@TARGET@/$(TARGET)/; s/@SONAME@/$(soname)/' $(here)/package/$(1).in
+put = $(1) > $(call to,$(2)) && chmod 644 $(call to,$(2)) &&
 install: lib
-	@install -d $(call to,lib/pkgconfig) $(call to,lib/cmake/manymat) $(call to,include)
+	@install -d $(foreach folder,lib/pkgconfig lib/cmake/manymat $(addprefix include/,$(dir $(headers))),$(call to,$(folder)))
 	@install -m 755 $(BUILD)/libmanymat.so $(call to,lib/$(soname))
 	@ln -sf $(soname) $(call to,lib/libmanymat.so)
-	@cp -R $(BUILD)/include/. $(call to,include)
-	@$(foreach name,manymat.pc manymat-rocsolver.pc,$(call fill,$(name)) > $(call to,lib/pkgconfig/$(name)) &&) true
+	@$(foreach name,$(headers),$(call put,cat $(BUILD)/include/$(name),include/$(name))) true
+	@$(foreach name,manymat.pc manymat-rocsolver.pc,$(call put,$(call fill,$(name)),lib/pkgconfig/$(name))) true
 	@$(foreach name,manymat-config.cmake manymat-config-version.cmake,$\
-	  $(call fill,$(name)) > $(call to,lib/cmake/manymat/$(name)) &&) true
-	@echo installed the $(TARGET) library in $(call to,)
+	  $(call put,$(call fill,$(name)),lib/cmake/manymat/$(name))) true
+	@echo installed $(BUILD) in $(call to,)

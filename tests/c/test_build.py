@@ -50,12 +50,11 @@ def prefix(tmp_path):
 
 def test_exports_are_what_the_header_declares(library):
     missing = {
-        f"manymat_{name}{form.suffix}"
+        f"manymat_{name}"
         for spec in specs().values()
         for dtype in spec.dtypes
         if spec.c and not library.has(spec.name, dtype)
-        for name in c_interface.names(spec, dtype)
-        for form in c_interface.forms(spec)
+        for name in c_interface.symbols(spec, dtype)
     }
     assert exported(library.folder) == declared(library.folder).keys() - missing
 
@@ -142,9 +141,11 @@ def test_build_is_incremental_and_needs_no_python(tmp_path):
     assert {name for name in exported(tmp_path / "a b/build/cpu") if "axpy" in name} == {
         f"manymat_daxpy{suffix}" for suffix in c_interface.FORMS
     }
-    output = make("-C", tmp_path / "a b", "install", f"DESTDIR={tmp_path}", "PREFIX=/opt")
-    assert "compile" not in output
-    assert (tmp_path / "opt/lib/libmanymat.so").exists()
+    install = ("make", "-C", tmp_path / "a b", "install", f"DESTDIR={tmp_path}", "PREFIX=~/opt")
+    assert "compile" not in run(*install, "HOME=/home", umask=0o077)
+    installed = list((tmp_path / "home/opt").rglob("*"))
+    assert tmp_path / "home/opt/lib/libmanymat.so" in installed
+    assert all(path.stat().st_mode & 0o004 for path in installed)
 
 
 @pytest.mark.parametrize(

@@ -342,8 +342,7 @@ MANYMAT_API manymat_status manymat_zgeqrf_ptr_batched(manymat_handle handle, man
 //
 // A (in and out; n x n): The matrix; overwritten by its factors, as by getrf.
 // ipiv (out; length n): The row exchanges, as from getrf.
-// B (in and out; n x nrhs): The right-hand sides, or a single one as a 1-D array; overwritten by X
-//   where info is 0.
+// B (in and out; n x nrhs): The right-hand sides; overwritten by X where info is 0.
 // info (out; one for each problem): 0, or the position of the first zero pivot, from 1.
 
 MANYMAT_API manymat_status manymat_sgesv(manymat_handle handle, manymat_int n, manymat_int nrhs,
@@ -703,7 +702,7 @@ MANYMAT_API manymat_status manymat_zgetri_outofplace_strided_batched(manymat_han
 // trans: Solve with A, its transpose or its conjugate transpose.
 // A (in; n x n): The factors from getrf.
 // ipiv (in; length n): The row exchanges from getrf.
-// B (in and out; n x nrhs): The right-hand sides, or a single one as a 1-D array; overwritten by X.
+// B (in and out; n x nrhs): The right-hand sides; overwritten by X.
 
 MANYMAT_API manymat_status manymat_sgetrs(manymat_handle handle, manymat_operation trans,
     manymat_int n, manymat_int nrhs, const float* A, manymat_int lda, const manymat_int* ipiv,
@@ -943,8 +942,7 @@ MANYMAT_API manymat_status manymat_zunmqr_strided_batched(manymat_handle handle,
 //
 // uplo: Whether a holds the lower or the upper triangle. The other is not used.
 // A (in and out; n x n): A's triangle; overwritten by the factor.
-// B (in and out; n x nrhs): The right-hand sides, or a single one as a 1-D array; overwritten by X
-//   if `info` is 0.
+// B (in and out; n x nrhs): The right-hand sides; overwritten by X if `info` is 0.
 // info (out; one for each problem): 0, or the order of the first leading block that is not positive
 //   definite and finite.
 
@@ -1037,7 +1035,7 @@ MANYMAT_API manymat_status manymat_zpotrf_strided_batched(manymat_handle handle,
 //
 // uplo: Whether a holds the lower or the upper triangle. The other is not used.
 // A (in; n x n): The factor from potrf.
-// B (in and out; n x nrhs): The right-hand sides, or a single one as a 1-D array; overwritten by X.
+// B (in and out; n x nrhs): The right-hand sides; overwritten by X.
 
 MANYMAT_API manymat_status manymat_spotrs(manymat_handle handle, manymat_fill uplo, manymat_int n,
     manymat_int nrhs, const float* A, manymat_int lda, float* B, manymat_int ldb);
@@ -1227,7 +1225,7 @@ MANYMAT_API manymat_status manymat_ztrsm_strided_batched(manymat_handle handle, 
 // trans: op(A) is A, its transpose or its conjugate transpose.
 // diag: With U, the diagonal counts as 1 and is not used.
 // A (in; n x n): The triangular matrix.
-// x (in and out; length n): b, with any stride; overwritten by the solution.
+// x (in and out; length n): The right-hand side b; overwritten by the solution.
 // Here alpha is 1.
 // It does nothing if n is 0.
 

@@ -2,6 +2,11 @@
 #ifndef MANYMAT_ROCBLAS_HANDLE_H
 #define MANYMAT_ROCBLAS_HANDLE_H
 
+// Programs may count on the first three, which rocBLAS includes.
+#include <float.h>
+#include <math.h>
+#include <stdbool.h>
+
 #include "handle.h"
 
 typedef manymat_int rocblas_int;
@@ -43,6 +48,8 @@ typedef manymat_handle rocblas_handle;
 // No routine returns or accepts these.
 #define rocblas_status_perf_degraded ((manymat_status)7)
 #define rocblas_status_continue ((manymat_status)12)
+#define rocblas_status_excluded_from_build ((manymat_status)14)
+#define rocblas_status_arch_mismatch ((manymat_status)15)
 #define rocblas_fill_full ((manymat_fill)123)
 #define rocblas_side_both ((manymat_side)143)
 
