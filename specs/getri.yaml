@@ -17,7 +17,12 @@ kernels:
   small: {dim: {n: 1..128}, pad: identity, launch_bounds: 512}
   blocked: {crew: true, workspace: {lu: "T[n, n]"}, launch_bounds: 256}
 dispatch:
-  gpu: inv
+  gpu:
+    # With inv's rows these are short of registers, and their speed varies with the compiler.
+    - {dtype: float32, n: 64, kernel: small, lanes: 16, groups: 4, block: 64}
+    - {dtype: float64, n: 29..32, kernel: small, lanes: 16, block: 64, registers: 200}
+    - inv.small
+    - inv.blocked
   cpu: getrf
 buckets: getrf
 c: {follows: rocsolver}

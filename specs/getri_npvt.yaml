@@ -14,7 +14,7 @@ kernels:
   small: {dim: {n: 1..128}, pad: identity, launch_bounds: 512}
   blocked: {crew: true, workspace: {lu: "T[n, n]"}, launch_bounds: 256}
 dispatch:
-  gpu: inv
+  gpu: getri
   cpu: getrf
 buckets: getrf
 c: {follows: rocsolver}

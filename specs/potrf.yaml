@@ -30,6 +30,8 @@ dispatch:
     - {dtype: [float64, complex64], n: 13..16, kernel: small, lanes: 4, groups: 4, block: 64}
     - {dtype: complex128, n: 5..16, kernel: small, lanes: 4, groups: 4, block: 64}
 
+    # Left to itself, ptxas spills here to fit in more blocks.
+    - {dtype: float32, n: 21..24, kernel: small, lanes: 4, groups: 4, block: 64, registers: 96}
     - {dtype: float32, n: 17..32, kernel: small, lanes: 4, groups: 4, block: 64}
     - {dtype: float32, n: 33..64, kernel: small, lanes: 8, groups: 8, block: 64}
     - {dtype: float32, n: 1..96, kernel: padded, lanes: 8, groups: 16, block: 128}

@@ -36,6 +36,8 @@ ROUTINE = Routine(
     dispatch={
         # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
+            Row("small", (16, 4, 64, 0), {"n": (64, 64)}, ("float32",)),
+            Row("small", (16, 1, 64, 200), {"n": (29, 32)}, ("float64",)),
             Row("small", (1, 1, 128, 0), {"n": (1, 4)}, ("float32",)),
             Row("small", (1, 1, 64, 0), {"n": (5, 8)}, ("float32",)),
             Row("small", (4, 1, 64, 0), {"n": (9, 16)}, ("float32",)),

@@ -51,6 +51,7 @@ ROUTINE = Routine(
             Row("small", (2, 4, 64, 0), {"n": (9, 12)}, ("float64", "complex64")),
             Row("small", (4, 4, 64, 0), {"n": (13, 16)}, ("float64", "complex64")),
             Row("small", (4, 4, 64, 0), {"n": (5, 16)}, ("complex128",)),
+            Row("small", (4, 4, 64, 96), {"n": (21, 24)}, ("float32",)),
             Row("small", (4, 4, 64, 0), {"n": (17, 32)}, ("float32",)),
             Row("small", (8, 8, 64, 0), {"n": (33, 64)}, ("float32",)),
             Row("padded", (8, 16, 128, 0), {"n": (1, 96)}, ("float32",)),

@@ -31,11 +31,16 @@ MANYMAT_DIMS_13_16(INSTANTIATE, PosvSmall, float, DYNAMIC, GpuSchedule<float, 2,
 #endif
 
 #ifdef MANYMAT_UNIT_s3
-MANYMAT_DIMS_17_32(INSTANTIATE, PosvSmall, float, 1, GpuSchedule<float, 4, 4, 64, 0>)
+MANYMAT_DIMS_21_24(INSTANTIATE, PosvSmall, float, 1, GpuSchedule<float, 4, 4, 64, 96>)
+MANYMAT_DIMS_21_24(INSTANTIATE, PosvSmall, float, DYNAMIC, GpuSchedule<float, 4, 4, 64, 96>)
+MANYMAT_DIMS_17_20(INSTANTIATE, PosvSmall, float, 1, GpuSchedule<float, 4, 4, 64, 0>)
+MANYMAT_DIMS_25_28(INSTANTIATE, PosvSmall, float, 1, GpuSchedule<float, 4, 4, 64, 0>)
 #endif
 
 #ifdef MANYMAT_UNIT_s4
-MANYMAT_DIMS_17_32(INSTANTIATE, PosvSmall, float, DYNAMIC, GpuSchedule<float, 4, 4, 64, 0>)
+MANYMAT_DIMS_29_32(INSTANTIATE, PosvSmall, float, 1, GpuSchedule<float, 4, 4, 64, 0>)
+MANYMAT_DIMS_17_20(INSTANTIATE, PosvSmall, float, DYNAMIC, GpuSchedule<float, 4, 4, 64, 0>)
+MANYMAT_DIMS_25_32(INSTANTIATE, PosvSmall, float, DYNAMIC, GpuSchedule<float, 4, 4, 64, 0>)
 INSTANTIATE(PosvSmall<float, 36, 1, WithIdentity<36, GpuSchedule<float, 8, 8, 64, 0>>>)
 #endif
 

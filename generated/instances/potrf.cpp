@@ -23,7 +23,9 @@ MANYMAT_DIMS_13_14(INSTANTIATE, PotrfSmall, float, GpuSchedule<float, 2, 4, 64, 
 
 #ifdef MANYMAT_UNIT_s2
 MANYMAT_DIMS_15_16(INSTANTIATE, PotrfSmall, float, GpuSchedule<float, 2, 4, 64, 0>)
-MANYMAT_DIMS_17_29(INSTANTIATE, PotrfSmall, float, GpuSchedule<float, 4, 4, 64, 0>)
+MANYMAT_DIMS_21_24(INSTANTIATE, PotrfSmall, float, GpuSchedule<float, 4, 4, 64, 96>)
+MANYMAT_DIMS_17_20(INSTANTIATE, PotrfSmall, float, GpuSchedule<float, 4, 4, 64, 0>)
+MANYMAT_DIMS_25_29(INSTANTIATE, PotrfSmall, float, GpuSchedule<float, 4, 4, 64, 0>)
 #endif
 
 #ifdef MANYMAT_UNIT_s3

@@ -14,6 +14,9 @@ namespace manymat {
 #ifndef MANYMAT_WITHOUT_S
 Choice choose(const GetriOutofplaceArgs<float>& args) {
 #ifdef MANYMAT_GPU
+  if (64 <= args.n && args.n <= 64) {
+    TRY(GetriOutofplaceSmall<float, 64, GpuSchedule<float, 16, 4, 64, 0>>)
+  }
   if (1 <= args.n && args.n <= 4) {
     MANYMAT_DIMS_1_4(TRY, GetriOutofplaceSmall, float, GpuSchedule<float, 1, 1, 128, 0>)
   }
@@ -41,7 +44,6 @@ Choice choose(const GetriOutofplaceArgs<float>& args) {
   if (49 <= args.n && args.n <= 64) {
     TRY(GetriOutofplaceSmall<float, 56, WithIdentity<56, GpuSchedule<float, 32, 1, 64, 0>>>)
     TRY(GetriOutofplaceSmall<float, 63, WithIdentity<63, GpuSchedule<float, 32, 1, 64, 0>>>)
-    TRY(GetriOutofplaceSmall<float, 64, GpuSchedule<float, 32, 1, 64, 0>>)
   }
   if (65 <= args.n && args.n <= 96) {
     TRY(GetriOutofplaceSmall<float, 72, WithIdentity<72, GpuSchedule<float, 32, 6, 192, 80>>>)
@@ -75,6 +77,9 @@ Choice choose(const GetriOutofplaceArgs<float>& args) {
 #ifndef MANYMAT_WITHOUT_D
 Choice choose(const GetriOutofplaceArgs<double>& args) {
 #ifdef MANYMAT_GPU
+  if (29 <= args.n && args.n <= 32) {
+    MANYMAT_DIMS_29_32(TRY, GetriOutofplaceSmall, double, GpuSchedule<double, 16, 1, 64, 200>)
+  }
   if (1 <= args.n && args.n <= 4) {
     MANYMAT_DIMS_1_4(TRY, GetriOutofplaceSmall, double, GpuSchedule<double, 1, 1, 128, 0>)
   }
@@ -91,7 +96,7 @@ Choice choose(const GetriOutofplaceArgs<double>& args) {
     MANYMAT_DIMS_21_24(TRY, GetriOutofplaceSmall, double, GpuSchedule<double, 8, 2, 64, 0>)
   }
   if (25 <= args.n && args.n <= 32) {
-    MANYMAT_DIMS_25_32(TRY, GetriOutofplaceSmall, double, GpuSchedule<double, 16, 1, 64, 0>)
+    MANYMAT_DIMS_25_28(TRY, GetriOutofplaceSmall, double, GpuSchedule<double, 16, 1, 64, 0>)
   }
   if (33 <= args.n && args.n <= 48) {
     TRY(GetriOutofplaceSmall<double, 36, WithIdentity<36, GpuSchedule<double, 16, 2, 64, 0>>>)

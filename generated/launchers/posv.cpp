@@ -33,9 +33,15 @@ Choice choose(const PosvArgs<float>& args) {
     MANYMAT_DIMS_13_16(TRY, PosvSmall, float, 1, GpuSchedule<float, 2, 4, 64, 0>)
     MANYMAT_DIMS_13_16(TRY, PosvSmall, float, DYNAMIC, GpuSchedule<float, 2, 4, 64, 0>)
   }
+  if (21 <= args.n && args.n <= 24) {
+    MANYMAT_DIMS_21_24(TRY, PosvSmall, float, 1, GpuSchedule<float, 4, 4, 64, 96>)
+    MANYMAT_DIMS_21_24(TRY, PosvSmall, float, DYNAMIC, GpuSchedule<float, 4, 4, 64, 96>)
+  }
   if (17 <= args.n && args.n <= 32) {
-    MANYMAT_DIMS_17_32(TRY, PosvSmall, float, 1, GpuSchedule<float, 4, 4, 64, 0>)
-    MANYMAT_DIMS_17_32(TRY, PosvSmall, float, DYNAMIC, GpuSchedule<float, 4, 4, 64, 0>)
+    MANYMAT_DIMS_17_20(TRY, PosvSmall, float, 1, GpuSchedule<float, 4, 4, 64, 0>)
+    MANYMAT_DIMS_25_32(TRY, PosvSmall, float, 1, GpuSchedule<float, 4, 4, 64, 0>)
+    MANYMAT_DIMS_17_20(TRY, PosvSmall, float, DYNAMIC, GpuSchedule<float, 4, 4, 64, 0>)
+    MANYMAT_DIMS_25_32(TRY, PosvSmall, float, DYNAMIC, GpuSchedule<float, 4, 4, 64, 0>)
   }
   if (33 <= args.n && args.n <= 64) {
     TRY(PosvSmall<float, 36, 1, WithIdentity<36, GpuSchedule<float, 8, 8, 64, 0>>>)

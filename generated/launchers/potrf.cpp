@@ -26,8 +26,12 @@ Choice choose(const PotrfArgs<float>& args) {
   if (13 <= args.n && args.n <= 16) {
     MANYMAT_DIMS_13_16(TRY, PotrfSmall, float, GpuSchedule<float, 2, 4, 64, 0>)
   }
+  if (21 <= args.n && args.n <= 24) {
+    MANYMAT_DIMS_21_24(TRY, PotrfSmall, float, GpuSchedule<float, 4, 4, 64, 96>)
+  }
   if (17 <= args.n && args.n <= 32) {
-    MANYMAT_DIMS_17_32(TRY, PotrfSmall, float, GpuSchedule<float, 4, 4, 64, 0>)
+    MANYMAT_DIMS_17_20(TRY, PotrfSmall, float, GpuSchedule<float, 4, 4, 64, 0>)
+    MANYMAT_DIMS_25_32(TRY, PotrfSmall, float, GpuSchedule<float, 4, 4, 64, 0>)
   }
   if (33 <= args.n && args.n <= 64) {
     TRY(PotrfSmall<float, 36, WithIdentity<36, GpuSchedule<float, 8, 8, 64, 0>>>)

@@ -27,12 +27,12 @@ def watched(library, monkeypatch):
 
 def test_trace(watched, example, capfd):
     quiet = example("getrs")
-    call = example("getrs", handle=watched(LAYER="1"), dims={"n": 19}, trans="T")
+    call = example("getrs", handle=watched(LAYER="1"), dims={"n": 33}, trans="T")
     assert [quiet(), call(), call(lda=3)] == [Status.success, Status.success, Status.invalid_size]
     good, bad = capfd.readouterr().err.splitlines()
-    start = f"manymat: manymat_dgetrs_strided_batched trans=T n=19 nrhs=2 A={call.values['A']:#x}"
-    assert good.startswith(f"{start}[step 20, stride 383] ")
-    assert re.search(r"batch_count=3 kernel=GetrsSmall<double, 2\d, DYNAMIC, WithIdentity", good)
+    start = f"manymat: manymat_dgetrs_strided_batched trans=T n=33 nrhs=2 A={call.values['A']:#x}"
+    assert good.startswith(f"{start}[step 34, stride 1125] ")
+    assert re.search(r"batch_count=3 kernel=GetrsSmall<double, \d+, DYNAMIC, WithIdentity", good)
     assert bad.endswith("batch_count=3 status=manymat_status_invalid_size (A)")
 
 

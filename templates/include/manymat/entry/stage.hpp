@@ -90,9 +90,6 @@ class Stage {
   static MANYMAT_CONSTEXPR unsigned padded(unsigned e) { return e + e / line * gap; }
   MANYMAT_FN T& cell(unsigned e) { return cells_[padded(e)]; }
 
-  // What the load works out from this would otherwise hold registers until the store.
-  static MANYMAT_FN int this_thread() { return platform::afresh(platform::thread_index()); }
-
   // Whether each matrix lies as its cells do. Padding also changes what integers say.
   template <class Op>
   static MANYMAT_FN bool is_dense(const Op& op) {
@@ -126,7 +123,8 @@ class Stage {
   MANYMAT_FN void each_piece(const Source& batch, int count, Problem problem, Body body) {
     constexpr int bytes = widest_access(size * sizeof(T)), width = bytes / sizeof(T);
     MANYMAT_ROLLED
-    for (unsigned e = this_thread() * width; e < count * size; e += Schedule::block * width) {
+    for (unsigned e = platform::thread_index() * width; e < count * size;
+         e += Schedule::block * width) {
       auto* const global = batch[problem(e / size)] + e % size;
       if (reinterpret_cast<int64>(global) % bytes == 0) {
         body(Constant<bytes>{}, &cell(e), global);
@@ -143,7 +141,7 @@ class Stage {
   MANYMAT_FN void each_matrix(const Op& op, int count, Problem problem, Body body) {
     constexpr int runs = size / run, abreast = min_of(run, Schedule::block);
     constexpr int step = Schedule::block / abreast, turns = min_of(ceil_div(runs, step), 8);
-    const int thread = this_thread(), place = thread % abreast, own = thread / abreast;
+    const int thread = platform::thread_index(), place = thread % abreast, own = thread / abreast;
     if (own >= step) return;
     MANYMAT_ROLLED
     for (int slot = 0; slot < count; slot++) {
