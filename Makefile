@@ -12,7 +12,7 @@ environment = $(if $(filter .venv/%,$(PY)),.venv/has-$(1))
 ALL_CORES = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 HAND_WRITTEN_CXX = $(shell find examples src templates tests -name '*.[ch]pp' -o -name '*.[ch]')
 
-.PHONY: help demo generate check-generated test sweep lib install test-lib bench lint format
+.PHONY: help demo generate check-generated test test-interop sweep lib install test-lib bench lint format
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' Makefile
 
@@ -26,10 +26,13 @@ check-generated: $(call environment,test) ## fail if generated/ is stale
 	$(PY) -m generator specs -o generated --check
 
 test: $(call environment,test) ## test a sample of the kernels on every back end present
-	$(PY) -m pytest -n auto --dist worksteal $(ARGS)
+	$(PY) -m pytest -n auto --dist worksteal --ignore tests/interop $(ARGS)
+
+test-interop: $(call environment,interop) ## test with PyTorch, JAX, Dask and the compiler extra
+	$(PY) -m pytest -n auto --dist worksteal tests/interop $(ARGS)
 
 sweep: $(call environment,test) ## test every DIM; narrow it with ARGS="--devices gpu"
-	$(PY) -m pytest -n auto --sweep $(ARGS)
+	$(PY) -m pytest -n auto --sweep --ignore tests/interop $(ARGS)
 
 lib: ## build the C library; TARGET=hip, cuda or cpu
 install: $(filter lib,$(MAKECMDGOALS)) ## install the C library in PREFIX

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from . import grammar
 from .document import Document, Location
 from .errors import suggest
-from .model import Kernel, Row
+from .model import Kernel, Limit, Row, Span
 from .schema import ROW_ENTRIES, RowEntry, SpecEntry, parse, parse_value
 
 NARROWEST_WAVE = 32
@@ -129,13 +129,12 @@ def _check_launch(document: Document, location: Location, row: Row, routine: str
 
 
 def _check_coverage(rows: Sequence[tuple[WrittenRow, Row]], spec: SpecEntry) -> None:
-    (document, last_location, _), last = rows[-1]
-    if last.sizes or last.dtypes != spec.dtypes:
-        cause = "the last row has a condition, so some sizes or dtypes have no kernel"
-        document.fail(last_location, cause, "end with a row that has none")
-    points = list(itertools.islice(_telling_sizes([row for _, row in rows]), MAX_SIZES_TRIED + 1))
+    (last_document, last_location, _), last = rows[-1]
+    bounds = _bounds(spec.limits)
+    sizes = _telling_sizes([row for _, row in rows], bounds)
+    points = list(itertools.islice(sizes, MAX_SIZES_TRIED + 1))
     if len(points) > MAX_SIZES_TRIED:
-        document.fail(last_location[:-1], "the table has too many edges", "merge some rows")
+        last_document.fail(last_location[:-1], "the table has too many edges", "merge some rows")
     unserved = dict.fromkeys(spec.dtypes, frozenset(range(len(points))))
     for (document, location, _), row in rows:
         matched = {number for number, sizes in enumerate(points) if _matches(row, sizes)}
@@ -144,18 +143,40 @@ def _check_coverage(rows: Sequence[tuple[WrittenRow, Row]], spec: SpecEntry) -> 
                 cause = f"this row is never chosen for {dtype}: earlier rows take all it matches"
                 document.fail(location, cause, "move it up, narrow it or remove it")
             unserved[dtype] -= matched
+    is_allowed = [all(sizes[dim] in span for dim, span in bounds.items()) for sizes in points]
+    if last.kernel.ties or any(is_allowed[n] for left in unserved.values() for n in left):
+        cause = "the last row has a condition, so some sizes or dtypes have no kernel"
+        fix = 'end with a row that has none, or refuse the rest with limits: ["1 <= n", "n <= 8"]'
+        last_document.fail(last_location, cause, fix)
 
 
-def _telling_sizes(rows: Sequence[Row]) -> Iterator[dict[str, int]]:
+def _bounds(limits: Sequence[Limit]) -> dict[str, Span]:
+    """What the limits between one dim and a number leave of each dim."""
+    found: dict[str, Span] = {}
+    for limit in limits:
+        match limit.lesser.terms, limit.greater.terms:
+            case (int(first),), (str(dim),):
+                span = Span(first, grammar.MAX_SIZE)
+            case (str(dim),), (int(last),):
+                span = Span(0, last)
+            case _:
+                continue
+        before = found.get(dim, span)
+        found[dim] = Span(max(before.first, span.first), min(before.last, span.last))
+    return found
+
+
+def _telling_sizes(rows: Sequence[Row], bounds: Mapping[str, Span]) -> Iterator[dict[str, int]]:
     """Sizes from every region in which the same rows match."""
     edges: dict[str, set[int]] = {}
-    for row in rows:
-        for dim, span in row.sizes.items():
+    for spans in (bounds, *(row.sizes for row in rows)):
+        for dim, span in spans.items():
             edges.setdefault(dim, {0}).update((span.first, span.last + 1))
     for dim, other in sorted({tie for row in rows for tie in row.kernel.ties.items()}):
         edges[dim] = edges[other] = edges.get(dim, set()) | edges[other]
     for values in itertools.product(*edges.values()):
-        yield dict(zip(edges, values, strict=True))
+        if max(values, default=0) <= grammar.MAX_SIZE:
+            yield dict(zip(edges, values, strict=True))
 
 
 def _matches(row: Row, sizes: Mapping[str, int]) -> bool:

@@ -9,6 +9,7 @@ from . import c_interface, grammar
 from .dispatch import WrittenRow, load_table
 from .document import Document, Location
 from .errors import GeneratorError, suggest
+from .headers import local_headers
 from .library import check_interface, load_buckets, load_interface
 from .model import TARGETS, ArrayType, Kernel, Operand, Option, Routine, Span
 from .schema import (
@@ -86,7 +87,7 @@ class _Spec:
             doc=entry.doc,
             public=entry.public,
             header=entry.header,
-            local_header=self._local_header(include),
+            local_headers=local_headers(self.document, entry.header, include),
             dtypes=entry.dtypes,
             dims=self.dims,
             limits=tuple(entry.limits),
@@ -299,14 +300,3 @@ class _Spec:
             fix = suggest(name, owners) if len(specs) > 1 else "generate from its whole folder"
             self.document.fail(location, cause, fix)
         return specs[name]
-
-    def _local_header(self, include: Path) -> str | None:
-        header = self.entry.header
-        beside = self.document.path.parent / header
-        if beside.is_file():
-            return beside.read_text(encoding="utf-8-sig", errors="replace")
-        if not (include / header).is_file():
-            known = sorted(p.relative_to(include).as_posix() for p in include.glob("*/*.hpp"))
-            cause = f"there is no {header} beside the spec or in the device library"
-            self.document.fail(("header",), cause, suggest(header, known))
-        return None

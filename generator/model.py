@@ -133,7 +133,7 @@ class Routine:
     doc: str
     public: bool
     header: str
-    local_header: str | None  # the text of a header that lies beside the spec
+    local_headers: Mapping[str, str]  # the text of those that lie beside the spec
     dtypes: tuple[str, ...]
     dims: tuple[str, ...]
     limits: tuple[Limit, ...]

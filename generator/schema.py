@@ -6,7 +6,7 @@ import difflib
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, WithJsonSchema
 
 from . import grammar
 from .document import Document, Location
@@ -24,12 +24,37 @@ def _dtypes(value: object) -> tuple[str, ...]:
     return tuple(dtype for dtype in DTYPES if dtype in names)
 
 
-Name = Annotated[str, PlainValidator(grammar.name)]
-Text = Annotated[str, PlainValidator(grammar.text)]
-Dtypes = Annotated[tuple[str, ...], PlainValidator(_dtypes)]
+def _matching(pattern: str) -> WithJsonSchema:
+    return WithJsonSchema({"type": "string", "pattern": f"^({pattern})$"})
+
+
+_NAME, _RANGE = "[a-z][a-z0-9_]*", r"[0-9]+( *\.\. *[0-9]*)?"
+_ARRAY = rf"({'|'.join(grammar.ELEMENTS)}) *(\[.*\])?"
+_DTYPE = {"enum": list(DTYPES)}
+SPAN_SCHEMA = {"type": ["integer", "string"], "pattern": f"^({_RANGE})$"}
+
+Name = Annotated[str, PlainValidator(grammar.name), _matching(_NAME)]
+Text = Annotated[str, PlainValidator(grammar.text), WithJsonSchema({"type": "string"})]
+Dtypes = Annotated[
+    tuple[str, ...],
+    PlainValidator(_dtypes),
+    WithJsonSchema({"anyOf": [_DTYPE, {"type": "array", "items": _DTYPE}]}),
+]
+Sizes = Annotated[Span, PlainValidator(grammar.span), WithJsonSchema(SPAN_SCHEMA)]
+SizesOrDim = Annotated[
+    Span | str,
+    PlainValidator(grammar.span_or_dim),
+    WithJsonSchema(SPAN_SCHEMA | {"pattern": f"^({_RANGE}|{_NAME})$"}),
+]
+OperandType = Annotated[
+    ArrayType,
+    PlainValidator(grammar.operand_type),
+    _matching(f"({'|'.join(grammar.INTENTS)}) +{_ARRAY}"),
+]
+WorkspaceType = Annotated[ArrayType, PlainValidator(grammar.workspace_type), _matching(_ARRAY)]
 Count = Annotated[int, Field(ge=1, le=1024)]
 Letter = Annotated[str, Field(pattern="^[A-Z]$")]
-Limits = list[Annotated[Limit, PlainValidator(grammar.limit)]]
+Limits = list[Annotated[Limit, PlainValidator(grammar.limit), _matching(".*<=.*")]]
 
 
 class Entry(BaseModel):
@@ -37,7 +62,7 @@ class Entry(BaseModel):
 
 
 class OperandEntry(Entry):
-    type: Annotated[ArrayType, PlainValidator(grammar.operand_type)]
+    type: OperandType
     doc: Text
     may_be: Name | None = None
     default: Annotated[int, Field(ge=-1024, le=1024)] | None = None
@@ -53,9 +78,9 @@ class OptionEntry(Entry):
 
 class KernelEntry(Entry):
     launch_bounds: Count
-    dim: dict[Name, Annotated[Span | str, PlainValidator(grammar.span_or_dim)]] = {}
+    dim: dict[Name, SizesOrDim] = {}
     special: dict[Name, Count] = {}
-    workspace: dict[Name, Annotated[ArrayType, PlainValidator(grammar.workspace_type)]] = {}
+    workspace: dict[Name, WorkspaceType] = {}
     crew: bool = False
     thread_each: Name | None = None
     up_to: list[Name] = []
@@ -102,8 +127,8 @@ class DispatchEntry(Entry):
 class BucketsEntry(Entry):
     """By kernel: the sizes that the C library compiles."""
 
-    gpu: dict[Name, list[Annotated[Span, PlainValidator(grammar.span)]]] = {}
-    cpu: dict[Name, list[Annotated[Span, PlainValidator(grammar.span)]]] = {}
+    gpu: dict[Name, list[Sizes]] = {}
+    cpu: dict[Name, list[Sizes]] = {}
 
 
 class CEntry(Entry):

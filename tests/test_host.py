@@ -29,6 +29,7 @@ def test_import_is_light(tmp_path):
     loaded = set(done.stdout.split())
     assert "manymat.lapack" in loaded
     assert not loaded & {"cupy", "jinja2", "yaml", "pydantic", "filelock", "manymat._backends.cxx"}
+    assert not loaded & {"torch", "jax", "dask"}
     assert not (tmp_path / "new").exists()
 
 
@@ -41,7 +42,11 @@ def test_import_is_light(tmp_path):
     ],
 )
 def test_missing_compiler(variables, message):
-    assert message in python(INVERT, **variables).stderr.split("manymat.BackendError: ")[1]
+    without_zig = "import sys; sys.modules['ziglang'] = None; "
+    assert (
+        message
+        in python(without_zig + INVERT, **variables).stderr.split("manymat.BackendError: ")[1]
+    )
 
 
 def test_processes_share_one_compilation(tmp_path):

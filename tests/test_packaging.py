@@ -14,6 +14,10 @@ CHECK = """import manymat, sys
 assert manymat.__file__.startswith(sys.argv[1]), manymat.__file__
 assert manymat._generated.__file__.startswith(sys.argv[1])
 print(manymat.solve([[2, 1], [1, 1]], [3, 2]).tolist())"""
+OWN_ROUTINE = """import filters, numpy
+x, (p, h, r) = numpy.zeros(1), numpy.ones((3, 1, 1))
+filters.kalman(x, p, x + 2, h, r)
+print(x.tolist())"""
 
 
 def run(*command, **options):
@@ -72,6 +76,6 @@ def test_installed_copy_runs(checkout, tmp_path, source):
     run(sys.executable, "-S", *generate, target / "manymat/_generated", "--check", **options)
     assert "bench" in run(sys.executable, "-S", target / "bin/manymat", "--help", **options)
 
-
-def test_demo():
-    assert "The results agree." in run(sys.executable, ROOT / "examples/hires.py", "--cells", "500")
+    specs = ROOT / "examples/kalman/specs"
+    run(sys.executable, "-S", target / "bin/manymat", "generate", specs, "-o", "filters", **options)
+    assert run(sys.executable, "-S", "-c", OWN_ROUTINE, **options) == "[1.0]\n"

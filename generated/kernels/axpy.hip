@@ -3,7 +3,7 @@
 // y = alpha x + y.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/axpy.hpp>
 
 namespace manymat {

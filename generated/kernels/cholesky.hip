@@ -3,7 +3,7 @@
 // potrf out of place.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/potrf.hpp>
 
 namespace manymat {

@@ -3,7 +3,7 @@
 // Eigenvalues of a Hermitian matrix.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/eigh.hpp>
 
 namespace manymat {

@@ -4,7 +4,7 @@
 // squares solution, and with fewer the one of least norm.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/gels.hpp>
 
 namespace manymat {

@@ -3,7 +3,7 @@
 // C = alpha op(A) op(B) + beta C.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/gemm.hpp>
 
 namespace manymat {

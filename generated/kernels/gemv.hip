@@ -3,7 +3,7 @@
 // y = alpha op(A) x + beta y.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/gemv.hpp>
 
 namespace manymat {

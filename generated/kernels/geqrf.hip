@@ -4,7 +4,7 @@
 // above row k and 1 in it.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/geqrf.hpp>
 
 namespace manymat {

@@ -3,7 +3,7 @@
 // Factors A with partial pivoting and solves A X = B.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/gesv.hpp>
 
 namespace manymat {

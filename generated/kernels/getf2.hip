@@ -3,7 +3,7 @@
 // LU factorization of a panel with partial pivoting, A = P L U. For large matrices getrf is faster.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/getf2.hpp>
 
 namespace manymat {

@@ -3,7 +3,7 @@
 // LU factorization with partial pivoting, A = P L U.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/getrf.hpp>
 
 namespace manymat {

@@ -4,7 +4,7 @@
 // diagonally dominant ones.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/getrf.hpp>
 
 namespace manymat {

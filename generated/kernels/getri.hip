@@ -3,7 +3,7 @@
 // The inverse of a matrix, from its LU factors.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/getri.hpp>
 
 namespace manymat {

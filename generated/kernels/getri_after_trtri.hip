@@ -3,7 +3,7 @@
 // The inverse of a matrix, from its LU factors with U already inverted.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/getri.hpp>
 
 namespace manymat {

@@ -4,7 +4,7 @@
 // or if a pivot is out of range.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/getrs.hpp>
 
 namespace manymat {

@@ -3,7 +3,7 @@
 // Finds the largest entry of a vector, by |re| + |im|. NaN counts as the largest of all.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/iamax.hpp>
 
 namespace manymat {

@@ -3,7 +3,7 @@
 // The inverse of a matrix.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/inv.hpp>
 
 namespace manymat {

@@ -3,7 +3,7 @@
 // The X of least norm among those that make A X - B least.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/lstsq.hpp>
 
 namespace manymat {

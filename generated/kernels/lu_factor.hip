@@ -3,7 +3,7 @@
 // getrf out of place, with pivots from 0.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/getrf.hpp>
 
 namespace manymat {

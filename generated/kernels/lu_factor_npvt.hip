@@ -3,7 +3,7 @@
 // getrf_npvt out of place, with the pivots that lu_solve needs.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/getrf.hpp>
 
 namespace manymat {

@@ -3,7 +3,7 @@
 // gemm into a new matrix.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/gemm.hpp>
 
 namespace manymat {

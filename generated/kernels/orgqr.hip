@@ -3,7 +3,7 @@
 // Forms the first n columns of Q from k of geqrf's reflectors.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/orgqr.hpp>
 
 namespace manymat {

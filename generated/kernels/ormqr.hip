@@ -3,7 +3,7 @@
 // Multiplies C by the Q of geqrf's reflectors, without forming it, to give op(Q) C or C op(Q).
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/orgqr.hpp>
 
 namespace manymat {

@@ -3,7 +3,7 @@
 // The pseudo-inverse.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/lstsq.hpp>
 
 namespace manymat {

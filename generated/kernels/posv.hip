@@ -3,7 +3,7 @@
 // Factors a Hermitian positive definite A as potrf does, and solves A X = B.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/posv.hpp>
 
 namespace manymat {

@@ -3,7 +3,7 @@
 // Cholesky factorization of a Hermitian positive definite matrix, A = L L^H or U^H U.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/potrf.hpp>
 
 namespace manymat {

@@ -4,7 +4,7 @@
 // is not finite.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/potrs.hpp>
 
 namespace manymat {

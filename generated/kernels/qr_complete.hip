@@ -3,7 +3,7 @@
 // QR factorization with a square Q.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/geqrf.hpp>
 
 namespace manymat {

@@ -3,7 +3,7 @@
 // The R of a QR factorization.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/geqrf.hpp>
 
 namespace manymat {

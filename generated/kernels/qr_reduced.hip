@@ -3,7 +3,7 @@
 // QR factorization, with as many columns of Q as R needs.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/geqrf.hpp>
 
 namespace manymat {

@@ -3,7 +3,7 @@
 // The sign of a determinant and the logarithm of its modulus.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/det.hpp>
 
 namespace manymat {

@@ -3,7 +3,7 @@
 // Solves A X = B without keeping the factors.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/gesv.hpp>
 
 namespace manymat {

@@ -3,7 +3,7 @@
 // trsm from the left, out of place, with a check of the diagonal.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/trsm.hpp>
 
 namespace manymat {

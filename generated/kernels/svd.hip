@@ -3,7 +3,7 @@
 // The thin singular value decomposition, A = U S Vh.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/svd.hpp>
 
 namespace manymat {

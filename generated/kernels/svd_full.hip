@@ -3,7 +3,7 @@
 // The singular value decomposition with square factors.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/svd.hpp>
 
 namespace manymat {

@@ -3,7 +3,7 @@
 // Singular values.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/svd.hpp>
 
 namespace manymat {

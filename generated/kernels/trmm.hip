@@ -3,7 +3,7 @@
 // B = alpha op(A) B, or B = alpha B op(A), for a triangular A.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/trmm.hpp>
 
 namespace manymat {

@@ -4,7 +4,7 @@
 // infinities or NaN.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/trsm.hpp>
 
 namespace manymat {

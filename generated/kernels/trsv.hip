@@ -3,7 +3,7 @@
 // Solves op(A) x = alpha b, for a triangular A. A zero on the diagonal gives infinities or NaN.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/trsm.hpp>
 
 namespace manymat {

@@ -3,7 +3,7 @@
 // The inverse of a triangular matrix.
 #pragma once
 
-#include <manymat/entry/schedule.hpp>
+#include <manymat/runtime/v1/schedule.hpp>
 #include <manymat/trtri.hpp>
 
 namespace manymat {

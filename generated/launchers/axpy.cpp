@@ -24,7 +24,7 @@ Choice choose(const AxpyArgs<float>& args) {
 #else
   TRY(AxpyDirect<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -41,7 +41,7 @@ Choice choose(const AxpyArgs<double>& args) {
 #else
   TRY(AxpyDirect<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -58,7 +58,7 @@ Choice choose(const AxpyArgs<Complex<float>>& args) {
 #else
   TRY(AxpyDirect<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -75,7 +75,7 @@ Choice choose(const AxpyArgs<Complex<double>>& args) {
 #else
   TRY(AxpyDirect<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

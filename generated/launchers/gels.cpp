@@ -125,7 +125,7 @@ Choice choose(const GelsArgs<float>& args) {
   }
   TRY(GelsBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -239,7 +239,7 @@ Choice choose(const GelsArgs<double>& args) {
   }
   TRY(GelsBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -353,7 +353,7 @@ Choice choose(const GelsArgs<Complex<float>>& args) {
   }
   TRY(GelsBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -458,7 +458,7 @@ Choice choose(const GelsArgs<Complex<double>>& args) {
   }
   TRY(GelsBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

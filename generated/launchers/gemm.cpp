@@ -51,7 +51,7 @@ Choice choose(const GemmArgs<float>& args) {
   }
   TRY(GemmTiled<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -95,7 +95,7 @@ Choice choose(const GemmArgs<double>& args) {
   }
   TRY(GemmTiled<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -139,7 +139,7 @@ Choice choose(const GemmArgs<Complex<float>>& args) {
   }
   TRY(GemmTiled<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -180,7 +180,7 @@ Choice choose(const GemmArgs<Complex<double>>& args) {
   }
   TRY(GemmTiled<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

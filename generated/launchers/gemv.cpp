@@ -24,7 +24,7 @@ Choice choose(const GemvArgs<float>& args) {
 #else
   TRY(GemvDirect<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -41,7 +41,7 @@ Choice choose(const GemvArgs<double>& args) {
 #else
   TRY(GemvDirect<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -58,7 +58,7 @@ Choice choose(const GemvArgs<Complex<float>>& args) {
 #else
   TRY(GemvDirect<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -75,7 +75,7 @@ Choice choose(const GemvArgs<Complex<double>>& args) {
 #else
   TRY(GemvDirect<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

@@ -96,7 +96,7 @@ Choice choose(const GeqrfArgs<float>& args) {
   }
   TRY(GeqrfBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -182,7 +182,7 @@ Choice choose(const GeqrfArgs<double>& args) {
   }
   TRY(GeqrfBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -268,7 +268,7 @@ Choice choose(const GeqrfArgs<Complex<float>>& args) {
   }
   TRY(GeqrfBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -345,7 +345,7 @@ Choice choose(const GeqrfArgs<Complex<double>>& args) {
   }
   TRY(GeqrfBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

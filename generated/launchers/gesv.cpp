@@ -98,7 +98,7 @@ Choice choose(const GesvArgs<float>& args) {
   }
   TRY(GesvBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -189,7 +189,7 @@ Choice choose(const GesvArgs<double>& args) {
   }
   TRY(GesvBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -280,7 +280,7 @@ Choice choose(const GesvArgs<Complex<float>>& args) {
   }
   TRY(GesvBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -359,7 +359,7 @@ Choice choose(const GesvArgs<Complex<double>>& args) {
   }
   TRY(GesvBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

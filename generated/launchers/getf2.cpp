@@ -127,7 +127,7 @@ Choice choose(const Getf2Args<float>& args) {
   }
   TRY(Getf2Columns<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -247,7 +247,7 @@ Choice choose(const Getf2Args<double>& args) {
   }
   TRY(Getf2Columns<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -365,7 +365,7 @@ Choice choose(const Getf2Args<Complex<float>>& args) {
   }
   TRY(Getf2Columns<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -463,7 +463,7 @@ Choice choose(const Getf2Args<Complex<double>>& args) {
   }
   TRY(Getf2Columns<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

@@ -127,7 +127,7 @@ Choice choose(const Getf2NpvtArgs<float>& args) {
   }
   TRY(Getf2NpvtColumns<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -247,7 +247,7 @@ Choice choose(const Getf2NpvtArgs<double>& args) {
   }
   TRY(Getf2NpvtColumns<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -365,7 +365,7 @@ Choice choose(const Getf2NpvtArgs<Complex<float>>& args) {
   }
   TRY(Getf2NpvtColumns<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -463,7 +463,7 @@ Choice choose(const Getf2NpvtArgs<Complex<double>>& args) {
   }
   TRY(Getf2NpvtColumns<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

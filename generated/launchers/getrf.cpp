@@ -121,7 +121,7 @@ Choice choose(const GetrfArgs<float>& args) {
   }
   TRY(GetrfBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -235,7 +235,7 @@ Choice choose(const GetrfArgs<double>& args) {
   }
   TRY(GetrfBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -347,7 +347,7 @@ Choice choose(const GetrfArgs<Complex<float>>& args) {
   }
   TRY(GetrfBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -439,7 +439,7 @@ Choice choose(const GetrfArgs<Complex<double>>& args) {
   }
   TRY(GetrfBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

@@ -121,7 +121,7 @@ Choice choose(const GetrfNpvtArgs<float>& args) {
   }
   TRY(GetrfNpvtBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -235,7 +235,7 @@ Choice choose(const GetrfNpvtArgs<double>& args) {
   }
   TRY(GetrfNpvtBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -347,7 +347,7 @@ Choice choose(const GetrfNpvtArgs<Complex<float>>& args) {
   }
   TRY(GetrfNpvtBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -439,7 +439,7 @@ Choice choose(const GetrfNpvtArgs<Complex<double>>& args) {
   }
   TRY(GetrfNpvtBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

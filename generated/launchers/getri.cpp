@@ -70,7 +70,7 @@ Choice choose(const GetriArgs<float>& args) {
   }
   TRY(GetriBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -134,7 +134,7 @@ Choice choose(const GetriArgs<double>& args) {
   }
   TRY(GetriBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -192,7 +192,7 @@ Choice choose(const GetriArgs<Complex<float>>& args) {
   }
   TRY(GetriBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -242,7 +242,7 @@ Choice choose(const GetriArgs<Complex<double>>& args) {
   }
   TRY(GetriBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

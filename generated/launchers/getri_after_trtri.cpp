@@ -71,7 +71,7 @@ Choice choose(const GetriAfterTrtriArgs<float>& args) {
   }
   TRY(GetriAfterTrtriBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -132,7 +132,7 @@ Choice choose(const GetriAfterTrtriArgs<double>& args) {
   }
   TRY(GetriAfterTrtriBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -190,7 +190,7 @@ Choice choose(const GetriAfterTrtriArgs<Complex<float>>& args) {
   }
   TRY(GetriAfterTrtriBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -240,7 +240,7 @@ Choice choose(const GetriAfterTrtriArgs<Complex<double>>& args) {
   }
   TRY(GetriAfterTrtriBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

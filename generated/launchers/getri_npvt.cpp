@@ -70,7 +70,7 @@ Choice choose(const GetriNpvtArgs<float>& args) {
   }
   TRY(GetriNpvtBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -134,7 +134,7 @@ Choice choose(const GetriNpvtArgs<double>& args) {
   }
   TRY(GetriNpvtBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -192,7 +192,7 @@ Choice choose(const GetriNpvtArgs<Complex<float>>& args) {
   }
   TRY(GetriNpvtBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -242,7 +242,7 @@ Choice choose(const GetriNpvtArgs<Complex<double>>& args) {
   }
   TRY(GetriNpvtBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

@@ -70,7 +70,7 @@ Choice choose(const GetriOutofplaceArgs<float>& args) {
   }
   TRY(GetriOutofplaceBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -134,7 +134,7 @@ Choice choose(const GetriOutofplaceArgs<double>& args) {
   }
   TRY(GetriOutofplaceBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -192,7 +192,7 @@ Choice choose(const GetriOutofplaceArgs<Complex<float>>& args) {
   }
   TRY(GetriOutofplaceBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -242,7 +242,7 @@ Choice choose(const GetriOutofplaceArgs<Complex<double>>& args) {
   }
   TRY(GetriOutofplaceBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

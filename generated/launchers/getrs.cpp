@@ -70,7 +70,7 @@ Choice choose(const GetrsArgs<float>& args) {
   }
   TRY(GetrsBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -133,7 +133,7 @@ Choice choose(const GetrsArgs<double>& args) {
   }
   TRY(GetrsBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -196,7 +196,7 @@ Choice choose(const GetrsArgs<Complex<float>>& args) {
   }
   TRY(GetrsBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -259,7 +259,7 @@ Choice choose(const GetrsArgs<Complex<double>>& args) {
   }
   TRY(GetrsBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

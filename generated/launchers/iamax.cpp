@@ -24,7 +24,7 @@ Choice choose(const IamaxArgs<float>& args) {
 #else
   TRY(IamaxDirect<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -41,7 +41,7 @@ Choice choose(const IamaxArgs<double>& args) {
 #else
   TRY(IamaxDirect<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -58,7 +58,7 @@ Choice choose(const IamaxArgs<Complex<float>>& args) {
 #else
   TRY(IamaxDirect<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -75,7 +75,7 @@ Choice choose(const IamaxArgs<Complex<double>>& args) {
 #else
   TRY(IamaxDirect<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

@@ -13,6 +13,8 @@ namespace manymat {
 
 #ifndef MANYMAT_WITHOUT_S
 Choice choose(const OrgqrArgs<float>& args) {
+  if (args.n > args.m) return {};
+  if (args.k > args.n) return {};
 #ifdef MANYMAT_GPU
   if (1 <= args.m && args.m <= 4 && 1 <= args.n && args.n <= 4) {
     TRY(OrgqrSmall<float, 1, 1, GpuSchedule<float, 1, 1, 64, 0>>)
@@ -96,12 +98,14 @@ Choice choose(const OrgqrArgs<float>& args) {
   }
   TRY(OrgqrBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
 #ifndef MANYMAT_WITHOUT_D
 Choice choose(const OrgqrArgs<double>& args) {
+  if (args.n > args.m) return {};
+  if (args.k > args.n) return {};
 #ifdef MANYMAT_GPU
   if (1 <= args.m && args.m <= 4 && 1 <= args.n && args.n <= 4) {
     TRY(OrgqrSmall<double, 1, 1, GpuSchedule<double, 1, 1, 64, 0>>)
@@ -182,12 +186,14 @@ Choice choose(const OrgqrArgs<double>& args) {
   }
   TRY(OrgqrBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
 #ifndef MANYMAT_WITHOUT_C
 Choice choose(const OrgqrArgs<Complex<float>>& args) {
+  if (args.n > args.m) return {};
+  if (args.k > args.n) return {};
 #ifdef MANYMAT_GPU
   if (1 <= args.m && args.m <= 4 && 1 <= args.n && args.n <= 4) {
     TRY(OrgqrSmall<Complex<float>, 1, 1, GpuSchedule<Complex<float>, 1, 1, 64, 0>>)
@@ -268,12 +274,14 @@ Choice choose(const OrgqrArgs<Complex<float>>& args) {
   }
   TRY(OrgqrBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
 #ifndef MANYMAT_WITHOUT_Z
 Choice choose(const OrgqrArgs<Complex<double>>& args) {
+  if (args.n > args.m) return {};
+  if (args.k > args.n) return {};
 #ifdef MANYMAT_GPU
   if (1 <= args.m && args.m <= 4 && 1 <= args.n && args.n <= 4) {
     TRY(OrgqrSmall<Complex<double>, 1, 1, GpuSchedule<Complex<double>, 1, 1, 64, 0>>)
@@ -345,7 +353,7 @@ Choice choose(const OrgqrArgs<Complex<double>>& args) {
   }
   TRY(OrgqrBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

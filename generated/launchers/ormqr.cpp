@@ -39,7 +39,7 @@ Choice choose(const OrmqrArgs<float>& args) {
   }
   TRY(OrmqrBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -71,7 +71,7 @@ Choice choose(const OrmqrArgs<double>& args) {
   }
   TRY(OrmqrBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -103,7 +103,7 @@ Choice choose(const OrmqrArgs<Complex<float>>& args) {
   }
   TRY(OrmqrBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -135,7 +135,7 @@ Choice choose(const OrmqrArgs<Complex<double>>& args) {
   }
   TRY(OrmqrBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

@@ -82,7 +82,7 @@ Choice choose(const PosvArgs<float>& args) {
   }
   TRY(PosvBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -145,7 +145,7 @@ Choice choose(const PosvArgs<double>& args) {
   }
   TRY(PosvBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -208,7 +208,7 @@ Choice choose(const PosvArgs<Complex<float>>& args) {
   }
   TRY(PosvBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -252,7 +252,7 @@ Choice choose(const PosvArgs<Complex<double>>& args) {
   }
   TRY(PosvBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

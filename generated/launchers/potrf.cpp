@@ -64,7 +64,7 @@ Choice choose(const PotrfArgs<float>& args) {
   }
   TRY(PotrfBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -114,7 +114,7 @@ Choice choose(const PotrfArgs<double>& args) {
   }
   TRY(PotrfBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -164,7 +164,7 @@ Choice choose(const PotrfArgs<Complex<float>>& args) {
   }
   TRY(PotrfBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -202,7 +202,7 @@ Choice choose(const PotrfArgs<Complex<double>>& args) {
   }
   TRY(PotrfBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

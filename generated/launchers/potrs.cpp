@@ -70,7 +70,7 @@ Choice choose(const PotrsArgs<float>& args) {
   }
   TRY(PotrsBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -133,7 +133,7 @@ Choice choose(const PotrsArgs<double>& args) {
   }
   TRY(PotrsBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -196,7 +196,7 @@ Choice choose(const PotrsArgs<Complex<float>>& args) {
   }
   TRY(PotrsBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -259,7 +259,7 @@ Choice choose(const PotrsArgs<Complex<double>>& args) {
   }
   TRY(PotrsBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

@@ -33,7 +33,7 @@ Choice choose(const TrmmArgs<float>& args) {
   }
   TRY(TrmmBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -59,7 +59,7 @@ Choice choose(const TrmmArgs<double>& args) {
   }
   TRY(TrmmBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -85,7 +85,7 @@ Choice choose(const TrmmArgs<Complex<float>>& args) {
   }
   TRY(TrmmBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -111,7 +111,7 @@ Choice choose(const TrmmArgs<Complex<double>>& args) {
   }
   TRY(TrmmBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

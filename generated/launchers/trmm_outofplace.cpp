@@ -33,7 +33,7 @@ Choice choose(const TrmmOutofplaceArgs<float>& args) {
   }
   TRY(TrmmOutofplaceBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -59,7 +59,7 @@ Choice choose(const TrmmOutofplaceArgs<double>& args) {
   }
   TRY(TrmmOutofplaceBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -85,7 +85,7 @@ Choice choose(const TrmmOutofplaceArgs<Complex<float>>& args) {
   }
   TRY(TrmmOutofplaceBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -111,7 +111,7 @@ Choice choose(const TrmmOutofplaceArgs<Complex<double>>& args) {
   }
   TRY(TrmmOutofplaceBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

@@ -75,7 +75,7 @@ Choice choose(const TrsmArgs<float>& args) {
   }
   TRY(TrsmBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -133,7 +133,7 @@ Choice choose(const TrsmArgs<double>& args) {
   }
   TRY(TrsmBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -191,7 +191,7 @@ Choice choose(const TrsmArgs<Complex<float>>& args) {
   }
   TRY(TrsmBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -241,7 +241,7 @@ Choice choose(const TrsmArgs<Complex<double>>& args) {
   }
   TRY(TrsmBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

@@ -46,7 +46,7 @@ Choice choose(const TrsvArgs<float>& args) {
   }
   TRY(TrsvStreamed<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -78,7 +78,7 @@ Choice choose(const TrsvArgs<double>& args) {
   }
   TRY(TrsvStreamed<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -110,7 +110,7 @@ Choice choose(const TrsvArgs<Complex<float>>& args) {
   }
   TRY(TrsvStreamed<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -136,7 +136,7 @@ Choice choose(const TrsvArgs<Complex<double>>& args) {
   }
   TRY(TrsvStreamed<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

@@ -38,7 +38,7 @@ Choice choose(const TrtriArgs<float>& args) {
   }
   TRY(TrtriBlocked<float, CpuSchedule<float, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -69,7 +69,7 @@ Choice choose(const TrtriArgs<double>& args) {
   }
   TRY(TrtriBlocked<double, CpuSchedule<double, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -100,7 +100,7 @@ Choice choose(const TrtriArgs<Complex<float>>& args) {
   }
   TRY(TrtriBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 
@@ -131,7 +131,7 @@ Choice choose(const TrtriArgs<Complex<double>>& args) {
   }
   TRY(TrtriBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
-  __builtin_unreachable();  // the last row takes every size
+  return {};  // a size is negative
 }
 #endif
 

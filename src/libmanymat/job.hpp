@@ -2,7 +2,7 @@
 #pragma once
 
 #include <libmanymat/handle.hpp>
-#include <manymat/entry/instance.hpp>
+#include <manymat/runtime/v1/instance.hpp>
 
 namespace manymat {
 

@@ -100,7 +100,7 @@ define compile_it
 endef
 .SECONDEXPANSION:
 $(instances): $(BUILD)/%.o: generated/$$(basename %).cpp $(BUILD)/compile.txt
-	$(call compile_it,-DMANYMAT_UNIT_$(subst .,,$(suffix $*)))
+	$(call compile_it,-DMANYMAT_IN_UNITS -DMANYMAT_UNIT_$(subst .,,$(suffix $*)))
 $(glue): $(BUILD)/%.o: generated/%.cpp $(BUILD)/compile.txt $(BUILD)/dtypes.txt
 	$(call compile_it,$(without))
 $(runtime): $(BUILD)/runtime/%.o: $(here)/%.cpp $(BUILD)/compile.txt

@@ -1,6 +1,7 @@
 """Dense linear algebra on many small matrices, on AMD and NVIDIA GPUs and on the CPU."""
 
 from manymat import lapack
+from manymat._backends.source import get_include
 from manymat._errors import BackendError, LinAlgError
 from manymat._linalg.cholesky import cho_solve, cholesky
 from manymat._linalg.eigen import EighResult, eigh, eigvalsh
@@ -24,6 +25,7 @@ __all__ = [
     "det",
     "eigh",
     "eigvalsh",
+    "get_include",
     "inv",
     "lapack",
     "lstsq",

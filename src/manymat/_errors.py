@@ -31,3 +31,7 @@ class BackendError(RuntimeError):
 
 class OverlapError(ValueError):
     """An output shares memory with another operand, in a way that its kernel does not allow."""
+
+
+class ForeignArrayError(TypeError):
+    """An argument is an array, but neither NumPy's nor CuPy's."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from manymat._backends import Array, is_cupy
+from manymat._errors import ForeignArrayError
 
 _SUPPORTED = frozenset(map(np.dtype, "fdFD"))
 _UNCHANGED: set[type] = set()  # the types that as_array has let through
@@ -20,7 +21,10 @@ def as_array(value: Any, name: str) -> Array:
     # Converting these would move data, or hand back another kind of array, in silence.
     if not isinstance(value, np.ndarray) and any(hasattr(value, p) for p in _FOREIGN_PROTOCOLS):
         kind = f"{type(value).__module__}.{type(value).__qualname__}"
-        raise TypeError(f"{name} is a {kind}; convert it with numpy.asarray or cupy.asarray")
+        raise ForeignArrayError(
+            f"{name} is a {kind}; convert it to the kind of the other arguments, "
+            "or with numpy.asarray or cupy.asarray"
+        )
     return np.asarray(value)
 
 

@@ -10,6 +10,7 @@ import pytest
 from manymat._backends import cxx, gpu
 from manymat._backends.base import Instance, Job
 from manymat._runtime import arguments
+from manymat._runtime.description import length_of
 from support.c_library import specs
 from support.routines import ROUTINES
 from support.toolchains import ROOT
@@ -74,8 +75,13 @@ def test_both_choose_alike_at_every_edge(tmp_path, target):
             choose.restype = ctypes.c_char_p
             for values in itertools.product(*(edges(routine, target, dim) for dim in spec.dims)):
                 sizes = dict(zip(spec.dims, values, strict=True))
-                row = routine.choose(target, dtype, sizes)
-                name = choose((ctypes.c_int * len(values))(*values)).decode()
+                name = choose((ctypes.c_int * len(values))(*values))
+                if any(
+                    length_of(a, sizes) > length_of(b, sizes) for a, b in routine.limits.values()
+                ):
+                    assert name is None
+                    continue
+                row, name = routine.choose(target, dtype, sizes), name.decode()
                 expected = routine.instance(target, row, dtype, sizes).cxx_type
                 assert without_padding(name, spec, sizes) == expected, sizes
                 padded += name != expected

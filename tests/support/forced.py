@@ -9,7 +9,7 @@ import numpy as np
 
 import manymat
 from manymat._generated import bindings
-from manymat._runtime import Routine
+from manymat._runtime.description import Description
 
 from .c_library import GUARD, run_in_calls, specs
 from .zoo import Zoo
@@ -86,7 +86,7 @@ class Forced:
 
     def _padding(self):
         """Swaps in the instance that the C library would pad."""
-        bucket, exact = self.choice.bucket, Routine.instance
+        bucket, exact = self.choice.bucket, Description.instance
         if not bucket:
             return contextlib.nullcontext()
         pad = next(k.pad for k in specs()[self.name].kernels if k.name == self.kernel)
@@ -99,7 +99,7 @@ class Forced:
                 cxx_type=re.sub(r"(GpuSchedule.*)", rf"{start}\1>", found.cxx_type)
             )
 
-        return patch.object(Routine, "instance", padded)
+        return patch.object(Description, "instance", padded)
 
     def _strided(self, array):
         placed = self.device.put(np.ascontiguousarray(array))

@@ -10,11 +10,13 @@ import atexit
 import functools
 import hashlib
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 _CHECKSUM_BYTES = 32
+_KERNEL_NAME = re.compile(r"\w+\.[0-9a-f]{32}\.(so|cubin|hsaco)")
 
 
 def folder() -> Path:
@@ -36,6 +38,17 @@ def fetch(stem: str, suffix: str, inputs: Iterable[str], build: Callable[[], byt
         return _fill(path, build)
     except OSError as error:
         return _fill(_stand_in(path.parent, error.strerror) / path.name, build)
+
+
+def kernels() -> list[Path]:
+    """Not every file, for MANYMAT_CACHE_DIR may name a folder that has others."""
+    return [path for path in folder().glob("*") if _KERNEL_NAME.fullmatch(path.name)]
+
+
+def clear() -> None:
+    for path in kernels():
+        path.unlink(missing_ok=True)
+        (path.parent / "locks" / path.name).unlink(missing_ok=True)
 
 
 def _checksum(path: Path, content: bytes) -> bytes:

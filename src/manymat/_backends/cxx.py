@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib.util
 import os
 import platform
 import shlex
@@ -17,7 +18,7 @@ from manymat._errors import BackendError
 
 _INSTALL = (
     "Install one (`apt install g++`, `dnf install gcc-c++` or `xcode-select --install`), "
-    "or set CXX to its path."
+    "or manymat's `compiler` extra, or set CXX to its path."
 )
 _FLAGS = ("-std=c++17", "-fPIC", "-shared", "-fno-exceptions", "-fno-rtti", "-fno-math-errno")
 _NATIVE = "-march=native" if platform.machine() in ("x86_64", "AMD64") else "-mcpu=native"
@@ -33,6 +34,9 @@ def compiler() -> list[str]:
     for name in ("c++", "g++", "clang++"):
         if found := shutil.which(name):
             return [found]
+    if (spec := importlib.util.find_spec("ziglang")) and spec.origin:
+        # Not `zig c++`, which would first spend minutes on a standard library that is not used.
+        return [str(Path(spec.origin).with_name("zig")), "cc", "-x", "c++", "-nostdlib"]
     raise BackendError(f"manymat needs a C++17 compiler to run on the CPU. {_INSTALL}")
 
 

@@ -99,17 +99,17 @@ class GpuBackend(Backend):
         self._driver = self._on_device(_Driver)(cupy.cuda, device_id)
 
         runtime = cupy.cuda.runtime
-        self._release = runtime.runtimeGetVersion()
+        release = runtime.runtimeGetVersion()
         properties = runtime.getDeviceProperties(device_id)
         # The blocked kernels' registers let two of their blocks share a multiprocessor.
         self.resident_blocks = 2 * properties["multiProcessorCount"]
-        self._compiler: RuntimeCompiler
+        self.compiler: RuntimeCompiler
         if runtime.is_hip:
             self.architecture = properties["gcnArchName"].decode()
-            self._compiler = Hiprtc(self._release // 10_000_000)
+            self.compiler = Hiprtc(release // 10_000_000)
         else:
             self.architecture = f"sm_{cupy.cuda.Device(device_id).compute_capability}"
-            self._compiler = Nvrtc(self._release // 1000)
+            self.compiler = Nvrtc(release // 1000)
 
     def current(self) -> Any:
         return self._cupy.cuda.Device(self._id)
@@ -145,7 +145,7 @@ class GpuBackend(Backend):
         return True
 
     def build(self, instance: Instance) -> Path:
-        return self._compiler.build(instance, self.architecture, str(self._release))
+        return self.compiler.build(instance, self.architecture)
 
     def kernel(self, instance: Instance) -> Any:
         if instance not in self._kernels:

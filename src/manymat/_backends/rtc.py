@@ -5,9 +5,12 @@ CuPy's own compile step is not used: it flushes float32 subnormals to zero.
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
+import importlib.metadata
 import importlib.util
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -33,7 +36,10 @@ class RuntimeCompiler:
                 self._call("Version", ctypes.byref(major), ctypes.byref(minor))
             except (OSError, AttributeError):
                 continue
-            self.identity = f"{Path(candidate).name} {major.value}.{minor.value}"
+            # The file tells apart releases that report the same version.
+            file = _file_of(getattr(self._library, f"{self.prefix}Version"))
+            self.identity = f"{self.prefix} {major.value}.{minor.value}"
+            self.identity += f" ({file.name}, {file.stat().st_size} bytes)"
             return
         raise BackendError(
             f"manymat needs {self.prefix} to compile its GPU kernels, and found none of "
@@ -43,10 +49,14 @@ class RuntimeCompiler:
     def flags(self, architecture: str) -> list[str]:
         raise NotImplementedError
 
-    def build(self, instance: Instance, architecture: str, release: str = "") -> Path:
-        """The instance's machine code in the cache. `release` is the toolkit's exact version."""
+    def resources(self, instance: Instance, architecture: str) -> dict[str, str]:
+        """What each thread and block of the instance takes, in words."""
+        raise NotImplementedError
+
+    def build(self, instance: Instance, architecture: str) -> Path:
+        """The instance's machine code in the cache."""
         source, flags = source_of(instance), self.flags(architecture)
-        inputs = [source, self.identity, release, *flags]
+        inputs = [source, self.identity, *flags]
         return cache.fetch(
             instance.symbol, self.suffix, inputs, lambda: self.compile(source, flags)[0]
         )
@@ -107,6 +117,21 @@ class Nvrtc(RuntimeCompiler):
             "-default-device",
         ]
 
+    def resources(self, instance: Instance, architecture: str) -> dict[str, str]:
+        # A new comment each time, or NVRTC's own cache would answer without the figures.
+        source = f"{source_of(instance)}// {os.urandom(8).hex()}\n"
+        _, log = self.compile(source, [*self.flags(architecture), "--ptxas-options=-v"])
+
+        def most(pattern: str) -> int:
+            return max(map(int, re.findall(pattern, log)), default=0)
+
+        spilled, shared = most(r"(\d+) bytes spill stores"), most(r"(\d+) bytes smem")
+        return {
+            "registers": str(most(r"Used (\d+) registers")),
+            "spills": f"{spilled} bytes",
+            "shared memory": f"{shared} bytes",
+        }
+
 
 class Hiprtc(RuntimeCompiler):
     prefix, code_name, suffix = "hiprtc", "Code", ".hsaco"
@@ -126,6 +151,43 @@ class Hiprtc(RuntimeCompiler):
             f"--gpu-architecture={architecture}",
             "-fdenormal-fp-math=ieee",
         ]
+
+    def resources(self, instance: Instance, architecture: str) -> dict[str, str]:
+        code = self.build(instance, architecture).read_bytes()
+
+        def noted(key: str) -> int:
+            """The code object's notes are in MessagePack, and this key's value is unsigned."""
+            start = code.index(key.encode()) + len(key)
+            length = {0xCC: 1, 0xCD: 2, 0xCE: 4}.get(code[start], 0)
+            return (
+                int.from_bytes(code[start + 1 : start + 1 + length], "big")
+                if length
+                else code[start]
+            )
+
+        return {
+            "registers": f"{noted('.vgpr_count')} vector, {noted('.sgpr_count')} scalar",
+            "spills": f"{noted('.vgpr_spill_count')} vector registers",
+            "shared memory": f"{noted('.group_segment_fixed_size')} bytes",
+        }
+
+
+def compiler_for(architecture: str) -> RuntimeCompiler:
+    """Needs no GPU. It is of the release that CuPy is built for, or else the newest found."""
+    kind, majors = (Nvrtc, [13, 12]) if architecture.startswith("sm_") else (Hiprtc, [7, 6, 5])
+    builds = " ".join(package.name or "" for package in importlib.metadata.distributions())
+    majors.sort(key=lambda n: f"cupy-cuda{n}x" not in builds and f"cupy-rocm-{n}-" not in builds)
+    for major in majors[:-1]:
+        with contextlib.suppress(BackendError):
+            return kind(major)
+    return kind(majors[-1])
+
+
+def _file_of(function: Any) -> Path:
+    """The library that a function was loaded from."""
+    facts = (ctypes.c_char_p * 4)()  # a Dl_info, which starts with the file's name
+    ctypes.CDLL(None).dladdr(ctypes.cast(function, ctypes.c_void_p), facts)
+    return Path(os.fsdecode(facts[0])).resolve()
 
 
 def _wheel_folders() -> Iterator[Path]:

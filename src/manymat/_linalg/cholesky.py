@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from manymat._foreign import takes_any_array
 from manymat._generated import bindings
 from manymat._linalg.calls import (
     checked,
@@ -18,6 +19,7 @@ from manymat._promotion import promote, to_common_dtype
 from manymat._runtime import Array
 
 
+@takes_any_array
 def cholesky(
     a: Any,
     /,
@@ -44,6 +46,7 @@ def cholesky(
     return checked(out, info, return_info, "Matrix is not positive definite")
 
 
+@takes_any_array
 def cho_solve(
     c_and_lower: tuple[Any, Any],
     b: Any,

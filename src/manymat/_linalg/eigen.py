@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from manymat._foreign import takes_any_array
 from manymat._generated import bindings
 from manymat._linalg.calls import (
     checked,
@@ -22,6 +23,7 @@ class EighResult(NamedTuple):
     eigenvectors: Array
 
 
+@takes_any_array
 def eigh(a: Any, UPLO: str = "L", *, check: bool = True, return_info: bool = False) -> Any:
     """The `(eigenvalues, eigenvectors)` of each Hermitian matrix, as `numpy.linalg.eigh`.
 
@@ -42,6 +44,7 @@ def eigh(a: Any, UPLO: str = "L", *, check: bool = True, return_info: bool = Fal
     return checked(EighResult(w, wrap_like(a, v)), info, return_info, _FAULT)
 
 
+@takes_any_array
 def eigvalsh(
     a: Any,
     UPLO: str = "L",

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from manymat._foreign import takes_any_array
 from manymat._generated import bindings
 from manymat._linalg.calls import (
     as_columns,
@@ -31,6 +32,7 @@ class SlogdetResult(NamedTuple):
     logabsdet: Array
 
 
+@takes_any_array
 def inv(a: Any, *, out: Array | None = None, check: bool = True, return_info: bool = False) -> Any:
     """The inverse of each matrix, as `numpy.linalg.inv`.
 
@@ -55,6 +57,7 @@ def inv(a: Any, *, out: Array | None = None, check: bool = True, return_info: bo
     return out if info is UNWANTED else checked(out, info, return_info)
 
 
+@takes_any_array
 def solve(
     a: Any, b: Any, *, out: Array | None = None, check: bool = True, return_info: bool = False
 ) -> Any:
@@ -80,6 +83,7 @@ def solve(
     return out if info is UNWANTED else checked(out, info, return_info)
 
 
+@takes_any_array
 def det(a: Any, *, out: Array | None = None, check: bool = True, return_info: bool = False) -> Any:
     """The determinant of each matrix, as `numpy.linalg.det`.
 
@@ -94,6 +98,7 @@ def det(a: Any, *, out: Array | None = None, check: bool = True, return_info: bo
     return (out, info) if return_info else out
 
 
+@takes_any_array
 def slogdet(a: Any, *, check: bool = True, return_info: bool = False) -> Any:
     """Each determinant as `(sign, logabsdet)`, as `numpy.linalg.slogdet`.
 
@@ -105,6 +110,7 @@ def slogdet(a: Any, *, check: bool = True, return_info: bool = False) -> Any:
     return (result, info) if return_info else result
 
 
+@takes_any_array
 def lu_factor(
     a: Any,
     overwrite_a: bool = False,
@@ -134,10 +140,11 @@ def lu_factor(
     if return_info:
         return (lu, piv), info
     if check and info.any():
-        warnings.warn(failures(info, "A pivot is zero"), RuntimeWarning, stacklevel=2)
+        warnings.warn(failures(info, "A pivot is zero"), RuntimeWarning, stacklevel=3)
     return lu, piv
 
 
+@takes_any_array
 def lu_solve(
     lu_and_piv: tuple[Any, Any],
     b: Any,

@@ -8,6 +8,7 @@ import numpy as np
 
 from manymat._backends import backend_of
 from manymat._errors import OverlapError
+from manymat._foreign import takes_any_array
 from manymat._generated import bindings
 from manymat._linalg.calls import (
     scalar_if_single,
@@ -16,6 +17,7 @@ from manymat._promotion import promote, to_common_dtype, wrap_like
 from manymat._runtime import Array
 
 
+@takes_any_array
 def matmul(x1: Any, x2: Any, /, *, out: Array | None = None) -> Any:
     """The product of each pair of matrices, as `numpy.linalg.matmul`. Integers give float64.
 

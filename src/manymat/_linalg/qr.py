@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from manymat._backends import backend_of
+from manymat._foreign import takes_any_array
 from manymat._generated import bindings
 from manymat._linalg.calls import (
     into,
@@ -21,6 +22,7 @@ class QRResult(NamedTuple):
     R: Array
 
 
+@takes_any_array
 def qr(
     a: Any,
     mode: str = "reduced",

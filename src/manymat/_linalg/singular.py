@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from manymat._errors import LinAlgError
+from manymat._foreign import takes_any_array
 from manymat._generated import bindings
 from manymat._linalg.calls import (
     checked,
@@ -29,6 +30,7 @@ class SVDResult(NamedTuple):
     Vh: Array
 
 
+@takes_any_array
 def svd(
     a: Any,
     full_matrices: bool = True,
@@ -65,6 +67,7 @@ def svd(
     return checked(SVDResult(wrap_like(a, u), s, wrap_like(a, vh)), info, return_info, _FAULT)
 
 
+@takes_any_array
 def svdvals(
     x: Any, /, *, out: Array | None = None, check: bool = True, return_info: bool = False
 ) -> Any:
@@ -74,6 +77,7 @@ def svdvals(
     return checked(out, info, return_info, _FAULT)
 
 
+@takes_any_array
 def pinv(
     a: Any,
     rcond: Any = None,
@@ -110,6 +114,7 @@ def pinv(
     return checked(out, info, return_info, _FAULT)
 
 
+@takes_any_array
 def lstsq(
     a: Any, b: Any, rcond: float | None = None, *, check: bool = True, return_info: bool = False
 ) -> Any:

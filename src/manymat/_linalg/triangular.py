@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from manymat._foreign import takes_any_array
 from manymat._generated import bindings
 from manymat._linalg.calls import (
     solution_from,
@@ -13,6 +14,7 @@ from manymat._promotion import promote, to_common_dtype
 from manymat._runtime import Array
 
 
+@takes_any_array
 def solve_triangular(
     a: Any,
     b: Any,

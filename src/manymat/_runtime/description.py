@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -85,6 +85,12 @@ class Description:
     kernels: Mapping[str, Kernel]
     dispatch: Mapping[str, tuple[Row, ...]]
     limits: Mapping[str, tuple[Axis, Axis]] = field(default_factory=dict)  # by their text
+
+    def as_passed(self, options: Mapping[str, str]) -> Description:
+        """With the operands' shapes as callers pass them under these options."""
+        same = {each.name: getattr(self, each.name) for each in fields(Description)}
+        operands = tuple(operand.as_passed(options) for operand in self.operands)
+        return Description(**same | {"operands": operands})
 
     def matches(self, row: Row, dtype: str, sizes: Sizes) -> bool:
         return (

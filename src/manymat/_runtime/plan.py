@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from collections.abc import Sequence
 from functools import cached_property
@@ -26,8 +25,7 @@ class Plan:
             name: _letter(routine, name, value)
             for name, value in zip(routine.options, options, strict=True)
         }
-        operands = tuple(operand.as_passed(self._options) for operand in routine.operands)
-        self._routine = routine = dataclasses.replace(routine, operands=operands)
+        self._routine = routine = routine.as_passed(self._options)
         self._problem = problem = Problem(routine, values)
         self._backend = backend = problem.backend
         self._count = math.prod(problem.batch)
@@ -42,7 +40,7 @@ class Plan:
         for i in self._written:
             if self._footprints[i].repeats_entries():
                 raise ValueError(f"{routine.operands[i].name} is written, but overlaps itself")
-        self._allocated = [
+        self.allocated = [
             (i, problem.batch + operand.shape(problem.sizes), operand.dtype(problem.dtype))
             for i, operand in numbered
             if values[i] is None
@@ -56,7 +54,7 @@ class Plan:
         self._passed = {
             i: None if i in self._copied else given.get(i)
             for i, value in enumerate(values)
-            if value is not UNWANTED and not is_number(operands[i], value)
+            if value is not UNWANTED and not is_number(routine.operands[i], value)
         }
         self._is_direct = self._count and not self._copied and not self._indirect
 
@@ -65,7 +63,7 @@ class Plan:
         if self._written:
             self._refuse_overlaps(values)
         empty = self._backend.empty
-        for i, shape, dtype in self._allocated:
+        for i, shape, dtype in self.allocated:
             values[i] = empty(shape, dtype)
         if self._is_direct:
             self._launch(values)

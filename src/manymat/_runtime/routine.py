@@ -8,17 +8,23 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from manymat._backends import SIGNATURES, Array
+from manymat._foreign import adapter_for
 from manymat._runtime.description import Description
 from manymat._runtime.plan import Plan
 from manymat._runtime.pointer_batch import PointerBatch
 from manymat._runtime.watch import new_plan
 
 _MOST_PLANS = 512
+# By their bindings' files, for graphs that can hold a routine only by a name.
+ROUTINES: dict[str, Routine] = {}
 
 
 @dataclass(frozen=True, eq=False)
 class Routine(Description):
     plans: dict[Hashable, Plan] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        ROUTINES[self.binding] = self
 
     def call(self, values: list[Array], options: tuple[str, ...]) -> list[Array]:
         """Returns the operands, with a new array for each output that was None."""
@@ -26,6 +32,10 @@ class Routine(Description):
             key = (options, *[SIGNATURES[type(value)](value) for value in values])
             plan = self.plans[key]
         except (KeyError, TypeError):
+            adapter = adapter_for(tuple(values))
+            if adapter is not None:
+                results: list[Array] = adapter.call_routine(self, values, options)
+                return results
             plan = self._new_plan(values, options)
         return plan.run(values)
 

@@ -117,7 +117,8 @@ class Panel {
   // An odd number of 16-byte vectors keeps the lanes in different banks.
   static constexpr int posted = LOWER ? max_of(height, ceil_div(width* groups, lanes)) : height;
   static constexpr int per_vector = ceil_div(16, sizeof(T));
-  struct alignas(16) Line : Array<T, (ceil_div(posted + 1, per_vector) | 1) * per_vector> {
+  struct alignas(16) alignas(T) Line
+      : Array<T, (ceil_div(posted + 1, per_vector) | 1) * per_vector> {
     MANYMAT_FN T& extra() { return this->items[posted]; }
   };
   // Steps take two buffers in turn, which saves a second sync.

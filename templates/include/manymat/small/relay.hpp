@@ -57,7 +57,7 @@ class Relay {
   static constexpr bool inverts = GOAL == Goal::inverse, keeps_all = GOAL == Goal::factors;
   static constexpr int N = Tile::order, width = Tile::width, full_width = Tile::full_width;
 
-  struct alignas(16) Row : Array<T, full_width> {};
+  struct alignas(16) alignas(T) Row : Array<T, full_width> {};
   struct Shared {
     struct {
       T multipliers[Rows::count][Team::lanes];

@@ -14,7 +14,7 @@ namespace manymat {
 template <int ROWS, int WIDTH, class Team, class A, class Lu, class Exchanges>
 MANYMAT_FN void factor_tall(const Team& team, const A& a, const Lu& lu, const Exchanges& pivots) {
   using T = typename A::Value;
-  struct alignas(16) Row : Array<T, WIDTH> {};
+  struct alignas(16) alignas(T) Row : Array<T, WIDTH> {};
   const int m = a.rows, n = a.columns, steps = min_of(m, n);
   const auto each = [](auto count, auto body) {
     MANYMAT_UNROLL

@@ -20,7 +20,7 @@ struct Instance {
   static int start(const void* args, const Share& share, void* stream);
 };
 
-// What a launcher chooses.
+// What a launcher chooses: all null if the sizes are beyond the routine's limits.
 struct Choice {
   const char* name;
   int block, problems;  // a block's threads, and the problems that it takes
@@ -47,6 +47,27 @@ Choice choice_of(typename Kernel::Args args, const char* name) {
   using Schedule = typename Kernel::Schedule;
   return {name,  Schedule::block,        Schedule::problems, Kernel::has_crew,
           bytes, Instance<Kernel>::start};
+}
+
+constexpr int beyond_limits = -1, missing_workspace = -2;
+
+// Starts `count` problems, with one block at most for each. A kernel with workspace needs
+// choose(args).workspace_bytes for each problem, aligned to workspace_alignment. Returns 0, one of
+// the two errors above, or the GPU runtime's error code.
+template <class Args>
+int launch(const Args& args, int64 count, void* stream = nullptr, void* workspace = nullptr) {
+  const Choice choice = choose(args);
+  if (!choice.start) return beyond_limits;
+  if (choice.workspace_bytes && !workspace) return missing_workspace;
+  // HIP counts a launch's threads in 32 bits.
+  const int64 most = (int64(1) << 30) / choice.block * choice.problems;
+  for (int64 first = 0; first < count; first += most) {
+    const Range range = {first, count - first < most ? count : first + most};
+    const Share share = {
+        range, {1, nullptr}, static_cast<char*>(workspace), choice.workspace_bytes};
+    if (const int error = choice.start(&args, share, stream)) return error;
+  }
+  return 0;
 }
 
 }  // namespace manymat

@@ -1,7 +1,7 @@
 // Starts an instance on a share of a batch, from C++.
 #pragma once
 
-#include <manymat/entry/instance.hpp>
+#include <manymat/runtime/v1/instance.hpp>
 
 namespace manymat {
 

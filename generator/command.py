@@ -1,0 +1,40 @@
+"""The generator's command line, which `manymat generate` shares."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+from .errors import GeneratorError
+from .output import differences, update
+
+# Installed, both folders' names start with an underscore.
+_HERE = Path(__file__).parent
+TEMPLATES = _HERE.with_name(_HERE.name.replace("generator", "templates"))
+
+
+def describe(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("specs", type=Path, help="a spec file, or a folder of them")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="the folder to fill")
+    parser.add_argument("--check", action="store_true", help="write nothing; fail if it is stale")
+
+
+def generate(options: argparse.Namespace, fix_if_stale: str) -> int:
+    from .load import load_routines
+    from .render import render
+
+    try:
+        routines = load_routines(options.specs, TEMPLATES / "include")
+        files = render(routines, TEMPLATES, options.output)
+        found = (differences if options.check else update)(files, options.output)
+    except GeneratorError as error:
+        print(error, file=sys.stderr)
+        return 1
+    if options.check and found:
+        for name, state in found.items():
+            print(f"{options.output / name}: {state}", file=sys.stderr)
+        print(f"  fix: {fix_if_stale}", file=sys.stderr)
+        return 1
+    print(f"{options.output}: {len(files)} files, {len(found)} changed")
+    return 0

@@ -1,0 +1,1 @@
+"""The subcommands of `manymat`. Each module has `describe(parser)` and `run(options)`."""

@@ -1,0 +1,55 @@
+"""Time manymat beside its peers and the memory floor."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from manymat._bench.operations import OPERATIONS
+from manymat._commands.choices import DTYPES, positive
+
+_OPERATIONS = tuple(OPERATIONS)
+_PEERS = ("cublas", "torch", "cupy", "jax", "numpy")
+
+
+def describe(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exits with 1 if a result of manymat's is wrong."
+    parser.add_argument(
+        "--device", choices=("gpu", "cpu"), help="default: the GPU, if there is one"
+    )
+    parser.add_argument("--operations", nargs="+", choices=_OPERATIONS, default=_OPERATIONS)
+    parser.add_argument("--dtypes", nargs="+", choices=DTYPES, default=DTYPES[:2])
+    parser.add_argument(
+        "-n",
+        nargs="+",
+        type=positive,
+        help="matrix orders; default: 2 to 256, or 32 for eigh and svd",
+    )
+    parser.add_argument("--peers", nargs="*", choices=_PEERS, default=_PEERS)
+    parser.add_argument(
+        "--mib", type=positive, help="size of the input; default: 256, or 32 for eigh and svd"
+    )
+    parser.add_argument("--single", action="store_true", help="time one matrix, not a batch")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path("manymat-bench"),
+        metavar="STEM",
+        help="write STEM.csv and STEM.png; default: manymat-bench",
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    from manymat._bench.run import Settings, bench
+
+    settings = Settings(
+        options.device,
+        options.operations,
+        options.dtypes,
+        options.n,
+        options.peers,
+        options.mib,
+        options.single,
+    )
+    return 0 if bench(settings, options.output) else 1

@@ -1,0 +1,115 @@
+"""What several subcommands let the user choose: a routine, its sizes and a target."""
+
+from __future__ import annotations
+
+import argparse
+import difflib
+import importlib
+import os
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from manymat import _backends
+from manymat._backends import Instance, gpu, rtc
+from manymat._errors import BackendError
+from manymat._runtime import Routine, Row
+from manymat._runtime.description import length_of
+from manymat._runtime.routine import ROUTINES
+
+DTYPES = ("float32", "float64", "complex64", "complex128")
+ROUTINE_HELP = "such as inv or getrf; for one of your own, package.routine"
+TARGET_HELP = "cpu, or a GPU such as sm_90 or gfx90a; default: this machine's GPU, or else cpu"
+# Functions whose usual routine has another name.
+_ALIASES = {"qr": "qr_reduced", "ungqr": "orgqr", "unmqr": "ormqr"}
+
+
+class UsageError(Exception):
+    """A fault in the command line, to be shown without a traceback."""
+
+
+def positive(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 0 < len(text) < 10 and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive integer")
+    return int(text)
+
+
+def routine_named(name: str) -> Routine:
+    package, _, own = name.rpartition(".")
+    if package:
+        sys.path.append(os.getcwd())
+        try:
+            importlib.import_module(package)
+        except (ImportError, ValueError, TypeError) as error:
+            raise UsageError(f"cannot import {package}: {error}") from None
+    folder = Path(sys.modules[package or "manymat._generated"].__file__ or "").parent
+    known = {r.name: r for r in ROUTINES.values() if Path(r.binding).parent.parent == folder}
+    own = own if package else _ALIASES.get(own, own)
+    if own not in known:
+        close = difflib.get_close_matches(own, known) or sorted(known)
+        raise UsageError(f"there is no routine {name!r}; try {', '.join(close)}")
+    return known[own]
+
+
+class Target:
+    """Somewhere to compile for. It need not be in this machine."""
+
+    def __init__(self, name: str | None) -> None:
+        self.name = name or _default_target()
+        self.kind = "cpu" if self.name == "cpu" else "gpu"
+        if self.name != "cpu" and not re.fullmatch(
+            r"sm_\d+[a-z]?|gfx[0-9a-f]+(:\w+[+-])*", self.name
+        ):
+            raise UsageError(f"the target {name!r} is not cpu, sm_<number> or gfx<number>")
+        self.compiler = None if self.name == "cpu" else rtc.compiler_for(self.name)
+
+    def choose(
+        self, routine: Routine, dtype: str, sizes: Mapping[str, int]
+    ) -> tuple[Row, Instance]:
+        if dtype not in routine.dtypes:
+            raise UsageError(f"{routine.name} is for {', '.join(routine.dtypes)}, not {dtype}")
+        for limit, (lesser, greater) in routine.limits.items():
+            if length_of(lesser, sizes) > length_of(greater, sizes):
+                raise UsageError(f"{routine.name} needs {limit}; set each size, as in --size m=3")
+        row = routine.choose(self.kind, dtype, sizes)
+        return row, routine.instance(self.kind, row, dtype, sizes)
+
+    def build(self, instance: Instance) -> Path:
+        return (
+            self.compiler.build(instance, self.name)
+            if self.compiler
+            else _backends.host.build(instance)
+        )
+
+
+def _default_target() -> str:
+    try:
+        return gpu.backend_of_device(0).architecture
+    except BackendError:
+        return "cpu"
+
+
+def add_size_option(parser: argparse.ArgumentParser) -> None:
+    def size(text: str) -> tuple[str, int]:
+        dim, _, value = text.partition("=")
+        return dim, positive(value)
+
+    parser.add_argument(
+        "--size",
+        type=size,
+        action="append",
+        default=[],
+        metavar="DIM=N",
+        help="one dim's size; by default nrhs is 1, and the others are as -n says",
+    )
+
+
+def sizes_for(routine: Routine, n: int, given: Mapping[str, int]) -> dict[str, int]:
+    return {dim: given.get(dim, 1 if dim == "nrhs" else n) for dim in routine.dims}
+
+
+def require_dims(routines: list[Routine], given: Mapping[str, int]) -> None:
+    dims = {dim for routine in routines for dim in routine.dims}
+    for dim in sorted(given.keys() - dims):
+        raise UsageError(f"there is no dim {dim!r}; use one of {', '.join(sorted(dims))}")

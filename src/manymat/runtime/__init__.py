@@ -1,0 +1,1 @@
+"""What generated packages run on, by version. A released version stays as it is."""

@@ -1,0 +1,74 @@
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+
+import manymat
+from manymat._backends import cxx
+from manymat._foreign import leaves
+from support.calls import CALLS, inputs_for
+
+
+def never(*_, **__):
+    raise AssertionError("this should have stayed lazy")
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_functions_stay_lazy(name):
+    a, b = inputs_for(7)
+    with dask.config.set(scheduler=never):
+        # The two batches are split differently, and so are a's matrices.
+        found = CALLS[name](da.from_array(a, (3, 2, 3)), da.from_array(b, (4, -1, -1)))
+    expected = CALLS[name](a, b)
+    assert type(found) in (type(expected), da.Array)
+    for lazy, array in zip(leaves(found), leaves(expected), strict=True):
+        assert (lazy.shape, lazy.dtype) == (array.shape, array.dtype)
+        np.testing.assert_array_equal(lazy.compute(), array)
+
+
+def test_chunks_follow_the_batch():
+    a, b = inputs_for(12)
+    x = manymat.solve(a[0], da.from_array(b.reshape(4, 3, 3, 2), (2, 1, -1, -1)))
+    assert x.chunks == ((2, 2), (1, 1, 1), (3,), (2,))
+    np.testing.assert_allclose(x.compute(), np.linalg.solve(a[0], b).reshape(x.shape))
+    lone = manymat.lstsq(da.from_array(a[0]), [1, 2, 3])
+    assert [part.compute().shape for part in lone] == [part.shape for part in lone]
+
+
+def test_mistakes_are_reported_at_once():
+    a = da.ones((4, 3, 3), chunks=2)
+    with pytest.raises(manymat.LinAlgError, match="n, n"):
+        manymat.inv(a[:, :2])
+    with pytest.raises(ValueError, match="must have"):
+        manymat.solve(a, a[:, :2])
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        manymat.inv(a[a[:, 0, 0] > 0])
+    with pytest.raises(TypeError, match="out cannot"):
+        manymat.inv(a, out=a)
+    with pytest.raises(TypeError, match="map_blocks"):
+        manymat.lapack.getrf(a)
+
+
+def test_cluster_with_one_cold_cache(tmp_path, monkeypatch):
+    spy, calls = tmp_path / "c++", tmp_path / "calls"
+    spy.write_text(f'#!/bin/sh\necho >> "{calls}"\nexec {" ".join(cxx.compiler())} "$@"\n')
+    spy.chmod(0o755)
+    monkeypatch.setenv("CXX", str(spy))
+    monkeypatch.setenv("MANYMAT_CACHE_DIR", str(tmp_path / "cache"))
+    a = inputs_for(600)[0]
+    a[450] = 0
+    lazy = da.from_array(a, (50, -1, -1))
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
+    with (
+        LocalCluster(n_workers=3, threads_per_worker=1, **local) as cluster,
+        Client(cluster) as client,
+    ):
+        x, info = dask.compute(*manymat.inv(lazy, return_info=True))
+        has_worked = client.run(lambda: "manymat._backends.cxx" in __import__("sys").modules)
+        with pytest.raises(manymat.LinAlgError, match="in one chunk"):
+            manymat.inv(lazy).compute()
+    assert np.flatnonzero(info).tolist() == [450]
+    np.testing.assert_allclose(x[:450], np.linalg.inv(a[:450]), atol=1e-13)
+    assert sum(has_worked.values()) > 1
+    assert calls.read_text() == "\n"

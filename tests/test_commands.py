@@ -1,0 +1,77 @@
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import manymat
+from manymat._backends import cache
+from manymat._cli import main
+from support import toolchains
+
+
+def test_doctor(capsys):
+    assert main(["doctor"]) == 0
+    report = capsys.readouterr().out
+    assert f"numpy {np.__version__}" in report
+    assert re.search(r"\nCPU: .*\n(  .*: ok\n){7}GPU", report)
+
+
+def test_doctor_finds_faults(monkeypatch, capsys):
+    monkeypatch.setattr(manymat, "det", lambda a: abs(a[:, 0, 0]) ** 3)
+    assert main(["doctor"]) == 1
+    assert "det of order 3 in float64: FAILED: off by" in capsys.readouterr().out
+
+
+def test_show_on_the_cpu(capsys):
+    assert main(["show", "solve", "-n", "3", "--size", "nrhs=2", "--target", "cpu"]) == 0
+    shown = capsys.readouterr().out
+    assert "{n: 1..64, kernel: small, simd: 1}" in shown
+    assert "SolveSmall<double, 3, DYNAMIC, " in shown
+    assert "manymat/gesv.hpp" in shown
+    assert main(["show", "qr", "-n", "3", "--target", "cpu", "--source"]) == 0
+    assert "MANYMAT_ENTRY(manymat_dqr_reduced_" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("compiler", "target"), [("nvrtc", "sm_90"), ("hiprtc5", "gfx90a")])
+def test_show_for_an_absent_gpu(compiler, target):
+    toolchains.runtime_compiler(compiler)
+    command = [sys.executable, "-m", "manymat", "show", "inv", "-n", "4", "--target", target]
+    shown = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    facts = {name: int(n) for name, n in re.findall(r"\n([a-z ]+): +(\d+)", shown)}
+    # 128 threads each hold a matrix of 128 bytes, in registers and in shared memory.
+    assert 32 < facts["registers"] < 256
+    assert facts["spills"] == 0
+    assert 128 * 128 <= facts["shared memory"] < 2 * 128 * 128
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("show invv -n 3", "no routine 'invv'; try inv"),
+        ("show nowhere.inv -n 3", "cannot import nowhere"),
+        ("show inv -n 3 --size m=2", "no dim 'm'"),
+        ("show inv -n 3 --target h100", "is not cpu, sm_"),
+        ("cache fill eigh -n 2000", "eigh needs n <= 1024"),
+    ],
+)
+def test_wrong_argument(capsys, arguments, message):
+    assert main(arguments.split()) == 2
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.devices("cpu", "gpu")
+def test_fill_and_clear(device, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("MANYMAT_CACHE_DIR", str(tmp_path))
+    (tmp_path / "mine.so").touch()
+    target = getattr(device.backend, "architecture", "cpu")
+    assert main(["cache", "fill", "inv", "solve", "-n", "2", "--target", target]) == 0
+    assert capsys.readouterr().out.startswith(f"{tmp_path}: 4 kernels, ")
+    filled = sorted(cache.kernels())
+    code = f"import manymat, {device.xp.__name__} as xp; manymat.solve(xp.eye(2), xp.ones(2))"
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert sorted(cache.kernels()) == filled
+
+    assert main(["cache", "clear"]) == 0
+    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["mine.so"]
