@@ -4,6 +4,7 @@ subcarriers, each with its own channel."""
 from __future__ import annotations
 
 import sys
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ CARRIERS, ANTENNAS, STREAMS, NOISE = 50_000, 8, 4, 0.05
 rng = np.random.default_rng(0)
 
 
-def gaussian(*shape: int) -> np.ndarray:
+def gaussian(*shape: int) -> Any:
     return (rng.standard_normal((*shape, 2)) @ [1, 1j] / np.sqrt(2)).astype(np.complex64)
 
 

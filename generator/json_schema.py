@@ -7,11 +7,11 @@ import json
 from pydantic.json_schema import models_json_schema
 
 from .output import BANNER
-from .schema import FORMAT, ROW_ENTRIES, SPAN_SCHEMA, BucketsEntry, SpecEntry
+from .schema import FORMAT, ROW_ENTRIES, SPAN_SCHEMA, BucketsEntry, Entry, SpecEntry
 
 
 def json_schema() -> str:
-    entries = (SpecEntry, BucketsEntry, *ROW_ENTRIES.values())
+    entries: list[type[Entry]] = [SpecEntry, BucketsEntry, *ROW_ENTRIES.values()]
     _, found = models_json_schema([(entry, "validation") for entry in entries])
     parts, name = found["$defs"], {"type": "string"}
 

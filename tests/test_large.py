@@ -203,13 +203,14 @@ dispatch:
 PANEL_FUNCTION = """
 template <class Team, class A, class Order, class Info, class Ipiv>
 MANYMAT_FN void continued_{0}(Team& team, A a, Order order, Info info, Ipiv ipiv) {{
-  getf2_{0}(team, a, ipiv, info, Within{{5, order.column(0)}});
+  getf2_{0}{1}(team, a, ipiv, info, Within{{5, order.column(0)}});
 }}"""
 
 
 @pytest.fixture(scope="module")
 def continued(tmp_path_factory):
-    functions = "".join(map(PANEL_FUNCTION.format, ("small", "tall", "panel", "columns")))
+    bounds = {"small": "", "tall": "<A::fixed_columns>", "panel": "", "columns": ""}
+    functions = "".join(PANEL_FUNCTION.format(*pair) for pair in bounds.items())
     header = f"#include <manymat/getf2.hpp>\nnamespace manymat {{{functions}}}\n"
     return own_routine(tmp_path_factory.mktemp("continued"), "continued", PANEL_SPEC, header)
 

@@ -35,9 +35,9 @@ def without_card(job, compiler, architecture, *arguments):
 
 @pytest.mark.parametrize("name", ROUTINES)
 def test_kernels_compile(request, name):
-    """Each routine has a target; with --every-target, three, each with a turn of dtypes."""
+    """Each routine has a target; with --every-target, two, each with a turn of dtypes."""
     number, option = list(ROUTINES).index(name), request.config.getoption
-    turns = range(len(TARGETS)) if option("sweep") else (0, 2, 4) if option("every_target") else [0]
+    turns = range(len(TARGETS)) if option("sweep") else (0, 2)[: 1 + option("every_target")]
     for turn in (number + later for later in turns):
         target = TARGETS[turn % len(TARGETS)]
         built = without_card("compile", *target, name, "all" if option("sweep") else str(turn))

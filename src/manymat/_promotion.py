@@ -11,7 +11,7 @@ from manymat._errors import ForeignArrayError
 
 _SUPPORTED = frozenset(map(np.dtype, "fdFD"))
 _UNCHANGED: set[type] = set()  # the types that as_array has let through
-_FOREIGN_PROTOCOLS = ("__cuda_array_interface__", "__dlpack__", "__dask_graph__")
+_FOREIGN_PROTOCOLS = ("__dlpack__", "__dask_graph__", "__cuda_array_interface__")
 
 
 def as_array(value: Any, name: str) -> Array:
@@ -22,8 +22,7 @@ def as_array(value: Any, name: str) -> Array:
     if not isinstance(value, np.ndarray) and any(hasattr(value, p) for p in _FOREIGN_PROTOCOLS):
         kind = f"{type(value).__module__}.{type(value).__qualname__}"
         raise ForeignArrayError(
-            f"{name} is a {kind}; convert it to the kind of the other arguments, "
-            "or with numpy.asarray or cupy.asarray"
+            f"{name} is a {kind}; convert it with numpy.asarray or cupy.asarray"
         )
     return np.asarray(value)
 

@@ -171,7 +171,7 @@ def test_gpu_library_compiles_and_links(request, target, arch):
         toolchains.hipcc()
     elif not shutil.which("nvcc"):
         pytest.skip("nvcc is missing")
-    subset = () if request.config.getoption("sweep") else ("ROUTINES=getri,geqrf,iamax", "DTYPES=s")
+    subset = () if request.config.getoption("sweep") else ("ROUTINES=potrf,geqrf", "DTYPES=s")
     folder = ROOT / "build/sample" / target
     make("lib", f"TARGET={target}", f"ARCH={arch}", f"BUILD={folder.relative_to(ROOT)}", *subset)
     assert "manymat_sgeqrf_ptr_batched" in exported(folder)

@@ -187,7 +187,7 @@ def _file_of(function: Any) -> Path:
     """The library that a function was loaded from."""
     facts = (ctypes.c_char_p * 4)()  # a Dl_info, which starts with the file's name
     ctypes.CDLL(None).dladdr(ctypes.cast(function, ctypes.c_void_p), facts)
-    return Path(os.fsdecode(facts[0])).resolve()
+    return Path(os.fsdecode(facts[0] or b"")).resolve()
 
 
 def _wheel_folders() -> Iterator[Path]:

@@ -85,7 +85,7 @@ class Target:
 
 def _default_target() -> str:
     try:
-        return gpu.backend_of_device(0).architecture
+        return str(gpu.backend_of_device(0).architecture)
     except BackendError:
         return "cpu"
 

@@ -26,7 +26,7 @@ def takes_any_array(function: Function) -> Function:
     @functools.wraps(function)
     def dispatch(*args: Any, **kwargs: Any) -> Any:
         # torch.compile can follow this test, but not the exception below.
-        if args and type(args[0]).__module__ not in ("numpy", "cupy"):
+        if not args or type(args[0]).__module__ not in ("numpy", "cupy"):
             adapter = adapter_for((args, kwargs))
             if adapter is not None:
                 return adapter.call_function(name, args, kwargs)

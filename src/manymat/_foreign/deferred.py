@@ -66,7 +66,7 @@ class Deferred(NamedTuple):
     def own_axes(self, ndims: Sequence[int]) -> list[int]:
         """For arrays with so many axes: how many of each one's are not batch axes."""
         places = [np.empty(0) for _ in ndims]
-        found = {}
+        found: dict[int, int] = {}
         for name, value in self.bound(places).arguments.items():
             counts = _OWN_AXES.get(name, 2)
             pairs = (

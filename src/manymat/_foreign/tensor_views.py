@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import re
 import weakref
 from collections.abc import Callable, Iterator, MutableMapping
@@ -17,6 +18,7 @@ from manymat._errors import LinAlgError
 from manymat._foreign import leaves, mapped
 
 
+@functools.cache
 def numpy_dtype(dtype: torch.dtype) -> np.dtype[Any]:
     name = str(dtype).removeprefix("torch.")
     if not re.fullmatch("bool|u?int(8|16|32|64)|float(16|32|64)|complex(64|128)", name):
@@ -24,6 +26,7 @@ def numpy_dtype(dtype: torch.dtype) -> np.dtype[Any]:
     return np.dtype(name)
 
 
+@functools.cache
 def torch_dtype(dtype: np.dtype[Any]) -> torch.dtype:
     found: torch.dtype = getattr(torch, dtype.name)
     return found
@@ -38,11 +41,12 @@ def device_of(tensors: list[torch.Tensor]) -> torch.device:
 
 def on_views(run: Callable[..., Any], arguments: tuple[Any, ...], written: list[Any]) -> Any:
     """`run(*arguments)`, with arrays in place of tensors, and the reverse in its result."""
-    tensors = [value for value in leaves(arguments) if isinstance(value, torch.Tensor)]
+    values = list(leaves(arguments))
+    tensors = [value for value in values if isinstance(value, torch.Tensor)]
     device = device_of(tensors)
     if device.type not in ("cpu", "cuda"):
         raise ValueError(f"the tensors are on {device}; manymat runs on CPUs and GPUs")
-    if any(is_cupy(value) for value in leaves(arguments)):
+    if any(map(is_cupy, values)):
         raise TypeError("tensors and CuPy arrays cannot be mixed, as their streams may differ")
     for tensor in tensors:
         if tensor.layout != torch.strided:
@@ -61,7 +65,8 @@ def on_views(run: Callable[..., Any], arguments: tuple[Any, ...], written: list[
     def view(value: Any) -> Any:
         if not isinstance(value, torch.Tensor):
             return value
-        array = memory.view(value.detach().resolve_conj().resolve_neg())
+        is_lazy = value.is_conj() or value.is_neg()
+        array = memory.view(value.detach().resolve_conj().resolve_neg() if is_lazy else value)
         originals[id(array)] = value
         return array
 
@@ -89,10 +94,13 @@ class _Cpu:
 
     def view(self, tensor: torch.Tensor) -> Array:
         numpy_dtype(tensor.dtype)
-        return tensor.numpy()
+        return tensor.detach().numpy()
 
     def tensor(self, array: Array) -> torch.Tensor:
         return torch.from_numpy(np.asarray(array))
+
+
+_cupy = functools.cache(require_cupy)
 
 
 class _Stream(NamedTuple):
@@ -106,7 +114,7 @@ class _Gpu:
     """While this is in use, CuPy works on PyTorch's current stream, in PyTorch's memory."""
 
     def __init__(self, device: torch.device) -> None:
-        self._cupy, self._device = require_cupy(), device
+        self._cupy, self._device = _cupy(), device
         # Weak, so that workspace is free for the next launch.
         self._allocated: MutableMapping[int, torch.Tensor] = weakref.WeakValueDictionary()
 

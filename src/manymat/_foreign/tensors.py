@@ -107,15 +107,13 @@ def _filled(out: Tensor, result: Tensor) -> Tensor:
 # tensors travels as a Python literal.
 
 
-@torch.library.custom_op("manymat::function", mutates_args=())
-def _function(name: str, arguments: str, tensors: list[Tensor]) -> list[Tensor]:
+def _functions_results(name: str, arguments: str, tensors: list[Tensor]) -> list[Tensor]:
     call = Deferred(name, _literal(arguments))
     parts = on_views(lambda *views: tuple(call.run(views)), tuple(tensors), [])
     return [part.contiguous() for part in parts]
 
 
-@_function.register_fake
-def _(name: str, arguments: str, tensors: list[Tensor]) -> list[Tensor]:
+def _functions_outline(name: str, arguments: str, tensors: list[Tensor]) -> list[Tensor]:
     call = Deferred(name, _literal(arguments))
     own_axes = call.own_axes([tensor.ndim for tensor in tensors])
     batches, cores = _split(tensors, own_axes)
@@ -135,6 +133,8 @@ def _backward(ctx: Any, given: list[Tensor]) -> tuple[None, None, list[Tensor | 
     return None, None, gradients.of_inputs(apply, ctx.call, tensors, results, given)
 
 
+_function = torch.library.custom_op("manymat::function", _functions_results, mutates_args=())
+_function.register_fake(_functions_outline)
 _function.register_autograd(_backward, setup_context=_save)
 
 
@@ -156,13 +156,17 @@ _outputs = torch.library.custom_op("manymat::outputs", _routines_outputs, mutate
 _outputs.register_fake(_routines_outputs)
 
 
-@torch.library.custom_op("manymat::routine", mutates_args=("written",))
-def _routine(binding: str, arguments: str, read: list[Tensor], written: list[Tensor]) -> None:
+def _routines_writes(
+    binding: str, arguments: str, read: list[Tensor], written: list[Tensor]
+) -> None:
     routine, (values, options) = ROUTINES[binding], _literal(arguments)
     remaining = {False: iter(read), True: iter(written)}
     pairs = zip(routine.operands, values, strict=True)
     values = [next(remaining[o.is_written]) if value == ARRAY else value for o, value in pairs]
     _run_routine(routine, values, options)
+
+
+_routine = torch.library.custom_op("manymat::routine", _routines_writes, mutates_args=("written",))
 
 
 def _literal(arguments: str) -> Any:

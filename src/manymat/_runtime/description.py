@@ -89,8 +89,8 @@ class Description:
     def as_passed(self, options: Mapping[str, str]) -> Description:
         """With the operands' shapes as callers pass them under these options."""
         same = {each.name: getattr(self, each.name) for each in fields(Description)}
-        operands = tuple(operand.as_passed(options) for operand in self.operands)
-        return Description(**same | {"operands": operands})
+        same["operands"] = tuple(operand.as_passed(options) for operand in self.operands)
+        return Description(**same)
 
     def matches(self, row: Row, dtype: str, sizes: Sizes) -> bool:
         return (
