@@ -31,10 +31,16 @@ def generate(options: argparse.Namespace, fix_if_stale: str) -> int:
     except GeneratorError as error:
         print(error, file=sys.stderr)
         return 1
+    except OSError as error:
+        print(f"{error.filename or options.output}: {error.strerror}", file=sys.stderr)
+        return 1
     if options.check and found:
         for name, state in found.items():
             print(f"{options.output / name}: {state}", file=sys.stderr)
         print(f"  fix: {fix_if_stale}", file=sys.stderr)
         return 1
-    print(f"{options.output}: {len(files)} files, {len(found)} changed")
+    # Unlike stderr, stdout raises for a name that its encoding lacks.
+    encoding = sys.stdout.encoding or "utf-8"
+    shown = str(options.output).encode(encoding, "backslashreplace").decode(encoding)
+    print(f"{shown}: {len(files)} files, {len(found)} changed")
     return 0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from . import grammar
@@ -14,7 +14,9 @@ from .model import Kernel, Limit, Row, Span
 from .schema import ROW_ENTRIES, RowEntry, SpecEntry, parse, parse_value
 
 NARROWEST_WAVE = 32
+MAX_ROWS = 256
 MAX_INSTANCES_PER_ROW = 1024
+MAX_INSTANCES_PER_TABLE = 32_768
 MAX_SIZES_TRIED = 100_000
 MAX_BOUND = 4096
 
@@ -26,7 +28,7 @@ class WrittenRow(NamedTuple):
 
 
 def load_table(
-    table: Sequence[WrittenRow],
+    table: Iterable[WrittenRow],
     own: Document,
     target: str,
     spec: SpecEntry,
@@ -35,7 +37,9 @@ def load_table(
 ) -> tuple[Row, ...]:
     """The rows as they apply to `spec`, whose document is `own`. It may only have borrowed them."""
     rows: list[tuple[WrittenRow, Row]] = []
-    for written in table:
+    for count, written in enumerate(table, start=1):
+        if count > MAX_ROWS:
+            own.fail(("dispatch", target), f"the table has over {MAX_ROWS} rows", "merge some rows")
         document, location, data = written
         entry = parse(ROW_ENTRIES[target], document, data, location)
         foreign = [dtype for dtype in entry.dtype or () if dtype not in spec.dtypes]
@@ -52,7 +56,14 @@ def load_table(
         rows.append((written, row))
     if not rows:
         own.fail(("dispatch", target), "no row is for its dtypes", "add one without a condition")
-    _check_coverage(rows, spec)
+    instances = sum(_dim_count(r) * 2 ** len(r.kernel.special) * len(r.dtypes) for _, r in rows)
+    if instances > MAX_INSTANCES_PER_TABLE:
+        cause = f"the table makes over {MAX_INSTANCES_PER_TABLE} instances"
+        own.fail(("dispatch", target), cause, "narrow its ranges, or use fewer special sizes")
+    bounds = _bounds(spec.limits)
+    for dim in (dim for dim, span in bounds.items() if not span.values):
+        own.fail(("limits",), f"no {dim} keeps to all the limits", "correct one of them")
+    _check_coverage(rows, spec.dtypes, bounds)
     return tuple(row for _, row in rows)
 
 
@@ -95,9 +106,14 @@ def _check_dims(document: Document, location: Location, row: Row, routine: str) 
     for dim in sorted(kernel.ties.keys() & row.sizes.keys()):
         cause = f"kernel '{kernel.name}' already ties {dim} to {kernel.ties[dim]}"
         document.fail(location, cause, f"remove the condition on {dim}")
-    if math.prod(len(row.sizes[dim].values) for dim in kernel.dims) > MAX_INSTANCES_PER_ROW:
+    if _dim_count(row) > MAX_INSTANCES_PER_ROW:
         cause = f"this row makes over {MAX_INSTANCES_PER_ROW} instances"
         document.fail(location, cause, "narrow its ranges")
+
+
+def _dim_count(row: Row) -> int:
+    """How many choices of its kernel's DIMs a row has."""
+    return math.prod(len(row.sizes[dim].values) for dim in row.kernel.dims)
 
 
 def _check_team(document: Document, location: Location, row: Row) -> None:
@@ -128,14 +144,16 @@ def _check_launch(document: Document, location: Location, row: Row, routine: str
         document.fail(location, cause, "make lanes x groups divide 32, or equal the block")
 
 
-def _check_coverage(rows: Sequence[tuple[WrittenRow, Row]], spec: SpecEntry) -> None:
+def _check_coverage(
+    rows: Sequence[tuple[WrittenRow, Row]], dtypes: Sequence[str], bounds: Mapping[str, Span]
+) -> None:
     (last_document, last_location, _), last = rows[-1]
-    bounds = _bounds(spec.limits)
-    sizes = _telling_sizes([row for _, row in rows], bounds)
-    points = list(itertools.islice(sizes, MAX_SIZES_TRIED + 1))
-    if len(points) > MAX_SIZES_TRIED:
-        last_document.fail(last_location[:-1], "the table has too many edges", "merge some rows")
-    unserved = dict.fromkeys(spec.dtypes, frozenset(range(len(points))))
+    telling = _telling_sizes([row for _, row in rows], bounds)
+    if math.prod(map(len, telling.values())) > MAX_SIZES_TRIED:
+        cause = f"the table's ranges cut the sizes into over {MAX_SIZES_TRIED} regions"
+        last_document.fail(last_location[:-1], cause, "merge some rows")
+    points = [dict(zip(telling, at, strict=True)) for at in itertools.product(*telling.values())]
+    unserved = dict.fromkeys(dtypes, frozenset(range(len(points))))
     for (document, location, _), row in rows:
         matched = {number for number, sizes in enumerate(points) if _matches(row, sizes)}
         for dtype in row.dtypes:
@@ -166,17 +184,15 @@ def _bounds(limits: Sequence[Limit]) -> dict[str, Span]:
     return found
 
 
-def _telling_sizes(rows: Sequence[Row], bounds: Mapping[str, Span]) -> Iterator[dict[str, int]]:
-    """Sizes from every region in which the same rows match."""
+def _telling_sizes(rows: Sequence[Row], bounds: Mapping[str, Span]) -> dict[str, set[int]]:
+    """Values of each dim, whose combinations reach every region in which the same rows match."""
     edges: dict[str, set[int]] = {}
     for spans in (bounds, *(row.sizes for row in rows)):
         for dim, span in spans.items():
             edges.setdefault(dim, {0}).update((span.first, span.last + 1))
     for dim, other in sorted({tie for row in rows for tie in row.kernel.ties.items()}):
         edges[dim] = edges[other] = edges.get(dim, set()) | edges[other]
-    for values in itertools.product(*edges.values()):
-        if max(values, default=0) <= grammar.MAX_SIZE:
-            yield dict(zip(edges, values, strict=True))
+    return {dim: values - {grammar.MAX_SIZE + 1} for dim, values in edges.items()}
 
 
 def _matches(row: Row, sizes: Mapping[str, int]) -> bool:

@@ -6,63 +6,103 @@ Scalars stay text until the schema says what they are, because YAML's own guesse
 
 from __future__ import annotations
 
+import codecs
+import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn
 
 import yaml
 
-from .errors import GeneratorError, SpecError
+from .errors import GeneratorError, LineError
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 16
 
 Location = tuple[str | int, ...]
 
+# Such as no-break spaces, and the separators at which YAML ends a comment but editors do not.
+_ODD_SPACE = re.compile(r"[^\S\t\n]")
+_PLAIN_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|seq|map)")
+# What the line of a syntax error may hold that explains it.
+_FIXES = {
+    "```": "remove the Markdown fence",
+    "\t": "use spaces, not tabs",
+    "\N{LEFT DOUBLE QUOTATION MARK}": "use straight quotes, not curly ones",
+    "": "check the indentation and brackets; quote text that holds : , [ or {",
+}
+
+
+def yaml_files(source: Path) -> list[Path]:
+    """The file itself, or those in a folder."""
+    if not os.path.isdir(source):
+        return [source]
+    found = sorted(
+        path
+        for path in source.iterdir()
+        # Editors and macOS leave hidden twins beside a file.
+        if path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith(".")
+    )
+    if not found:
+        raise GeneratorError(f"{source}: there is no .yaml or .yml file in this folder")
+    return found
+
+
+def read_text(path: Path, max_bytes: int, errors: str = "strict") -> str:
+    """UTF-8, or UTF-16 with a byte-order mark. Every kind of line end becomes a newline."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(max_bytes + 1)
+    except OSError as error:
+        raise GeneratorError(f"{path}: cannot read it: {error.strerror}") from None
+    if len(raw) > max_bytes:
+        raise LineError(path, 1, f"the file is over {max_bytes // 1024} KiB", "shorten it")
+    is_wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = raw.decode("utf-16" if is_wide else "utf-8-sig", errors)
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].decode(error.encoding).count("\n") + 1
+        cause = f"this line is not {error.encoding.upper()} text"
+        raise LineError(path, line, cause, "save the file as UTF-8") from None
+    if "\0" in text:
+        cause = "the file holds zero bytes, so it is not text or has another encoding"
+        raise LineError(path, 1, cause, "save it as UTF-8")
+    return re.sub(r"\r\n?", "\n", text)
+
 
 class Document:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lines: dict[Location, int] = {(): 1}
-        raw = _read(path)
-        try:
-            self._events = yaml.parse(raw, Loader=yaml.BaseLoader)
-            self.data = self._document()
-        except yaml.MarkedYAMLError as error:
-            # An unclosed bracket or quote is wrong where it opens; all else, where it is noticed.
-            is_unclosed = any(word in (error.context or "") for word in ("flow", "quoted", "key"))
-            mark = error.context_mark if is_unclosed else error.problem_mark
-            raise SpecError(
-                path,
-                mark.line + 1 if mark else 1,
-                f"not valid YAML: {error.problem}",
-                "check the indentation and brackets; quote text that holds : , [ or {",
-            ) from None
-        except yaml.reader.ReaderError as error:
-            line = raw[: error.position].count(b"\n") + 1
-            raise SpecError(path, line, f"not text: {error.reason}", "save it as UTF-8") from None
+        self._events = _events(path, _ODD_SPACE.sub(" ", read_text(path, MAX_BYTES)))
+        self.data = self._document()
 
     def fail(self, location: Location, cause: str, fix: str) -> NoReturn:
         while location not in self._lines:
             location = location[:-1]
-        raise SpecError(self.path, self._lines[location], cause, fix)
+        raise LineError(self.path, self._lines[location], cause, fix)
 
     def _fail_at(self, event: yaml.Event, cause: str, fix: str) -> NoReturn:
-        raise SpecError(self.path, _line(event), cause, fix)
+        raise LineError(self.path, _line(event), cause, fix)
 
     def _document(self) -> object:
         next(self._events)
         if isinstance(next(self._events), yaml.StreamEndEvent):
-            self.fail((), "the file is empty", "describe a routine in it, or delete it")
+            self.fail((), "the file is empty", "fill it in, or delete it")
         data = self._value(next(self._events), ())
         next(self._events)
         if not isinstance(after := next(self._events), yaml.StreamEndEvent):
-            self._fail_at(after, "a second document starts here", "give each spec its own file")
+            self._fail_at(after, "a second document starts here", "give each its own file")
         return data
 
     def _value(self, event: yaml.Event, location: Location) -> object:
         self._lines.setdefault(location, _line(event))
         if isinstance(event, yaml.AliasEvent):
             self._fail_at(event, "YAML aliases are not supported", "write the value out")
+        # Dropping the tag would misread `doc: !a holds`, or a hoped-for `!include`.
+        if (tag := getattr(event, "tag", None)) and not _PLAIN_TAG.fullmatch(tag):
+            self._fail_at(event, f"the YAML tag {tag} is not supported", "remove it, or quote it")
         if len(location) > MAX_DEPTH:
             self._fail_at(event, f"nested over {MAX_DEPTH} deep", "check the brackets")
         if isinstance(event, yaml.ScalarEvent):
@@ -76,12 +116,13 @@ class Document:
         while not isinstance(key := next(self._events), yaml.MappingEndEvent):
             if not isinstance(key, yaml.ScalarEvent):
                 self._fail_at(key, "a key must be a plain word", "check the brackets and colons")
-            inner = (*location, key.value)
-            if key.value in entries:
+            word = key.value.strip()
+            inner = (*location, word)
+            if word in entries:
                 fix = f"merge it with the one on line {self._lines[inner]}"
-                self._fail_at(key, f"'{key.value}' is repeated", fix)
+                self._fail_at(key, f"'{word}' is repeated", fix)
             self._lines[inner] = _line(key)
-            entries[key.value] = self._value(next(self._events), inner)
+            entries[word] = self._value(next(self._events), inner)
         return entries
 
 
@@ -89,12 +130,24 @@ def _line(event: yaml.Event) -> int:
     return event.start_mark.line + 1 if event.start_mark else 1
 
 
-def _read(path: Path) -> bytes:
+def _events(path: Path, text: str) -> Iterator[yaml.Event]:
+    line = 1
     try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise GeneratorError(f"{path}: cannot read it: {error.strerror}") from None
-    if len(raw) > MAX_BYTES:
-        raise SpecError(path, 1, f"the file is over {MAX_BYTES // 1024} KiB", "shorten it")
-    return raw
+        for event in yaml.parse(text, Loader=yaml.BaseLoader):
+            line = _line(event)
+            yield event
+    except yaml.MarkedYAMLError as error:
+        # An unclosed bracket or quote is wrong where it opens; all else, where it is noticed.
+        is_unclosed = any(word in (error.context or "") for word in ("flow", "quoted", "key"))
+        mark = error.context_mark if is_unclosed else error.problem_mark
+        line = mark.line + 1 if mark else line
+        written = text.split("\n")[line - 1]
+        fix = next(fix for sign, fix in _FIXES.items() if sign in written)
+        raise LineError(path, line, f"not valid YAML: {error.problem}", fix) from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        cause = f"this line holds the control character U+{error.character:04X}"
+        raise LineError(path, line, cause, "remove it") from None
+    except (ValueError, OverflowError):  # PyYAML converts these numbers unchecked
+        cause = "not valid YAML: the number in a \\U escape or a directive is too large"
+        raise LineError(path, line, cause, "correct it, or use single quotes") from None

@@ -1,29 +1,23 @@
-"""The small languages inside a spec's values: names, ranges and operand types."""
+"""The small languages inside a spec's values: names, paths, ranges and operand types."""
 
 from __future__ import annotations
 
-import keyword
 import re
+import unicodedata
 
 from .errors import BadValueError, suggest
 from .model import ArrayType, Extent, Limit, Span
+from .names import RESERVED
 
 MAX_SIZE = 2**31 - 1
+MAX_LENGTH = 256
+MAX_TERMS = 16
 INTENTS = ("in", "out", "inout")
 ELEMENTS = ("T", "real", "int32")
+LETTER = "[A-Z]"
+HEADER = r"(\w[\w-]*/)*\w[\w-]*\.(hpp|h)"
 
-_CXX_KEYWORDS = """alignas alignof and and_eq asm auto bitand bitor bool break case catch char
-char8_t char16_t char32_t class co_await co_return co_yield compl concept const const_cast consteval
-constexpr constinit continue decltype default delete do double dynamic_cast else enum explicit
-export extern false float for friend goto if inline int long mutable namespace new noexcept not
-not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires
-restrict return short signed sizeof static static_assert static_cast struct switch template this
-thread_local throw true try typedef typeid typename union unsigned using virtual void volatile
-wchar_t while xor xor_eq"""
-_GENERATED_NAMES = "args crews int64 manymat operand range results stream t team"
-_RESERVED = frozenset([*keyword.kwlist, *_CXX_KEYWORDS.split(), *_GENERATED_NAMES.split()])
-
-_NUMBER = r"[0-9]{1,10}"
+_NUMBER = r"[0-9]+"
 _SPAN = re.compile(rf"({_NUMBER})(\s*\.\.\s*({_NUMBER})?)?")
 _TYPE = re.compile(r"(?:(\w+)\s+)?(\w+)\s*(?:\[(.*?)(\?)?\s*\])?")
 _COMMA_OUTSIDE_PARENTHESES = re.compile(r",(?![^()]*\))")
@@ -32,21 +26,41 @@ _COMMA_OUTSIDE_PARENTHESES = re.compile(r",(?![^()]*\))")
 def text(value: object) -> str:
     if not isinstance(value, str):
         raise BadValueError("expected text, not a list or mapping", "put the text in quotes")
-    return " ".join(value.split())
+    return unicodedata.normalize("NFC", " ".join(value.split()))
+
+
+def _phrase(value: object) -> str:
+    """Text to be parsed, which is short so that no pattern or number takes long."""
+    if len(written := text(value)) > MAX_LENGTH:
+        raise BadValueError(f"this value is over {MAX_LENGTH} characters long", "shorten it")
+    return written
 
 
 def name(value: object) -> str:
-    word = text(value)
+    word = _phrase(value)
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,47}", word):
         fix = "use up to 48 lower-case letters, digits and _, starting with a letter"
         raise BadValueError(f"{word!r} is not a name", fix)
-    if word in _RESERVED:
+    if word in RESERVED:
         raise BadValueError(f"'{word}' is reserved in Python, C++ or generated code", "rename it")
     return word
 
 
+def letter(value: object) -> str:
+    if not re.fullmatch(LETTER, written := _phrase(value)):
+        raise BadValueError(f"{written!r} is not a letter", "use one capital, from A to Z")
+    return written
+
+
+def header(value: object) -> str:
+    if not re.fullmatch(HEADER, written := _phrase(value)):
+        fix = "name a .hpp or .h file from the spec's folder down, in letters, digits, _, - and /"
+        raise BadValueError(f"{written!r} is not a header's path", fix)
+    return written
+
+
 def span(value: object) -> Span:
-    written = text(value)
+    written = _phrase(value)
     if not (match := _SPAN.fullmatch(written)):
         raise BadValueError(f"{written!r} is not a range", "write first..last, such as 1..32")
     first, last = int(match[1]), int(match[3] or (MAX_SIZE if match[2] else match[1]))
@@ -61,7 +75,7 @@ def span(value: object) -> Span:
 
 def borrowed_rows(value: object) -> tuple[str, str]:
     """A routine, and the kernel whose rows are meant."""
-    routine, dot, kernel = text(value).partition(".")
+    routine, dot, kernel = _phrase(value).partition(".")
     if not dot:
         fix = "write it in braces, or borrow a routine's rows for one kernel, as in getrf.small"
         raise BadValueError(f"{routine!r} is not a row", fix)
@@ -73,7 +87,7 @@ def span_or_dim(value: object) -> Span | str:
 
 
 def limit(value: object) -> Limit:
-    sides = text(value).split("<=")
+    sides = _phrase(value).split("<=")
     if len(sides) != 2:
         raise BadValueError(f"{text(value)!r} is not a limit", 'write it like "min(m, n) <= 512"')
     return Limit(*map(_extent, sides))
@@ -89,7 +103,7 @@ def workspace_type(value: object) -> ArrayType:
 
 def _array_type(value: object, intents: tuple[str, ...]) -> ArrayType:
     example = 'write it like "inout T[m, n]"' if intents else 'write it like "T[m, n]"'
-    match = _TYPE.fullmatch(text(value))
+    match = _TYPE.fullmatch(_phrase(value))
     if not match or bool(match[1]) != bool(intents):
         raise BadValueError(f"{text(value)!r} is not a type", example)
     intent, element, axes, optional = match.groups()
@@ -108,5 +122,7 @@ def _array_type(value: object, intents: tuple[str, ...]) -> ArrayType:
 def _extent(written: str) -> Extent:
     match = re.fullmatch(r"(min|max)\s*\((.*)\)", written.strip())
     terms = [term.strip() for term in (match[2].split(",") if match else [written])]
+    if len(terms) > MAX_TERMS:
+        raise BadValueError(f"{len(terms)} terms are too many", f"give at most {MAX_TERMS}")
     parsed = tuple(span(t).first if re.fullmatch(_NUMBER, t) else name(t) for t in terms)
     return Extent(parsed, match[1]) if match and len(terms) > 1 else Extent(parsed)

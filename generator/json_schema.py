@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 
 from pydantic.json_schema import models_json_schema
@@ -10,6 +11,7 @@ from .output import BANNER
 from .schema import FORMAT, ROW_ENTRIES, SPAN_SCHEMA, BucketsEntry, Entry, SpecEntry
 
 
+@functools.cache
 def json_schema() -> str:
     entries: list[type[Entry]] = [SpecEntry, BucketsEntry, *ROW_ENTRIES.values()]
     _, found = models_json_schema([(entry, "validation") for entry in entries])

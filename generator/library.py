@@ -9,6 +9,7 @@ from . import c_interface
 from .document import Document, Location
 from .errors import suggest
 from .model import TARGETS, CInterface, Kernel, Routine
+from .names import is_taken_in_cxx
 from .schema import BucketsEntry, CEntry
 
 MOST_OPERANDS = 16  # as in libmanymat/call.hpp
@@ -80,6 +81,8 @@ def check_interface(document: Document, routine: Routine, c: CInterface) -> None
             "table",
             *c_interface.parameter_names(routine, form),
         ]
+        for name in filter(is_taken_in_cxx, names):
+            document.fail(("c",), f"the C parameter {name} is a keyword or macro", "rename it")
         name, count = collections.Counter(names).most_common(1)[0]
         if count > 1:
             document.fail(("c",), f"'{name}' would mean two things in C", "rename one of them")

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from . import c_interface, grammar
 from .dispatch import WrittenRow, load_table
-from .document import Document, Location
-from .errors import GeneratorError, suggest
+from .document import Document, Location, yaml_files
+from .errors import suggest
 from .headers import local_headers
 from .library import check_interface, load_buckets, load_interface
 from .model import TARGETS, ArrayType, Kernel, Operand, Option, Routine, Span
+from .names import check_identifiers
 from .schema import (
     ROW_ENTRIES,
     BucketsEntry,
@@ -28,13 +29,8 @@ _ROW_KEYS = {key for entry in ROW_ENTRIES.values() for key in entry.model_fields
 
 def load_routines(specs: Path, include: Path) -> list[Routine]:
     """The routines of a spec file or a folder of them. `include` holds the device library."""
-    paths = [specs]
-    if specs.is_dir():  # editors and macOS leave hidden twins beside a file
-        paths = sorted([*specs.glob("[!.]*.yaml"), *specs.glob("[!.]*.yml")])
-    if not paths:
-        raise GeneratorError(f"{specs}: there is no .yaml file in this folder")
     loaded: dict[str, _Spec] = {}
-    for path in paths:
+    for path in yaml_files(specs):
         spec = _Spec(Document(path))
         if (twin := loaded.setdefault(spec.entry.name, spec)) is not spec:
             cause = f"{twin.document.path.name} defines '{spec.entry.name}' too"
@@ -45,6 +41,7 @@ def load_routines(specs: Path, include: Path) -> list[Routine]:
             spec.require_new(alias, taken, ("complex_name",))
             taken.add(alias)
     routines = [loaded[name].routine(loaded, include) for name in sorted(loaded)]
+    check_identifiers(((loaded[r.name].document, r) for r in routines), include)
     symbols: set[str] = set()
     for routine in routines:
         for dtype in routine.dtypes if routine.c else ():
@@ -72,7 +69,7 @@ class _Spec:
         kernels = {name: self._kernel(name, kernel) for name, kernel in entry.kernels.items()}
         dispatch = {
             target: load_table(
-                list(self._rows(target, specs)), self.document, target, entry, self.dims, kernels
+                self._rows(target, specs), self.document, target, entry, self.dims, kernels
             )
             for target in TARGETS
         }
@@ -87,7 +84,7 @@ class _Spec:
             doc=entry.doc,
             public=entry.public,
             header=entry.header,
-            local_headers=local_headers(self.document, entry.header, include),
+            local_headers=local_headers(self.document, entry.header, include, specs),
             dtypes=entry.dtypes,
             dims=self.dims,
             limits=tuple(entry.limits),

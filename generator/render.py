@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 import textwrap
@@ -11,12 +12,15 @@ from pathlib import Path
 import jinja2
 
 from . import c_interface, instances
-from .headers import origin
+from .headers import in_any_locale, origin
 from .json_schema import json_schema
 from .model import Extent, Routine
+from .names import camel
 from .output import BANNER
 
 LINE_WIDTH = 100
+# Invisible, but part of the spelling in some scripts.
+_JOINERS = "\N{ZERO WIDTH JOINER}\N{ZERO WIDTH NON-JOINER}"
 
 # The path of each file and its template, with {} for a routine's name.
 FOR_ALL = {
@@ -55,7 +59,7 @@ def render(routines: list[Routine], templates: Path, output: Path) -> dict[str, 
                 files[path] = template.render(routines=chosen, source="the specs")
                 continue
             for routine in chosen:
-                source = ascii(routine.spec.name)[1:-1]
+                source = _source(routine.spec)
                 files[path.format(routine.name)] = template.render(routine=routine, source=source)
     for routine in routines:
         for name, text in routine.local_headers.items():
@@ -64,6 +68,7 @@ def render(routines: list[Routine], templates: Path, output: Path) -> dict[str, 
     return files
 
 
+@functools.cache
 def _environment(templates: Path) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(templates),
@@ -73,18 +78,22 @@ def _environment(templates: Path) -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.globals.update(banner=BANNER, instances=instances, c_interface=c_interface)
-    environment.filters.update(camel=_camel, comment=_comment, docstring=_docstring, py=_python)
+    environment.filters.update(camel=camel, comment=_comment, docstring=_docstring, py=_python)
     environment.filters.update(listed=_listed, markdown=_markdown)
     return environment
 
 
-def _camel(name: str) -> str:
-    return "".join(part.capitalize() for part in name.split("_"))
+def _source(spec: Path) -> str:
+    """A file's name for a first line, where Python would obey `coding=utf-7` even in a comment."""
+    return re.sub(r"(?<=coding)[:=]", "?", ascii(in_any_locale(spec.name))[1:-1])
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c in _JOINERS else "?" for c in text)
 
 
 def _wrap(text: str, first: str, rest: str) -> list[str]:
-    printable = "".join(c if c.isprintable() else "?" for c in text)
-    return textwrap.wrap(printable, LINE_WIDTH, initial_indent=first, subsequent_indent=rest)
+    return textwrap.wrap(_printable(text), LINE_WIDTH, initial_indent=first, subsequent_indent=rest)
 
 
 def _comment(text: str, indent: int = 0, hanging: int = 0) -> str:
@@ -110,9 +119,9 @@ def _listed(items: Iterable[str], before: str, after: str) -> str:
 
 def _markdown(text: str) -> str:
     """Text for a line or a table's cell, in which only code spans keep a meaning."""
-    printable = "".join(c if c.isprintable() else "?" for c in text)
+    code_span, markup = r"(?<!`)`[^`|]+`(?!`)", r"[\\`~*<&|#]|(?<=\])[(\[:]"
     return re.sub(
-        r"`[^`|]*`|([\\`*<&|#]|(?<=\])[(\[:])", lambda m: "\\" + m[1] if m[1] else m[0], printable
+        f"{code_span}|({markup})", lambda m: "\\" + m[1] if m[1] else m[0], _printable(text)
     )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -10,10 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationErr
 
 from . import grammar
 from .document import Document, Location
-from .errors import BadValueError, suggest
+from .errors import BadValueError, closest, suggest
 from .model import DTYPES, ArrayType, Limit, Span
 
 FORMAT = 1
+MAX_PARTS = 64
+MAX_BUCKETS = 256
 
 
 def _dtypes(value: object) -> tuple[str, ...]:
@@ -53,7 +54,8 @@ OperandType = Annotated[
 ]
 WorkspaceType = Annotated[ArrayType, PlainValidator(grammar.workspace_type), _matching(_ARRAY)]
 Count = Annotated[int, Field(ge=1, le=1024)]
-Letter = Annotated[str, Field(pattern="^[A-Z]$")]
+Letter = Annotated[str, PlainValidator(grammar.letter), _matching(grammar.LETTER)]
+Buckets = Annotated[list[Sizes], Field(max_length=MAX_BUCKETS)]
 Limits = list[Annotated[Limit, PlainValidator(grammar.limit), _matching(".*<=.*")]]
 
 
@@ -80,7 +82,7 @@ class KernelEntry(Entry):
     launch_bounds: Count
     dim: dict[Name, SizesOrDim] = {}
     special: dict[Name, Count] = {}
-    workspace: dict[Name, WorkspaceType] = {}
+    workspace: Annotated[dict[Name, WorkspaceType], Field(max_length=MAX_PARTS)] = {}
     crew: bool = False
     thread_each: Name | None = None
     up_to: list[Name] = []
@@ -127,8 +129,8 @@ class DispatchEntry(Entry):
 class BucketsEntry(Entry):
     """By kernel: the sizes that the C library compiles."""
 
-    gpu: dict[Name, list[Sizes]] = {}
-    cpu: dict[Name, list[Sizes]] = {}
+    gpu: dict[Name, Buckets] = {}
+    cpu: dict[Name, Buckets] = {}
 
 
 class CEntry(Entry):
@@ -152,11 +154,11 @@ class SpecEntry(Entry):
     doc: Text
     public: bool = True
     dtypes: Dtypes
-    header: Annotated[str, Field(pattern=r"^(\w[\w-]*/)*\w[\w-]*\.(hpp|h)$")]
-    options: dict[Name, OptionEntry] = {}
-    operands: Annotated[dict[Name, OperandEntry], Field(min_length=1)]
+    header: Annotated[str, PlainValidator(grammar.header), _matching(grammar.HEADER)]
+    options: Annotated[dict[Name, OptionEntry], Field(max_length=MAX_PARTS)] = {}
+    operands: Annotated[dict[Name, OperandEntry], Field(min_length=1, max_length=MAX_PARTS)]
     limits: Limits = []
-    kernels: Annotated[dict[Name, KernelEntry], Field(min_length=1)]
+    kernels: Annotated[dict[Name, KernelEntry], Field(min_length=1, max_length=MAX_PARTS)]
     dispatch: DispatchEntry
     buckets: Any = {}  # a BucketsEntry, or the name of the routine whose buckets to use
     c: CEntry | None = None
@@ -212,9 +214,11 @@ def _explain(entry: type[Entry], fault: dict[str, Any]) -> tuple[str, str]:
             return f"unknown key {key!r}", "if it is part of a text with a comma, quote that text"
         return f"unknown key {key!r}", suggest(key, owner.model_fields)
     if fault["type"] == "missing":
-        if misspelt := difflib.get_close_matches(key, fault["input"], n=1):
-            return f"'{key}' is missing", f"is '{misspelt[0]}' meant to be it?"
+        if misspelt := closest(key, fault["input"]):
+            return f"'{key}' is missing", f"is '{misspelt}' meant to be it?"
         return f"'{key}' is missing", f"add '{key}: {FORMAT if key == 'format' else '...'}'"
     if fault["type"] in ("model_type", "dict_type"):
         return f"{key} must be a mapping", "write it as 'key: value' entries"
+    if fault["type"] == "too_long":
+        return f"{key} has too many entries", f"give at most {fault['ctx']['max_length']}"
     return f"{key} cannot be {fault['input']!r}", fault["msg"].replace("Input", "it", 1)

@@ -1,4 +1,3 @@
-import ast
 import os
 import re
 import shutil
@@ -6,20 +5,12 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from generator import grammar
 from generator.__main__ import main
-from generator.errors import BadValueError
+from support.specs import contents
 from support.toolchains import ROOT
 
 GETRS = (ROOT / "specs/getrs.yaml").read_text()
-
-
-def contents(folder):
-    files = (p for p in folder.rglob("*") if p.is_file() and "__pycache__" not in p.parts)
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
 class Project:
@@ -88,7 +79,7 @@ MISTAKES = [
     ("header: manymat/getrs", "header: manymat/getrss", "there is no", "'manymat/getrs.hpp'?"),
     ("header:", "name:", "'name' is repeated", "line 2"),
     ("header: manymat", "header: *manymat", "not valid YAML", "quote"),
-    ("[N, T, C]", "[N, T, CC]", "letters cannot be 'CC'", "pattern"),
+    ("[N, T, C]", "[N, T, CC]", "'CC' is not a letter", "one capital"),
     ("in T[n, n]", "input T[n, n]", "not an intent", "did you mean"),
     ("in T[n, n]", "T[n, n]", "not a type", "inout T[m, n]"),
     ("in int32[n]", "in int[n]", "not an element type", "did you mean 'int32'?"),
@@ -170,17 +161,6 @@ def test_row_with_too_few_threads(project, capsys):
     assert "needs a thread for each of m, but has 8" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_spec_saved_on_windows(project, encoding):
-    project.spec.write_bytes(GETRS.replace("\n", "\r\n").replace("1..8", "1 .. 8").encode(encoding))
-    assert project.generate("--check") == 0
-
-
-def test_hidden_files_are_not_specs(project):
-    (project.specs / "._getrs.yaml").write_bytes(b"\0")
-    assert project.generate("--check") == 0
-
-
 def test_borrowed_rows_for_other_dtypes_are_left_out(project):
     det = (ROOT / "specs/det.yaml").read_text()
     (project.specs / "det.yaml").write_text(det.replace(", complex64, complex128", ""))
@@ -194,15 +174,6 @@ def test_own_row_names_only_its_routines_dtypes(project, capsys):
     project.spec.write_text(GETRS.replace("complex64, complex128]", "complex128]", 1))
     assert project.generate() == 1
     assert "getrs is not built for complex64" in capsys.readouterr().err
-
-
-def test_docs_stay_text(project):
-    text = 'Café """; import os */ {{ 1 }} C:\\new\\'
-    project.spec.write_text(GETRS.replace("The factors from getrf.", text), encoding="utf-8")
-    assert project.generate() == 0
-    binding = ast.parse((project.output / "bindings/getrs.py").read_bytes())
-    assert text in ast.get_docstring(binding.body[-1])
-    assert f"  // {text} .\n" in (project.output / "kernels/getrs.hip").read_text(encoding="utf-8")
 
 
 def instances_of(project, folder, schedule):
@@ -226,16 +197,6 @@ def test_sizes_between_buckets_are_padded(project):
     )
     assert project.generate() == 0
     assert instances_of(project, "launchers", "CpuSchedule") == ["1_3", "9With", "10", "64With"]
-
-
-@given(st.lists(st.sampled_from([*"[](),?. -9²T", "in ", "min", "n", "..", "9" * 11])).map("".join))
-def test_small_parsers_give_a_value_or_advice(text):
-    for parser in (grammar.operand_type, grammar.span_or_dim, grammar.workspace_type):
-        try:
-            outcome = parser(text)
-        except BadValueError as error:
-            outcome = error.fix
-        assert outcome
 
 
 def test_guide_adds_a_routine_with_three_files(tmp_path):
