@@ -190,9 +190,12 @@ def _telling_sizes(rows: Sequence[Row], bounds: Mapping[str, Span]) -> dict[str,
     for spans in (bounds, *(row.sizes for row in rows)):
         for dim, span in spans.items():
             edges.setdefault(dim, {0}).update((span.first, span.last + 1))
-    for dim, other in sorted({tie for row in rows for tie in row.kernel.ties.items()}):
-        edges[dim] = edges[other] = edges.get(dim, set()) | edges[other]
-    return {dim: values - {grammar.MAX_SIZE + 1} for dim, values in edges.items()}
+    ties = sorted({tie for row in rows for tie in row.kernel.ties.items()})
+    shared = {edge for tie in ties for dim in tie for edge in edges.get(dim, ())}
+    edges |= {other: shared for _, other in ties}
+    # Within one region, a tie can both hold and fail.
+    edges |= {dim: shared | {edge + 1 for edge in shared} for dim, _ in ties}
+    return {dim: {n for n in values if n <= grammar.MAX_SIZE} for dim, values in edges.items()}
 
 
 def _matches(row: Row, sizes: Mapping[str, int]) -> bool:

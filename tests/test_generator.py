@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from generator.__main__ import main
-from support.specs import contents
+from support.specs import Folder, contents
 from support.toolchains import ROOT
 
 GETRS = (ROOT / "specs/getrs.yaml").read_text()
@@ -174,6 +174,13 @@ def test_own_row_names_only_its_routines_dtypes(project, capsys):
     project.spec.write_text(GETRS.replace("complex64, complex128]", "complex128]", 1))
     assert project.generate() == 1
     assert "getrs is not built for complex64" in capsys.readouterr().err
+
+
+def test_tie_leaves_the_other_shapes_to_later_rows(tmp_path):
+    folder, first = Folder(tmp_path), "    - {n: 1..4, kernel: small, block: 64}\n"
+    oblong = "    - {m: 1..4, n: 1..4, kernel: general, block: 64}\n"
+    folder.write({"dim: {n: 1..4}": "dim: {n: 1..4, m: n}", first: first + oblong})
+    assert folder.complaint() == ""
 
 
 def instances_of(project, folder, schedule):
