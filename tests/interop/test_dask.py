@@ -36,12 +36,34 @@ def test_chunks_follow_the_batch():
     assert [part.compute().shape for part in lone] == [part.shape for part in lone]
 
 
+def test_joining_matrices_keeps_the_batchs_chunks():
+    assert manymat.inv(da.ones((200, 4, 4), chunks=(100, 1, 1))).chunks == ((100, 100), (4,), (4,))
+
+
+def test_empty_shapes():
+    a, b = (da.from_array(x, (2, -1, -1)) for x in inputs_for(4))
+    assert manymat.det(a[:, :0, :0]).compute().tolist() == [1] * 4
+    assert manymat.solve(a, b[..., :0]).compute().shape == (4, 3, 0)
+    assert manymat.solve(a[:0], b[:1]).compute().shape == (0, 3, 2)
+
+
+def test_factors_in_a_list():
+    a, b = inputs_for(4)
+    for matrices, sides in ((da.from_array(a), b), (a, da.from_array(b))):
+        x = manymat.lu_solve(list(manymat.lu_factor(matrices)), sides)
+        np.testing.assert_allclose(x.compute(), np.linalg.solve(a, b))
+
+
 def test_mistakes_are_reported_at_once():
     a = da.ones((4, 3, 3), chunks=2)
-    with pytest.raises(manymat.LinAlgError, match="n, n"):
+    with pytest.raises(manymat.LinAlgError, match=r"n, n\), not \(\.\.\., 2, 3"):
         manymat.inv(a[:, :2])
     with pytest.raises(ValueError, match="must have"):
         manymat.solve(a, a[:, :2])
+    with pytest.raises(ValueError, match="do not broadcast"):
+        manymat.solve(a, a[:3])
+    with pytest.raises(TypeError, match="stack them"):
+        manymat.inv((a[0], a[1]))
     with pytest.raises(ValueError, match="compute_chunk_sizes"):
         manymat.inv(a[a[:, 0, 0] > 0])
     with pytest.raises(TypeError, match="out cannot"):

@@ -47,5 +47,13 @@ def test_arrays_are_never_written(place):
         manymat.inv(a, out=a)
     position = lapack.iamax(a)
     assert (position.devices(), position.tolist()) == ({place}, [2, 1])
-    with pytest.raises(TypeError, match="bfloat16"):
-        manymat.inv(a.astype(jnp.bfloat16))
+
+
+def test_errors(place):
+    zero = jax.device_put(np.zeros((2, 3, 3)), place)
+    with pytest.raises(manymat.LinAlgError) as caught:
+        manymat.inv(zero)
+    assert caught.value.info.devices() == {place}
+    for dtype in ("bfloat16", "float8_e5m2"):
+        with pytest.raises(TypeError, match=dtype):
+            manymat.inv(zero.astype(dtype))

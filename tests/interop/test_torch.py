@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from torch.autograd import gradcheck, gradgradcheck
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import manymat
 from manymat import lapack
@@ -164,6 +165,95 @@ def test_no_gradient_is_dropped(place):
         manymat.inv(forward.make_dual(a, a))
     with pytest.raises(NotImplementedError, match="forward-mode"):
         torch.func.jvp(manymat.inv, (a,), (a,))
+
+
+@pytest.mark.parametrize("transform", [torch.func.vmap, torch.func.functionalize, torch.func.grad])
+def test_torch_func_is_refused(transform):
+    for function in (manymat.det, lapack.iamax):
+        with pytest.raises(NotImplementedError, match=r"torch\.func"):
+            transform(function)(torch.eye(3))
+
+
+def test_compiled_forward_mode_is_refused():
+    def by_duals(a):
+        with torch.autograd.forward_ad.dual_level():
+            return manymat.inv(torch.autograd.forward_ad.make_dual(a, a))
+
+    for function in (by_duals, lambda a: torch.func.jvp(manymat.inv, (a,), (a,))):
+        with pytest.raises(Exception, match="forward-mode"):
+            torch.compile(function, fullgraph=True, backend="eager")(torch.eye(3))
+
+
+def test_second_gradients_that_do_not_exist():
+    eye, hessian = torch.eye(3, dtype=torch.float64), torch.autograd.functional.hessian
+    for values in (manymat.eigvalsh, lambda a: manymat.eigh(a).eigenvalues):
+        assert hessian(lambda a: values(a).square().sum(), eye).isnan().any()  # noqa: B023
+    with pytest.raises(NotImplementedError, match="singular matrix has no second"):
+        hessian(manymat.det, 0 * eye)
+    with pytest.raises(NotImplementedError, match="svdvals has no second"):
+        hessian(lambda a: manymat.svdvals(a)[0], eye)
+
+
+def test_det_with_info_looks_at_no_values():
+    zero = torch.zeros(3, 3, dtype=torch.float64, requires_grad=True)
+    manymat.det(zero, return_info=True)[0].backward()
+    assert zero.grad.isnan().all()
+
+
+def test_arguments_of_other_kinds_beside_a_gradient():
+    a, b = (torch.tensor(x, requires_grad=True) for x in inputs_for(2))
+
+    def gradients(x, *inputs):
+        return torch.autograd.grad(x.sum(), inputs)
+
+    expected = gradients(manymat.cho_solve((a, True), b), a, b)
+    for lower in (True, np.True_, np.ones(2, bool), torch.tensor(True)):
+        torch.testing.assert_close(gradients(manymat.cho_solve([a, lower], b), a, b), expected)
+    expected = gradients(manymat.solve(a, torch.arange(3)), a)
+    for vector in ((0, 1, 2), range(3), np.array([2, 1, 0], ">f8")[::-1]):
+        torch.testing.assert_close(gradients(manymat.solve(a, vector), a), expected)
+    with pytest.raises(TypeError, match="stack them"):
+        manymat.inv((a[0], a[1]))
+
+
+def test_product_may_be_written():
+    a, b = (torch.tensor(x, requires_grad=True) for x in inputs_for(2))
+    found, expected = (
+        torch.autograd.grad(library.matmul(a, b).mul_(2).sum(), (a, b))
+        for library in (manymat, torch)
+    )
+    torch.testing.assert_close(found, expected)
+
+
+def test_subclass_is_kept():
+    class Tagged(torch.Tensor):
+        pass
+
+    a = torch.tensor(inputs_for(2)[0])
+    assert type(manymat.inv(a.as_subclass(Tagged))) is Tagged
+    assert type(manymat.inv(torch.nn.Parameter(a))) is torch.Tensor
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace.* is deprecated")
+def test_other_tracers_record_the_call():
+    def function(a):
+        return manymat.inv(a)
+
+    a = torch.tensor(inputs_for(2)[0])
+    for traced in (torch.jit.trace(function, a), make_fx(function)(a)):
+        torch.testing.assert_close(traced(2 * a), torch.linalg.inv(2 * a))
+
+
+def test_compiled_with_numbers_that_vary():
+    def function(a, trans, alpha):
+        x = manymat.solve_triangular(a, a, trans)
+        lapack.axpy(a, x, alpha=alpha)
+        return x
+
+    a = torch.tensor(inputs_for(2)[0])
+    compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
+    for numbers in ((0, 0.1), (1, 0.2), (2, 0.3)):
+        torch.testing.assert_close(compiled(a, *numbers), function(a, *numbers))
 
 
 def test_autograd_notices_a_write(place):

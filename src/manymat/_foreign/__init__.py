@@ -16,17 +16,25 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The NumPy-like functions, as they are for NumPy's and CuPy's arrays.
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
+POSITIONAL: dict[str, tuple[str, ...]] = {}  # the names of their positional parameters
+_TAKE_PAIRS = {"lu_solve": "lu_and_piv", "cho_solve": "c_and_lower"}
 
 
 def takes_any_array(function: Function) -> Function:
     """Lets a NumPy-like function take tensors, and JAX's and Dask's arrays."""
     name = function.__name__
     FUNCTIONS[name] = function
+    POSITIONAL[name] = function.__code__.co_varnames[: function.__code__.co_argcount]
 
     @functools.wraps(function)
     def dispatch(*args: Any, **kwargs: Any) -> Any:
         # torch.compile can follow this test, but not the exception below.
         if not args or type(args[0]).__module__ not in ("numpy", "cupy"):
+            if name in _TAKE_PAIRS:  # a list would count as one array
+                if args:
+                    args = (tuple(args[0]), *args[1:])
+                elif _TAKE_PAIRS[name] in kwargs:
+                    kwargs[_TAKE_PAIRS[name]] = tuple(kwargs[_TAKE_PAIRS[name]])
             adapter = adapter_for((args, kwargs))
             if adapter is not None:
                 return adapter.call_function(name, args, kwargs)

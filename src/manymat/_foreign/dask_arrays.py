@@ -10,7 +10,8 @@ from dask.array.utils import meta_from_array
 
 from manymat._backends import Array, is_cupy
 from manymat._errors import LinAlgError
-from manymat._foreign.deferred import Deferred, assembled, without_arrays
+from manymat._foreign.arguments import regular, without_arrays
+from manymat._foreign.deferred import Deferred, assembled
 from manymat._promotion import as_array
 from manymat._runtime.description import Description
 
@@ -18,8 +19,7 @@ from manymat._runtime.description import Description
 def call_function(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if kwargs.get("out") is not None:
         raise TypeError("out cannot be used with Dask arrays, which are never written")
-    args = tuple(tuple(arg) if _is_pair(arg) else arg for arg in args)
-    arguments, given = without_arrays((args, kwargs), _is_array)
+    arguments, given = without_arrays(regular(name, args, kwargs), _is_array)
     arrays = [
         x if isinstance(x, da.Array) else da.asarray(as_array(x, "an argument")) for x in given
     ]
@@ -31,6 +31,7 @@ def call_function(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
     batched = [array.ndim > own for array, own in zip(arrays, own_axes, strict=True)]
     outline = call.outline(cores, [array.dtype for array in arrays], batched)
 
+    arrays = _aligned(arrays, own_axes)
     shapes = [*cores, *(part.shape for part in outline)]
     axes = [
         {f"a{n}_{k}": length for k, length in enumerate(shape)} for n, shape in enumerate(shapes)
@@ -43,7 +44,6 @@ def call_function(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
         *arrays,
         output_sizes={axis: n for own in axes[len(arrays) :] for axis, n in own.items()},
         meta=metas if len(metas) > 1 else metas[0],
-        allow_rechunk=True,  # a matrix that is split among chunks is joined
     )
     return assembled(name, arguments, parts if len(metas) > 1 else [parts])
 
@@ -70,11 +70,25 @@ class _Task:
         return tuple(parts) if len(parts) > 1 else parts[0]
 
 
-def _is_pair(value: Any) -> bool:
-    """Factors, such as [lu, piv], in a list."""
-    return isinstance(value, list) and any(isinstance(item, da.Array) for item in value[:1])
+def _aligned(arrays: list[Array], own_axes: list[int]) -> list[Array]:
+    """With whole matrices in each chunk, and the same chunks along each batch axis.
+
+    apply_gufunc could see to that, but it would cut the batch finer, and fail on empty matrices.
+    """
+    batches = [x.shape[: x.ndim - own] for x, own in zip(arrays, own_axes, strict=True)]
+    try:
+        is_empty = 0 in np.broadcast_shapes(*batches)
+    except ValueError:
+        raise ValueError(f"the batch shapes {batches} do not broadcast") from None
+    labelled: list[Any] = []
+    for n, (x, batch, own) in enumerate(zip(arrays, batches, own_axes, strict=True)):
+        if is_empty:  # Dask would not broadcast 1 to 0
+            batch = np.broadcast_shapes(*batches) if batch else ()
+            x = da.broadcast_to(x, batch + x.shape[x.ndim - own :])
+        whole = x.rechunk(dict.fromkeys(range(len(batch), x.ndim), -1))
+        labelled += [whole, (*range(-len(batch), 0), *((n, k) for k in range(own)))]
+    return list(da.unify_chunks(*labelled, warn=False)[1])
 
 
 def _is_array(value: Any) -> bool:
-    is_eager = isinstance(value, list) or is_cupy(value) or getattr(value, "ndim", 0) > 0
-    return is_eager or isinstance(value, da.Array)
+    return isinstance(value, da.Array) or is_cupy(value) or getattr(value, "ndim", 0) > 0

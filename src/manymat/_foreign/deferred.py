@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +11,7 @@ import numpy as np
 import manymat
 from manymat._backends import Array
 from manymat._foreign import FUNCTIONS, leaves, mapped
-
-ARRAY = "<array>"  # stands for each in the arguments
+from manymat._foreign.arguments import ARRAY
 
 _RESULT_TYPES = {
     "eigh": manymat.EighResult,
@@ -23,11 +22,6 @@ _RESULT_TYPES = {
 # How many axes of each argument belong to one problem, where it is not a matrix. An array with
 # fewer axes than that has no batch axes.
 _OWN_AXES: dict[str, Any] = {"lu_and_piv": (2, 1), "c_and_lower": (2, 0), "rcond": 0, "rtol": 0}
-
-
-def without_arrays(arguments: Any, is_array: Callable[[Any], bool]) -> tuple[Any, list[Any]]:
-    arrays = [value for value in leaves(arguments) if is_array(value)]
-    return mapped(lambda value: ARRAY if is_array(value) else value, arguments), arrays
 
 
 def assembled(name: str, arguments: Any, parts: Sequence[Any]) -> Any:
@@ -90,10 +84,12 @@ class Deferred(NamedTuple):
             np.broadcast_to(np.zeros((), dtype), (0,) * has_batch + core)
             for core, dtype, has_batch in zip(cores, dtypes, batched, strict=True)
         ]
-        return [
-            np.broadcast_to(np.zeros((), part.dtype), part.shape[any(batched) :])
-            for part in self.run(stand_ins)
-        ]
+        try:
+            parts = self.run(stand_ins)
+        except ValueError as error:
+            error.args = (str(error).replace("(0, ", "(..., "),)  # not the caller's batch
+            raise
+        return [np.broadcast_to(np.zeros((), p.dtype), p.shape[any(batched) :]) for p in parts]
 
 
 def _is_mark(value: Any) -> bool:

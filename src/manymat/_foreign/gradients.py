@@ -14,14 +14,10 @@ from torch import Tensor
 
 from manymat._foreign import leaves
 from manymat._foreign.deferred import Deferred
+from manymat._foreign.tensor_views import is_traced
 
 Run = Callable[..., Any]
 Tensors = Sequence[Tensor]
-
-
-def has_values(tensor: Tensor) -> bool:
-    """False for the stand-ins that PyTorch traces with."""
-    return not tensor.is_meta and type(tensor).__torch_dispatch__ is Tensor.__torch_dispatch__
 
 
 def of_inputs(
@@ -45,6 +41,20 @@ def _reduced(gradient: Tensor | None, tensor: Tensor) -> Tensor | None:
         return None
     gradient = gradient if tensor.is_complex() else gradient.real
     return gradient.sum_to_size(tensor.shape).to(tensor.dtype)
+
+
+def _refuse_second_gradient(what: str, tensor: Tensor) -> None:
+    if torch.is_grad_enabled() and tensor.requires_grad:
+        raise NotImplementedError(
+            f"manymat's {what} has no second gradient, which create_graph=True asks for"
+        )
+
+
+def _nan_slope_at_ties(w: Tensor) -> Tensor | int:
+    """Zero. Where eigenvalues repeat, it makes NaN of a second gradient that would lack terms."""
+    if not torch.is_grad_enabled():
+        return 0
+    return 0 * (w[..., 1:] - w[..., :-1]).sqrt().sum(-1, keepdim=True)
 
 
 def _triangle(x: Tensor, lower: bool, strict: bool = False) -> Tensor:
@@ -86,7 +96,7 @@ def _solve_triangular(
     unit_diagonal: bool,
     **_: Any,
 ) -> Tensors:
-    letter = trans if isinstance(trans, str) else "NTC"[trans]
+    letter = trans if isinstance(trans, str) else "NTC"[int(trans)]
     matrix, undoing = (a.conj() if letter == "T" else a), ("C" if letter == "N" else "N")
 
     def solve_adjoint(g: Tensor) -> Any:
@@ -118,11 +128,14 @@ def _cholesky(run: Run, results: Tensors, given: Tensors, upper: bool, **_: Any)
     return [_folded(run("solve_triangular", factor, half.mH, "C", True), not upper)]
 
 
-def _det(run: Run, results: Tensors, given: Tensors, a: Tensor, check: bool, **_: Any) -> Tensors:
+def _det(
+    run: Run, results: Tensors, given: Tensors, a: Tensor, check: bool, return_info: bool, **_: Any
+) -> Tensors:
     value = results[0][..., None, None]
     cofactors = value.conj() * run("inv", a).mH
     # Without `check` nothing may wait for the device, and a singular matrix gets NaN.
-    if check and (not has_values(a) or (value == 0).any()):
+    if check and not return_info and (is_traced([a]) or (value == 0).any()):
+        _refuse_second_gradient("det at a singular matrix", a)
         u, s, vh = run("svd", a)
         others = (
             s[..., None, :].masked_fill(torch.eye(a.shape[-1], device=a.device) > 0, 1).prod(-1)
@@ -162,7 +175,7 @@ def _eigh(run: Run, results: Tensors, given: Tensors, UPLO: str, **_: Any) -> Te
     scale = given[1].detach().abs().sum(-2)
     depends_on_phase = skew.diagonal(0, -2, -1).abs() > scale * torch.finfo(w.dtype).eps ** 0.25
     inner = inner.masked_fill(on_diagonal, 0) + torch.diag_embed(
-        given[0].masked_fill(depends_on_phase, torch.nan)
+        given[0].masked_fill(depends_on_phase, torch.nan) + _nan_slope_at_ties(w)
     )
     return [_folded(run("matmul", run("matmul", v, inner), v.mH), UPLO.upper() == "L")]
 
@@ -170,14 +183,19 @@ def _eigh(run: Run, results: Tensors, given: Tensors, UPLO: str, **_: Any) -> Te
 def _eigvalsh(
     run: Run, results: Tensors, given: Tensors, a: Tensor, UPLO: str, **_: Any
 ) -> Tensors:
-    v = run("eigh", a, UPLO).eigenvectors
-    return [_folded(run("matmul", v * given[0][..., None, :], v.mH), UPLO.upper() == "L")]
+    w, v = run("eigh", a, UPLO)
+    gw = given[0] + _nan_slope_at_ties(w)
+    return [_folded(run("matmul", v * gw[..., None, :], v.mH), UPLO.upper() == "L")]
 
 
 def _svdvals(run: Run, results: Tensors, given: Tensors, x: Tensor, **_: Any) -> Tensors:
+    _refuse_second_gradient("svdvals", x)
     u, _s, vh = run("svd", x, False)
     return [run("matmul", u * given[0][..., None, :], vh)]
 
+
+# Their rules don't read the results, which the caller may therefore write.
+IGNORE_RESULTS = ("eigvalsh", "matmul", "svdvals")
 
 RULES: dict[str, Callable[..., Tensors]] = {
     "cho_solve": _cho_solve,

@@ -11,6 +11,7 @@ import numpy as np
 
 from manymat._backends import Array, is_cupy
 from manymat._backends.gpu import require_cupy
+from manymat._errors import LinAlgError
 from manymat._foreign import FUNCTIONS, leaves, mapped
 from manymat._runtime.routine import Routine
 
@@ -51,7 +52,7 @@ def _on_views(name: str, run: Callable[..., Any], arguments: tuple[Any, ...]) ->
     def view(value: Any) -> Any:
         if not isinstance(value, jax.Array):
             return value
-        if value.dtype.kind == "V":  # such as bfloat16
+        if not issubclass(value.dtype.type, np.number | np.bool):  # such as bfloat16
             raise TypeError(f"an array has dtype {value.dtype}; use float32 or a wider type")
         return xp.from_dlpack(value)
 
@@ -61,7 +62,11 @@ def _on_views(name: str, run: Callable[..., Any], arguments: tuple[Any, ...]) ->
         return jax.numpy.from_dlpack(value) if is_cupy(value) else value
 
     with contextlib.nullcontext() if xp is np else xp.cuda.Device(device.local_hardware_id):
-        result = run(*mapped(view, arguments))
+        try:
+            result = run(*mapped(view, arguments))
+        except LinAlgError as error:
+            error.info = adopted(error.info)
+            raise
         if xp is not np:  # JAX may reuse an input's memory as soon as this returns
             xp.cuda.get_current_stream().synchronize()
         return mapped(adopted, result)

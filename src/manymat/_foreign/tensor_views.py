@@ -39,6 +39,16 @@ def device_of(tensors: list[torch.Tensor]) -> torch.device:
     return devices.pop()
 
 
+def is_traced(tensors: list[torch.Tensor]) -> bool:
+    """Whether PyTorch must see the call: it is recording one, or the tensors are stand-ins."""
+    if torch.compiler.is_compiling() or torch.jit.is_tracing():
+        return True
+    plain = torch.Tensor.__torch_dispatch__
+    return torch._C._len_torch_dispatch_stack() > 0 or any(
+        tensor.is_meta or type(tensor).__torch_dispatch__ is not plain for tensor in tensors
+    )
+
+
 def on_views(run: Callable[..., Any], arguments: tuple[Any, ...], written: list[Any]) -> Any:
     """`run(*arguments)`, with arrays in place of tensors, and the reverse in its result."""
     values = list(leaves(arguments))
@@ -49,6 +59,8 @@ def on_views(run: Callable[..., Any], arguments: tuple[Any, ...], written: list[
     if any(map(is_cupy, values)):
         raise TypeError("tensors and CuPy arrays cannot be mixed, as their streams may differ")
     for tensor in tensors:
+        if tensor.is_nested:
+            raise TypeError("a tensor is nested; stack or pad its matrices")
         if tensor.layout != torch.strided:
             raise TypeError(f"a tensor has layout {tensor.layout}; make it dense")
     for tensor in written:

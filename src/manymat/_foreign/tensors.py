@@ -12,8 +12,9 @@ from torch import Tensor
 
 from manymat._backends import Array
 from manymat._foreign import FUNCTIONS, gradients, leaves
-from manymat._foreign.deferred import ARRAY, Deferred, assembled, without_arrays
-from manymat._foreign.tensor_views import device_of, numpy_dtype, on_views, torch_dtype
+from manymat._foreign.arguments import ARRAY, regular, without_arrays
+from manymat._foreign.deferred import Deferred, assembled
+from manymat._foreign.tensor_views import device_of, is_traced, numpy_dtype, on_views, torch_dtype
 from manymat._runtime.plan import Plan
 from manymat._runtime.routine import ROUTINES, Routine
 
@@ -23,7 +24,9 @@ def call_function(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
     out = kwargs.get("out")
     if out is not None:
         _refuse_gradients(f"{name} with out=", tensors)
-    if _is_traced(tensors) or _needs_gradient(tensors):
+    # An operator keeps a subclass, as PyTorch's own functions do.
+    has_subclass = any(type(tensor) not in (Tensor, torch.nn.Parameter) for tensor in tensors)
+    if _needs_gradient(tensors) or is_traced(tensors) or has_subclass:
         result = apply(name, *args, **{key: kwargs[key] for key in kwargs if key != "out"})
         if out is None:
             return result
@@ -38,8 +41,8 @@ def call_function(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
 
 def apply(name: str, *args: Any, **kwargs: Any) -> Any:
     """A NumPy-like function as an operator."""
-    arguments, arrays = without_arrays((args, kwargs), _is_array)
-    tensors = [x if isinstance(x, Tensor) else torch.as_tensor(np.asarray(x)) for x in arrays]
+    arguments, arrays = without_arrays(regular(name, args, kwargs), _is_array)
+    tensors = [x if isinstance(x, Tensor) else _copied(x) for x in arrays]
     if name not in gradients.RULES:
         _refuse_gradients(name, tensors)
     return assembled(name, arguments, _function(name, repr(arguments), tensors))
@@ -48,7 +51,7 @@ def apply(name: str, *args: Any, **kwargs: Any) -> Any:
 def call_routine(routine: Routine, values: list[Array], options: tuple[str, ...]) -> list[Array]:
     tensors = [value for value in values if isinstance(value, Tensor)]
     _refuse_gradients(routine.name, tensors)
-    if not _is_traced(tensors):
+    if not is_traced(tensors):
         return _run_routine(routine, values, options)
     arguments, tensors = without_arrays((tuple(values), options), _is_array)
     allocated = iter(_outputs(routine.binding, repr(arguments), tensors))
@@ -77,14 +80,21 @@ def _is_array(value: Any) -> bool:
     return isinstance(value, Tensor | np.ndarray | list)
 
 
-def _is_traced(tensors: Sequence[Tensor]) -> bool:
-    return torch.compiler.is_compiling() or not all(map(gradients.has_values, tensors))
+def _copied(array: Array) -> Tensor:
+    """A tensor can't be read-only, step backwards, or have the other byte order."""
+    if not torch.compiler.is_compiling():
+        array = np.array(array, array.dtype.newbyteorder("="))
+    return torch.as_tensor(array, device="cpu")
 
 
 def _needs_gradient(tensors: Sequence[Tensor]) -> bool:
-    if not torch.compiler.is_compiling() and any(
-        torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors
-    ):
+    """Refuses the kinds of derivative that an operator would drop in silence."""
+    if torch._C._are_functorch_transforms_active():
+        raise NotImplementedError(
+            "manymat does not work under torch.func's transforms, forward-mode or other; "
+            "it takes any batch axes, and has gradients for backward() and torch.autograd.grad"
+        )
+    if any(torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors):
         raise NotImplementedError("manymat has no forward-mode derivatives; use backward()")
     return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
 
@@ -125,7 +135,7 @@ def _functions_outline(name: str, arguments: str, tensors: list[Tensor]) -> list
 def _save(ctx: Any, inputs: tuple[str, str, list[Tensor]], output: list[Tensor]) -> None:
     name, arguments, tensors = inputs
     ctx.call, ctx.count = Deferred(name, _literal(arguments)), len(tensors)
-    ctx.save_for_backward(*tensors, *output)
+    ctx.save_for_backward(*tensors, *([] if name in gradients.IGNORE_RESULTS else output))
 
 
 def _backward(ctx: Any, given: list[Tensor]) -> tuple[None, None, list[Tensor | None]]:
