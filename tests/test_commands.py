@@ -1,4 +1,6 @@
+import os
 import re
+import signal
 import subprocess
 import sys
 
@@ -51,6 +53,9 @@ def test_show_for_an_absent_gpu(compiler, target):
     [
         ("show invv -n 3", "no routine 'invv'; try inv"),
         ("show nowhere.inv -n 3", "cannot import nowhere"),
+        ("show sys.inv -n 3", "sys is not a package that"),
+        ("show manymat.lapack.getr -n 3", "try getrs"),
+        ("generate nowhere -o nothing", "no file or folder nowhere"),
         ("show inv -n 3 --size m=2", "no dim 'm'"),
         ("show inv -n 3 --target h100", "is not cpu, sm_"),
         ("cache fill eigh -n 2000", "eigh needs n <= 1024"),
@@ -59,6 +64,31 @@ def test_show_for_an_absent_gpu(compiler, target):
 def test_wrong_argument(capsys, arguments, message):
     assert main(arguments.split()) == 2
     assert message in capsys.readouterr().err
+
+
+def test_package_that_fails_to_import(tmp_path, monkeypatch, capsys):
+    (tmp_path / "half_written.py").write_text("x = (")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert main(["show", "half_written.x", "-n", "3"]) == 2
+    assert "cannot import half_written" in capsys.readouterr().err
+
+
+def test_wrong_setting(monkeypatch, capsys):
+    monkeypatch.setenv("MANYMAT_NUM_THREADS", "many")
+    assert main(["cache", "fill", "inv", "-n", "2", "--target", "cpu"]) == 2
+    assert "MANYMAT_NUM_THREADS must be" in capsys.readouterr().err
+    monkeypatch.setenv("CXX", '"c++')
+    main(["doctor"])
+    assert "CPU: not available" in capsys.readouterr().out
+
+
+def test_closed_pipe_is_no_error():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as pipe:
+        command = [sys.executable, "-m", "manymat", "cache"]
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (128 + signal.SIGPIPE, "")
 
 
 @pytest.mark.devices("cpu", "gpu")

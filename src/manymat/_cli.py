@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -24,7 +26,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     try:
         status: int = options.run(options)
-    except (BackendError, OSError, UsageError) as error:
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `| head`; Python would meet it again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    # The library raises ValueError for sizes and settings that it refuses.
+    except (BackendError, MemoryError, OSError, UsageError, ValueError) as error:
         print(f"manymat: {error}", file=sys.stderr)
         return 2
     return status

@@ -37,14 +37,22 @@ def positive(text: str) -> int:
 
 def routine_named(name: str) -> Routine:
     package, _, own = name.rpartition(".")
+    if package in ("manymat", "manymat.lapack"):
+        package = ""
     if package:
         sys.path.append(os.getcwd())
         try:
             importlib.import_module(package)
-        except (ImportError, ValueError, TypeError) as error:
+        except Exception as error:  # a user's package may fail in any way
             raise UsageError(f"cannot import {package}: {error}") from None
-    folder = Path(sys.modules[package or "manymat._generated"].__file__ or "").parent
-    known = {r.name: r for r in ROUTINES.values() if Path(r.binding).parent.parent == folder}
+    file = getattr(sys.modules[package or "manymat._generated"], "__file__", None)
+    known = {
+        routine.name: routine
+        for routine in ROUTINES.values()
+        if file and Path(routine.binding).parent.parent == Path(file).parent
+    }
+    if not known:
+        raise UsageError(f"{package} is not a package that `manymat generate` made")
     own = own if package else _ALIASES.get(own, own)
     if own not in known:
         close = difflib.get_close_matches(own, known) or sorted(known)

@@ -53,7 +53,7 @@ def run(options: argparse.Namespace) -> int:
 def _examine(kind: str, examine: Callable[[], list[bool]]) -> list[bool]:
     try:
         return examine()
-    except BackendError as error:
+    except (BackendError, OSError, ValueError) as error:  # such as a CXX that cannot be run
         print(f"{kind}: not available. {error}")
         return []
 
