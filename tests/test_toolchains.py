@@ -25,7 +25,7 @@ def without_card(job, compiler, architecture, *arguments):
     done = subprocess.run(
         [sys.executable, "-m", "support.without_card", job, architecture, str(version), *arguments],
         cwd=toolchains.ROOT / "tests",
-        env=os.environ | variables,
+        env=os.environ | variables | {"PYTHONPATH": os.pathsep.join(sys.path)},
         capture_output=True,
         text=True,
     )
