@@ -47,6 +47,10 @@ def test_show_for_an_absent_gpu(compiler, target):
     assert facts["spills"] == 0
     assert 128 * 128 <= facts["shared memory"] < 2 * 128 * 128
 
+    unknown = subprocess.run([*command[:-1], f"{target}9"], capture_output=True, text=True)
+    assert unknown.returncode == 2
+    assert f"{target}9" in unknown.stderr
+
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
@@ -89,6 +93,14 @@ def test_closed_pipe_is_no_error():
         command = [sys.executable, "-m", "manymat", "cache"]
         done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, done.stderr) == (128 + signal.SIGPIPE, "")
+
+
+def test_fill_fails_if_nothing_is_kept(tmp_path, monkeypatch, capsys):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("MANYMAT_CACHE_DIR", str(tmp_path / "file"))
+    with pytest.warns(RuntimeWarning):
+        assert main(["cache", "fill", "iamax", "-n", "2", "--target", "cpu"]) == 2
+    assert "could not be kept" in capsys.readouterr().err
 
 
 @pytest.mark.devices("cpu", "gpu")

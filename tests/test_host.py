@@ -1,25 +1,12 @@
-"""Importing, compiling, caching and threads on the CPU, each in a process of its own if need be."""
+"""Importing, compiling and threads on the CPU, each in a process of its own if need be."""
 
-import os
-import subprocess
-import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import manymat
-from manymat._backends import cache, cxx
-
-INVERT = "import manymat; print(manymat.inv([[2., 1], [1, 1]]).tolist())"
-INVERSE = "[[1.0, -1.0], [-1.0, 2.0]]\n"
-
-
-def python(code, **variables):
-    environment = {key: value for key, value in os.environ.items() if key != "CXX"} | variables
-    command = [sys.executable, "-c", code]
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+from support.processes import INVERT, python
 
 
 def test_import_is_light(tmp_path):
@@ -38,6 +25,7 @@ def test_import_is_light(tmp_path):
     [
         ({"PATH": ""}, "needs a C++17 compiler to run on the CPU. Install one (`apt install g++`"),
         ({"CXX": "no-such-compiler"}, "CXX is 'no-such-compiler', but there is no such"),
+        ({"CXX": "'c++"}, 'CXX is "\'c++", but there is no such'),
         ({"CXX": "false"}, "could not compile"),
     ],
 )
@@ -47,37 +35,6 @@ def test_missing_compiler(variables, message):
         message
         in python(without_zig + INVERT, **variables).stderr.split("manymat.BackendError: ")[1]
     )
-
-
-def test_processes_share_one_compilation(tmp_path):
-    spy, calls = tmp_path / "counting c++", tmp_path / "calls"
-    spy.write_text(f'#!/bin/sh\necho >> "{calls}"\nexec {" ".join(cxx.compiler())} "$@"\n')
-    spy.chmod(0o755)
-    variables = {"CXX": str(spy), "MANYMAT_CACHE_DIR": str(tmp_path / "a cache")}
-    runs = ThreadPoolExecutor(6).map(lambda _: python(INVERT, **variables), range(6))
-    assert [run.stdout for run in runs] == [INVERSE] * 6
-    assert calls.read_text() == "\n"
-
-    (library,) = (tmp_path / "a cache").glob("*.so")
-    library.write_bytes(library.read_bytes()[:1000])
-    assert python(INVERT, **variables).stdout == INVERSE
-    assert calls.read_text() == "\n\n"
-
-
-def test_cache_key_and_failed_build(tmp_path, monkeypatch):
-    monkeypatch.setenv("MANYMAT_CACHE_DIR", str(tmp_path / "cache"))
-    with pytest.raises(ZeroDivisionError):
-        cache.fetch("k", ".bin", ["one"], lambda: 1 / 0)
-    for source, built, found in (("one", b"1", b"1"), ("two", b"2", b"2"), ("one", b"3", b"1")):
-        assert cache.fetch("k", ".bin", [source], built.strip).read_bytes()[:1] == found
-    assert (tmp_path / "cache").stat().st_mode & 0o777 == 0o700
-
-
-def test_unwritable_cache(tmp_path):
-    (tmp_path / "file").touch()
-    done = python(INVERT, MANYMAT_CACHE_DIR=str(tmp_path / "file" / "cache"))
-    assert done.stdout == INVERSE
-    assert "set MANYMAT_CACHE_DIR" in done.stderr
 
 
 @pytest.mark.parametrize("n", [2, 70])

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from manymat._backends.base import Array, Backend, Instance, Job, Launch, has_whole_strides
 from manymat._backends.source import source_of
+from manymat._errors import BackendError
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
@@ -61,7 +62,14 @@ class CpuBackend(Backend):
     def entry(self, instance: Instance) -> Any:
         """The instance as a function of its Args. ctypes releases the GIL while it runs."""
         if instance not in self._entries:
-            function = getattr(ctypes.CDLL(str(self.build(instance))), instance.symbol)
+            path = self.build(instance)
+            try:
+                function = getattr(ctypes.CDLL(str(path)), instance.symbol)
+            except OSError as error:
+                raise BackendError(
+                    f"manymat could not load a kernel ({error}). If its file system is mounted "
+                    "noexec, set MANYMAT_CACHE_DIR to a folder on another."
+                ) from None
             function.argtypes, function.restype = [ctypes.c_char_p], None
             self._entries[instance] = function
         return self._entries[instance]

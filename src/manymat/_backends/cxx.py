@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import errno
 import functools
 import importlib.util
 import os
@@ -27,9 +29,10 @@ OPTIMISED = ("-O3", _NATIVE, "-ffp-contract=fast")
 
 def compiler() -> list[str]:
     if chosen := os.environ.get("CXX", "").strip():
-        program, *arguments = [chosen] if shutil.which(chosen) else shlex.split(chosen)
-        if found := shutil.which(program):
-            return [found, *arguments]
+        with contextlib.suppress(ValueError):  # an open quote
+            program, *arguments = [chosen] if shutil.which(chosen) else shlex.split(chosen)
+            if found := shutil.which(program):
+                return [found, *arguments]
         raise BackendError(f"CXX is {chosen!r}, but there is no such C++ compiler. {_INSTALL}")
     for name in ("c++", "g++", "clang++"):
         if found := shutil.which(name):
@@ -63,10 +66,10 @@ def _compile(stem: str, source: str, command: list[str]) -> bytes:
             report = done.stderr
     except OSError as error:
         report = str(error)
-    raise BackendError(
-        f"{command[0]} could not compile {stem}. manymat needs GCC 9 or Clang 10 or later; "
-        f"CXX chooses the compiler.\n{report}"
-    )
+    advice = "manymat needs GCC 9 or Clang 10 or later; CXX chooses the compiler"
+    if any(os.strerror(code) in report for code in (errno.ENOSPC, errno.EDQUOT, errno.EROFS)):
+        advice = "It needs room in a temporary folder, which TMPDIR chooses"
+    raise BackendError(f"{command[0]} could not compile {stem}. {advice}.\n{report}")
 
 
 @functools.cache

@@ -37,7 +37,7 @@ class RuntimeCompiler:
             except (OSError, AttributeError):
                 continue
             # The file tells apart releases that report the same version.
-            file = _file_of(getattr(self._library, f"{self.prefix}Version"))
+            self._file = file = _file_of(getattr(self._library, f"{self.prefix}Version"))
             self.identity = f"{self.prefix} {major.value}.{minor.value}"
             self.identity += f" ({file.name}, {file.stat().st_size} bytes)"
             return
@@ -48,6 +48,9 @@ class RuntimeCompiler:
 
     def flags(self, architecture: str) -> list[str]:
         raise NotImplementedError
+
+    def check_target(self, architecture: str) -> None:
+        """For a compiler that does not itself fail cleanly on one that it does not know."""
 
     def resources(self, instance: Instance, architecture: str) -> dict[str, str]:
         """What each thread and block of the instance takes, in words."""
@@ -151,6 +154,13 @@ class Hiprtc(RuntimeCompiler):
             f"--gpu-architecture={architecture}",
             "-fdenormal-fp-math=ieee",
         ]
+
+    def check_target(self, architecture: str) -> None:
+        """hiprtc would abort the process. The library that compiles for it can be asked first."""
+        for path in sorted(self._file.parent.glob("libamd_comgr.so.*"))[:1]:
+            name, facts = f"amdgcn-amd-amdhsa--{architecture}".encode(), ctypes.c_uint64()
+            if ctypes.CDLL(str(path)).amd_comgr_get_isa_metadata(name, ctypes.byref(facts)):
+                raise BackendError(f"{self.identity} does not know the target {architecture}")
 
     def resources(self, instance: Instance, architecture: str) -> dict[str, str]:
         code = self.build(instance, architecture).read_bytes()

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from manymat._backends import cache, cpu
 from manymat._commands import choices
+from manymat._errors import BackendError
 
 
 def describe(parser: argparse.ArgumentParser) -> None:
@@ -44,4 +45,6 @@ def _fill(options: argparse.Namespace) -> None:
         for routine, dtype, n in itertools.product(routines, options.dtypes, options.n)
     }
     with ThreadPoolExecutor(cpu.thread_count()) as pool:
-        list(pool.map(target.build, instances))
+        built = list(pool.map(target.build, instances))
+    if any(path.parent != cache.folder() for path in built):
+        raise BackendError(f"the kernels could not be kept in {cache.folder()}")

@@ -71,6 +71,8 @@ class Target:
         ):
             raise UsageError(f"the target {name!r} is not cpu, sm_<number> or gfx<number>")
         self.compiler = None if self.name == "cpu" else rtc.compiler_for(self.name)
+        if self.compiler:
+            self.compiler.check_target(self.name)
 
     def choose(
         self, routine: Routine, dtype: str, sizes: Mapping[str, int]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -57,6 +56,7 @@ class Plan:
             if value is not UNWANTED and not is_number(routine.operands[i], value)
         }
         self._is_direct = self._count and not self._copied and not self._indirect
+        self._launch: Launch | None = None
 
     def run(self, values: list[Array]) -> list[Array]:
         """Fills in the outputs that are None."""
@@ -66,10 +66,10 @@ class Plan:
         for i, shape, dtype in self.allocated:
             values[i] = empty(shape, dtype)
         if self._is_direct:
-            self._launch(values)
+            (self._launch or self._bind())(values)
         elif self._count:
             arrays = self._substitutes(values)
-            self._launch(arrays)
+            (self._launch or self._bind())(arrays)
             for i in self._copied:
                 if i in self._written:
                     self._backend.copy(arrays[i], values[i])
@@ -104,10 +104,11 @@ class Plan:
     def _place(self, value: Array) -> int | Addresses:
         return value._addresses if isinstance(value, PointerBatch) else self._backend.address(value)
 
-    @cached_property
-    def _launch(self) -> Launch:
+    # Not a cached_property, whose one lock a fork can leave held in Python 3.11.
+    def _bind(self) -> Launch:
         """Compiles on first use, so that a refused or empty call costs no compilation."""
-        return self._backend.bind(self._job())
+        self._launch = self._backend.bind(self._job())
+        return self._launch
 
     def _job(self) -> Job:
         return job_for(self._routine, self._problem, self._options, self._passed)
