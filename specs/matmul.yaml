@@ -5,10 +5,10 @@ public: false
 dtypes: [float32, float64, complex64, complex128]
 header: manymat/gemm.hpp
 operands:
-  a:
+  x1:
     type: in T[m, k]
     doc: The left factor.
-  b:
+  x2:
     type: in T[k, n]
     doc: The right factor.
   out:

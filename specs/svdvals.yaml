@@ -5,7 +5,7 @@ public: false
 dtypes: [float32, float64, complex64, complex128]
 header: manymat/svd.hpp
 operands:
-  a:
+  x:
     type: in T[m, n]
     doc: The matrix.
   out:

@@ -9,8 +9,8 @@ ROUTINE = Routine(
     dims=("m", "k", "n"),
     options={},
     operands=(
-        Operand("a", "in", "T", (("m",), ("k",))),
-        Operand("b", "in", "T", (("k",), ("n",))),
+        Operand("x1", "in", "T", (("m",), ("k",))),
+        Operand("x2", "in", "T", (("k",), ("n",))),
         Operand("out", "out", "T", (("m",), ("n",))),
     ),
     workspace=(
@@ -66,8 +66,8 @@ ROUTINE = Routine(
 
 
 def matmul(
-    a: Array,
-    b: Array,
+    x1: Array,
+    x2: Array,
     *,
     out: Array | None = None,
 ) -> Array:
@@ -76,9 +76,9 @@ def matmul(
 
     Parameters
     ----------
-    a : (..., m, k) T, in
+    x1 : (..., m, k) T, in
         The left factor.
-    b : (..., k, n) T, in
+    x2 : (..., k, n) T, in
         The right factor.
 
     Returns
@@ -91,5 +91,5 @@ def matmul(
     T is one of float32, float64, complex64, complex128. Leading axes are the batch.
     An output is allocated unless it is passed by keyword.
     """
-    results = ROUTINE.call([a, b, out], ())
+    results = ROUTINE.call([x1, x2, out], ())
     return results[2]

@@ -9,7 +9,7 @@ ROUTINE = Routine(
     dims=("m", "n"),
     options={},
     operands=(
-        Operand("a", "in", "T", (("m",), ("n",))),
+        Operand("x", "in", "T", (("m",), ("n",))),
         Operand("out", "out", "real", ((min, "m", "n"),)),
         Operand("info", "out", "int32", ()),
     ),
@@ -98,7 +98,7 @@ ROUTINE = Routine(
 
 
 def svdvals(
-    a: Array,
+    x: Array,
     *,
     out: Array | None = None,
     info: Array | None = None,
@@ -108,7 +108,7 @@ def svdvals(
 
     Parameters
     ----------
-    a : (..., m, n) T, in
+    x : (..., m, n) T, in
         The matrix.
 
     Returns
@@ -124,5 +124,5 @@ def svdvals(
     The sizes must keep to min(m, n) <= 1024.
     An output is allocated unless it is passed by keyword.
     """
-    results = ROUTINE.call([a, out, info], ())
+    results = ROUTINE.call([x, out, info], ())
     return results[1], results[2]

@@ -14,9 +14,9 @@ struct MatmulArgs {
   Crews crews;
   MANYMAT_SIZE m, k, n;
   // The left factor.
-  Batch<const T> a;
+  Batch<const T> x1;
   // The right factor.
-  Batch<const T> b;
+  Batch<const T> x2;
   // Their product.
   Batch<T> out;
 };
@@ -38,11 +38,11 @@ struct MatmulSmall {
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto&& team, auto a, auto b, auto out) {
-          manymat::matmul_small(team, a, b, out);
+        [&](auto&& team, auto x1, auto x2, auto out) {
+          manymat::matmul_small(team, x1, x2, out);
         },
-        operand<Intent::in, 0, N, N>(args.a, args.m, args.k),
-        operand<Intent::in, 1, N, N>(args.b, args.k, args.n),
+        operand<Intent::in, 0, N, N>(args.x1, args.m, args.k),
+        operand<Intent::in, 1, N, N>(args.x2, args.k, args.n),
         operand<Intent::out, 2, N, N>(args.out, args.m, args.n));
   }
 };
@@ -63,11 +63,11 @@ struct MatmulDirect {
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto&& team, auto a, auto b, auto out) {
-          manymat::matmul_direct(team, a, b, out);
+        [&](auto&& team, auto x1, auto x2, auto out) {
+          manymat::matmul_direct(team, x1, x2, out);
         },
-        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.m, args.k),
-        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.b, args.k, args.n),
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.x1, args.m, args.k),
+        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.x2, args.k, args.n),
         operand<Intent::out, 2, DYNAMIC, DYNAMIC>(args.out, args.m, args.n));
   }
 };
@@ -88,11 +88,11 @@ struct MatmulTiled {
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run_crews(
         args.range, args.crews,
-        [&](auto&& team, auto a, auto b, auto out) {
-          manymat::matmul_tiled(team, a, b, out);
+        [&](auto&& team, auto x1, auto x2, auto out) {
+          manymat::matmul_tiled(team, x1, x2, out);
         },
-        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.m, args.k),
-        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.b, args.k, args.n),
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.x1, args.m, args.k),
+        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.x2, args.k, args.n),
         operand<Intent::out, 2, DYNAMIC, DYNAMIC>(args.out, args.m, args.n));
   }
 };

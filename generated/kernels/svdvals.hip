@@ -13,7 +13,7 @@ struct SvdvalsArgs {
   Range range;
   MANYMAT_SIZE m, n;
   // The matrix.
-  Batch<const T> a;
+  Batch<const T> x;
   // The singular values, in decreasing order.
   Batch<Real<T>> out;
   // 0, or 1 if the iteration reached its cap.
@@ -40,10 +40,10 @@ struct SvdvalsSmall {
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto&& team, auto a, auto out, auto info) {
-          manymat::svdvals_padded<M, N>(team, a, out, info);
+        [&](auto&& team, auto x, auto out, auto info) {
+          manymat::svdvals_padded<M, N>(team, x, out, info);
         },
-        operand<Intent::in, 0, M, N>(args.a, args.m, args.n),
+        operand<Intent::in, 0, M, N>(args.x, args.m, args.n),
         operand<Intent::out, 1, min_of(M, N), 1>(args.out, min_of(args.m, args.n), 1),
         operand<Intent::out, 2, 1, 1>(args.info, 1, 1));
   }
@@ -65,10 +65,10 @@ struct SvdvalsPadded {
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto&& team, auto a, auto out, auto info) {
-          manymat::svdvals_padded<MOST_M, MOST_N>(team, a, out, info);
+        [&](auto&& team, auto x, auto out, auto info) {
+          manymat::svdvals_padded<MOST_M, MOST_N>(team, x, out, info);
         },
-        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.x, args.m, args.n),
         operand<Intent::out, 1, min_of(DYNAMIC, DYNAMIC), 1>(args.out, min_of(args.m, args.n), 1),
         operand<Intent::out, 2, 1, 1>(args.info, 1, 1));
   }
@@ -92,10 +92,10 @@ struct SvdvalsLarge {
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto&& team, auto a, auto out, auto info, auto wt) {
-          manymat::svdvals_large(team, a, out, info, wt);
+        [&](auto&& team, auto x, auto out, auto info, auto wt) {
+          manymat::svdvals_large(team, x, out, info, wt);
         },
-        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.x, args.m, args.n),
         operand<Intent::out, 1, min_of(DYNAMIC, DYNAMIC), 1>(args.out, min_of(args.m, args.n), 1),
         operand<Intent::out, 2, 1, 1>(args.info, 1, 1),
         operand<Intent::work, 3, min_of(DYNAMIC, DYNAMIC), longer_extent(DYNAMIC, DYNAMIC)>(args.wt, min_of(args.m, args.n), max_of(args.m, args.n)));

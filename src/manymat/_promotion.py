@@ -24,7 +24,10 @@ def as_array(value: Any, name: str) -> Array:
         raise ForeignArrayError(
             f"{name} is a {kind}; convert it with numpy.asarray or cupy.asarray"
         )
-    return np.asarray(value)
+    try:
+        return np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not an array: {error}") from None
 
 
 def promote(value: Any, name: str) -> Array:
@@ -75,5 +78,6 @@ def _working_dtype(array: Array, name: str) -> np.dtype[Any]:
     if array.dtype.char in "fdFD":
         return np.dtype(str(array.dtype.char))  # the other byte order
     raise TypeError(
-        f"{name} has dtype {array.dtype}; use float32, float64, complex64, complex128 or integers"
+        f"{name} has dtype {array.dtype}, which is unsupported in linalg; "
+        "use float32, float64, complex64, complex128 or integers"
     )

@@ -10,7 +10,9 @@ from manymat._foreign import takes_any_array
 from manymat._generated import bindings
 from manymat._linalg.calls import (
     checked,
+    flag,
     one_result,
+    pair,
     solution_from,
     square,
     wanted_info,
@@ -41,7 +43,8 @@ def cholesky(
         As for `inv`. A matrix's `info` is the order of its first leading block that is not
         positive definite.
     """
-    matrices, uplo, info = square(a, "a"), "U" if upper else "L", wanted_info(check, return_info)
+    matrices, info = square(a, "a"), wanted_info(check, return_info)
+    uplo = "U" if flag(upper, "upper") else "L"
     out, info = one_result(bindings.cholesky, matrices, out, like=a, uplo=uplo, info=info)
     return checked(out, info, return_info, "Matrix is not positive definite")
 
@@ -70,11 +73,11 @@ def cho_solve(
     out, check, return_info
         As for `solve_triangular`.
     """
-    c, lower = c_and_lower
+    c, lower = pair(c_and_lower, "c_and_lower")
     if isinstance(lower, np.ndarray):  # SciPy's cho_factor repeats it for each matrix
         if lower.any() and not lower.all():
             raise ValueError("lower must be the same for every matrix")
         lower = lower.all()
     inputs = to_common_dtype(square(c, "c"), promote(b, "b"))
-    uplo = "L" if lower else "U"
+    uplo = "L" if flag(lower, "lower") else "U"
     return solution_from(bindings.cho_solve, inputs, out, check, return_info, uplo=uplo)

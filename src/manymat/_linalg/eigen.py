@@ -6,12 +6,7 @@ from typing import Any, NamedTuple
 
 from manymat._foreign import takes_any_array
 from manymat._generated import bindings
-from manymat._linalg.calls import (
-    checked,
-    one_result,
-    square,
-    wanted_info,
-)
+from manymat._linalg.calls import checked, one_result, square, wanted_info
 from manymat._promotion import wrap_like
 from manymat._runtime import Array
 
@@ -60,6 +55,6 @@ def eigvalsh(
 
 
 def _triangle(letter: object) -> str:
-    if letter not in ("L", "U", "l", "u"):
+    if not isinstance(letter, str) or letter not in ("L", "U", "l", "u"):
         raise ValueError(f"UPLO must be 'L' or 'U', not {letter!r}")
-    return str(letter)
+    return letter

@@ -14,7 +14,9 @@ from manymat._linalg.calls import (
     as_columns,
     checked,
     failures,
+    flag,
     into,
+    pair,
     scalar_if_single,
     solution_from,
     square,
@@ -135,7 +137,7 @@ def lu_factor(
     return_info : bool
         As for `inv`.
     """
-    factor = bindings.lu_factor if pivot else bindings.lu_factor_npvt
+    factor = bindings.lu_factor if flag(pivot, "pivot") else bindings.lu_factor_npvt
     lu, piv, info = factor(promote(a, "a"), info=wanted_info(check, return_info))
     if return_info:
         return (lu, piv), info
@@ -170,12 +172,12 @@ def lu_solve(
     out, check, return_info
         As for `solve`. A pivot out of range gives an `info` of -2, or a `ValueError`.
     """
-    if (letter := {0: "N", 1: "T", 2: "C"}.get(trans)) is None:
+    if not isinstance(trans, int | np.integer) or not 0 <= trans <= 2:
         raise ValueError(f"trans must be 0, 1 or 2, not {trans!r}")
-    lu, piv = lu_and_piv
+    lu, piv = pair(lu_and_piv, "lu_and_piv")
     lu, sides = to_common_dtype(square(lu, "lu"), promote(b, "b"))
     inputs = (lu, as_pivots(piv), sides)
-    return solution_from(bindings.lu_solve, inputs, out, check, return_info, trans=letter)
+    return solution_from(bindings.lu_solve, inputs, out, check, return_info, trans="NTC"[trans])
 
 
 def _solve_large(a: Array, b: Array, **keywords: Any) -> tuple[Array, Array]:

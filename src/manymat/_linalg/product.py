@@ -10,11 +10,10 @@ from manymat._backends import backend_of
 from manymat._errors import OverlapError
 from manymat._foreign import takes_any_array
 from manymat._generated import bindings
-from manymat._linalg.calls import (
-    scalar_if_single,
-)
+from manymat._linalg.calls import scalar_if_single
 from manymat._promotion import promote, to_common_dtype, wrap_like
 from manymat._runtime import Array
+from manymat._runtime.layout import broadcast_batches
 
 
 @takes_any_array
@@ -43,7 +42,7 @@ def matmul(x1: Any, x2: Any, /, *, out: Array | None = None) -> Any:
         return scalar_if_single(wrap_like(model, bindings.matmul(a, b)[dropped]))
 
     own_axes = zip((a.shape[-2], b.shape[-1]), are_vectors, strict=True)
-    shape = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    shape = broadcast_batches({"x1": a.shape[:-2], "x2": b.shape[:-2]})
     shape += tuple(length for length, is_vector in own_axes if not is_vector)
     backend_of(out, "out")
     if out.shape != shape:

@@ -11,6 +11,7 @@ from manymat._foreign import takes_any_array
 from manymat._generated import bindings
 from manymat._linalg.calls import (
     checked,
+    flag,
     matrices_of,
     one_result,
     scalar_if_single,
@@ -56,12 +57,12 @@ def svd(
     check, return_info
         As for `inv`. A matrix fails, with an `info` of 1, only if the iteration reaches its cap.
     """
-    matrices = _mirrored(a) if hermitian else matrices_of(a, "a")
-    if not compute_uv:
+    matrices = _mirrored(a) if flag(hermitian, "hermitian") else matrices_of(a, "a")
+    if not flag(compute_uv, "compute_uv"):
         return svdvals(matrices, out=out, check=check, return_info=return_info)
     if out is not None:
         raise ValueError("out needs compute_uv=False; otherwise there are three results")
-    is_full = full_matrices and matrices.shape[-2] != matrices.shape[-1]
+    is_full = flag(full_matrices, "full_matrices") and matrices.shape[-2] != matrices.shape[-1]
     decompose = bindings.svd_full if is_full else bindings.svd
     u, s, vh, info = decompose(matrices, info=wanted_info(check, return_info))
     return checked(SVDResult(wrap_like(a, u), s, wrap_like(a, vh)), info, return_info, _FAULT)
@@ -100,16 +101,17 @@ def pinv(
     hermitian, out, check, return_info
         As for `svd`.
     """
-    matrices = _mirrored(a) if hermitian else matrices_of(a, "a")
+    matrices = _mirrored(a) if flag(hermitian, "hermitian") else matrices_of(a, "a")
     info = wanted_info(check, return_info)
     epsilon = float(np.finfo(matrices.dtype).eps)
+    name = "rcond" if rtol is _NOT_GIVEN else "rtol"
     if rtol is not _NOT_GIVEN:
         if rcond is not None:
-            raise ValueError("give rtol or rcond, not both")
+            raise ValueError("`rtol` and `rcond` can't be both set.")
         rcond = max(matrices.shape[-2:]) * epsilon if rtol is None else rtol
     elif rcond is None:
         rcond = 1e-15 * epsilon / float(np.finfo(np.float64).eps)
-    cutoff = _cutoff(rcond, matrices)
+    cutoff = _cutoff(rcond, name, matrices)
     out, info = one_result(bindings.pinv, matrices, out, like=a, rcond=cutoff, info=info)
     return checked(out, info, return_info, _FAULT)
 
@@ -145,9 +147,14 @@ def lstsq(
     matrices, sides = to_common_dtype(matrices_of(a, "a"), promote(b, "b"))
     m, n = matrices.shape[-2:]
     if not sides.ndim or sides.shape[-min(2, sides.ndim)] != m:
-        raise LinAlgError(f"b has shape {sides.shape}, but must have ({m},) or (..., {m}, k)")
+        raise LinAlgError(
+            f"Incompatible dimensions: b has shape {sides.shape}, "
+            f"but must have ({m},) or (..., {m}, k)"
+        )
     epsilon = float(np.finfo(matrices.dtype).eps)
-    cutoff = max(m, n) * epsilon if rcond is None else float(rcond)
+    cutoff = max(m, n) * epsilon if rcond is None else _cutoff(rcond, "rcond", matrices)
+    if not isinstance(cutoff, float):
+        raise TypeError("rcond must be one number, on the host")
     if rcond is not None and not 0 < cutoff < 1:
         cutoff = epsilon / 2
     info = wanted_info(check, return_info)
@@ -166,10 +173,13 @@ def _mirrored(a: Any) -> Array:
     return below + below.conj().swapaxes(-1, -2) + np.triu(np.tril(matrices.real))
 
 
-def _cutoff(value: Any, matrices: Array) -> Any:
+def _cutoff(value: Any, name: str, matrices: Array) -> Any:
     """As the kernels take it: a number, or an array of the matrices' dtype."""
-    array = promote(value, "rcond")
+    array = promote(value, name)
     if array.dtype.kind == "c":
-        raise TypeError("rcond must be real")
-    is_number = isinstance(array, np.ndarray) and array.ndim == 0
-    return float(array) if is_number else array.astype(matrices.dtype)
+        raise TypeError(f"{name} must be real")
+    if not isinstance(array, np.ndarray):
+        return array.astype(matrices.dtype)
+    if np.isnan(array).any():
+        raise ValueError(f"{name} must not be NaN")
+    return array.astype(matrices.dtype) if array.ndim else float(array)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from manymat._foreign import takes_any_array
 from manymat._generated import bindings
-from manymat._linalg.calls import (
-    solution_from,
-    square,
-)
+from manymat._linalg.calls import flag, solution_from, square
 from manymat._promotion import promote, to_common_dtype
 from manymat._runtime import Array
 
@@ -47,13 +46,13 @@ def solve_triangular(
         As for `solve`. A matrix is singular if its diagonal holds a zero. The solution is NaN
         then, and also if the diagonal is not finite.
     """
-    if trans not in (0, 1, 2, "N", "T", "C"):
+    if not isinstance(trans, int | str | np.integer) or trans not in (0, 1, 2, "N", "T", "C"):
         raise ValueError(f"trans must be 0, 1, 2, 'N', 'T' or 'C', not {trans!r}")
     letter = trans if isinstance(trans, str) else "NTC"[int(trans)]
     options = {
-        "uplo": "L" if lower else "U",
+        "uplo": "L" if flag(lower, "lower") else "U",
         "trans": letter,
-        "diag": "U" if unit_diagonal else "N",
+        "diag": "U" if flag(unit_diagonal, "unit_diagonal") else "N",
     }
     inputs = to_common_dtype(square(a, "a"), promote(b, "b"))
     return solution_from(bindings.solve_triangular, inputs, out, check, return_info, **options)

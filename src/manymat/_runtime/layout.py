@@ -80,7 +80,7 @@ class Problem:
             if is_number(operand, value) and not fits:
                 raise TypeError(f"{operand.name} is complex, but the arrays are {self.dtype}")
         self.sizes = self._sizes(inputs)
-        self.batch = self._batch(inputs)
+        self.batch = broadcast_batches({o.name: _split(o, value)[0] for o, value in inputs.items()})
         self.layouts = {operand: self._layout(operand, value) for operand, value in given.items()}
 
     def _backend(self, given: dict[Operand, Array]) -> Backend:
@@ -127,14 +127,6 @@ class Problem:
                 raise ValueError(f"{self._routine.name} needs {limit}, but has {found}")
         return sizes
 
-    def _batch(self, inputs: dict[Operand, Array]) -> Shape:
-        batches = {operand.name: _split(operand, value)[0] for operand, value in inputs.items()}
-        try:
-            return np.broadcast_shapes(*batches.values())
-        except ValueError:
-            listed = ", ".join(f"{name} has {shape}" for name, shape in batches.items())
-            raise ValueError(f"the batch axes do not broadcast: {listed}") from None
-
     def _layout(self, operand: Operand, value: Array) -> Layout:
         name, (batch, core) = operand.name, _split(operand, value)
         if value.dtype != (dtype := operand.dtype(self.dtype)):
@@ -167,6 +159,14 @@ class Problem:
         elif operand.may_be_vector and value.shape[-1:] == core[:1]:
             hint = f". If it is a batch of vectors, pass {operand.name}[..., None]"
         return f"{operand.name} has shape {value.shape}, but must have {wanted}{hint}"
+
+
+def broadcast_batches(batches: dict[str, Shape]) -> Shape:
+    try:
+        return np.broadcast_shapes(*batches.values())
+    except ValueError:
+        listed = ", ".join(f"{name} has {shape}" for name, shape in batches.items())
+        raise ValueError(f"the batch axes do not broadcast: {listed}") from None
 
 
 def is_number(operand: Operand, value: object) -> bool:
