@@ -10,9 +10,14 @@ GPU ?= $(or $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\
 comma := ,
 environment = $(if $(filter .venv/%,$(PY)),.venv/has-$(1))
 ALL_CORES = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+# ASan must be loaded first. Python leaks by design, and the emulator has stacks of its own.
+# A report goes to the real standard error, which pytest would otherwise lose with the process.
+UNDER_ASAN = LD_PRELOAD=$(shell $(CXX) -print-file-name=libasan.so) PYTEST_ADDOPTS=--capture=sys \
+  ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0:allocator_may_return_null=1
 HAND_WRITTEN_CXX = $(shell find examples src templates tests -name '*.[ch]pp' -o -name '*.[ch]')
 
-.PHONY: help demo generate check-generated test test-interop sweep lib install test-lib bench lint format
+.PHONY: help demo generate check-generated test test-interop test-numpy test-sanitized sweep
+.PHONY: lib install test-lib bench lint format
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' Makefile
 
@@ -31,6 +36,15 @@ test: $(call environment,test) ## test a sample of the kernels on every back end
 test-interop: $(call environment,interop) ## test with PyTorch, JAX, Dask and the compiler extra
 	$(PY) -m pytest -n auto --dist worksteal tests/interop $(ARGS)
 
+test-numpy: $(call environment,test) ## run NumPy's own linalg tests on manymat's functions
+	PYTHONPATH=tests $(PY) -m pytest -n auto --dist worksteal -c /dev/null --rootdir build \
+	  -p support.in_place_of_numpy -W ignore::PendingDeprecationWarning \
+	  --pyargs numpy.linalg numpy.matrixlib.tests.test_matrix_linalg $(ARGS)
+
+test-sanitized: $(call environment,test) ## test the CPU and the emulator under ASan and UBSan
+	$(UNDER_ASAN) $(PY) -m pytest -n auto --dist worksteal --sanitize --devices cpu,wave32,wave64 \
+	  tests/test_sanitizers.py tests/test_properties.py $(ARGS)
+
 sweep: $(call environment,test) ## test every DIM; narrow it with ARGS="--devices gpu"
 	$(PY) -m pytest -n auto --sweep --ignore tests/interop $(ARGS)
 
@@ -40,8 +54,9 @@ lib install:
 	@$(MAKE) --no-print-directory $(ALL_CORES) -f src/libmanymat/library.mk $@
 
 test-lib: lib $(call environment,test) ## build the C library, and run the tests through it
-	$(PY) -m pytest -n auto --dist worksteal --library $(or $(BUILD),build/$(or $(TARGET),cpu)) \
-	  tests/kernels $(filter-out %launchers.py,$(wildcard tests/c/test_*.py)) $(ARGS)
+	$(if $(SANITIZE),$(UNDER_ASAN)) $(PY) -m pytest -n auto --dist worksteal \
+	  --library $(or $(BUILD),build/$(or $(TARGET),cpu)) \
+	  tests/kernels $(filter-out %build.py %launchers.py,$(wildcard tests/c/test_*.py)) $(ARGS)
 
 bench: $(call environment,test) ## time manymat beside its peers
 	$(PY) -m manymat bench -o build/bench $(ARGS)

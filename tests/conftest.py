@@ -6,17 +6,16 @@ Mark a test that takes `forced` with `@pytest.mark.routines("getrf", ...)`.
 """
 
 import os
-from pathlib import Path
 
 import hypothesis
 import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import c_library, devices, routines  # noqa: E402
+from support import c_library, devices, routines, sanitizers, toolchains  # noqa: E402
 from support.forced import Forced, ThroughC  # noqa: E402
 
-os.environ.setdefault("MANYMAT_CACHE_DIR", str(Path(__file__).parents[1] / "build" / "test-cache"))
+os.environ.setdefault("MANYMAT_CACHE_DIR", str(toolchains.TEST_CACHE))
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
@@ -27,6 +26,8 @@ hypothesis.settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--sweep", action="store_true", help="every DIM, not a sample")
     parser.addoption("--every-target", action="store_true", help="compile for more of the GPUs")
+    parser.addoption("--examples", type=int, default=2, help="random calls of each kernel")
+    parser.addoption("--sanitize", action="store_true", help="compile with ASan and UBSan")
     parser.addoption("--devices", default=",".join(devices.NAMES), help="default: %(default)s")
     parser.addoption("--library", help="the folder of a C library; default: build a small one")
 
@@ -36,6 +37,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "devices(*names): where a test runs, if not everywhere")
     if unknown := set(config.getoption("devices").split(",")) - set(devices.NAMES):
         raise pytest.UsageError(f"--devices takes {', '.join(devices.NAMES)}, not {unknown}")
+    if config.getoption("sanitize") and not config.getoption("numprocesses"):
+        sanitizers.switch_on()  # in each worker, and not in what starts them
 
 
 def pytest_generate_tests(metafunc):

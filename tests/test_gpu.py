@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import manymat
+from manymat._foreign import leaves
 from support import routines
+from support.calls import inputs_for
 
 pytestmark = pytest.mark.devices("gpu")
 
@@ -39,6 +41,49 @@ def test_graph_capture(device):
         a *= 2
         graph.launch(stream)
         np.testing.assert_array_equal(x.get(), np.full((5, 2), 0.5))
+
+
+UNCHECKED = {
+    name: lambda a, b, name=name: getattr(manymat, name)(a, check=False)
+    for name in ("inv", "det", "slogdet", "lu_factor", "qr", "cholesky", "eigh", "svd", "pinv")
+} | {
+    "matmul": manymat.matmul,
+    "solve": lambda a, b: manymat.solve(a, b, check=False),
+    "solve_triangular": lambda a, b: manymat.solve_triangular(a, b, check=False),
+    "lu_solve": lambda a, b: manymat.lu_solve(manymat.lu_factor(a, check=False), b, check=False),
+    "cho_solve": lambda a, b: manymat.cho_solve((a, True), b, check=False),
+    "lstsq": lambda a, b: manymat.lstsq(a, b, check=False),
+    "eigvalsh": lambda a, b: manymat.eigvalsh(a, check=False),
+    "svdvals": lambda a, b: manymat.svdvals(a, check=False),
+    "svd, hermitian": lambda a, b: manymat.svd(a, hermitian=True, check=False),
+}
+
+
+@pytest.mark.parametrize("name", UNCHECKED)
+def test_every_function_in_a_graph(device, name):
+    """A replay leaves out work that went to another stream, and a capture fails on a wait."""
+    cupy, function, pool = device.xp, UNCHECKED[name], device.xp.cuda.MemoryPool()
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        a, b = map(device.put, inputs_for(5))
+        with cupy.cuda.using_allocator(pool.malloc):
+            function(a, b)
+            stream.begin_capture()
+            results = function(a, b)
+            graph = stream.end_capture()
+        a *= 2
+        graph.launch(stream)
+        for found, expected in zip(leaves(results), leaves(function(a, b)), strict=True):
+            np.testing.assert_array_equal(found.get(), expected.get())
+
+
+def test_out_of_memory_is_an_ordinary_exception(device):
+    cupy, pool = device.xp, device.xp.cuda.MemoryPool()
+    pool.set_limit(2**24)
+    with cupy.cuda.using_allocator(pool.malloc):
+        for function, shape in ((manymat.inv, (2**30, 2, 2)), (manymat.det, (2**12, 2**12))):
+            with pytest.raises(MemoryError):  # for the result, and for workspace
+                function(cupy.broadcast_to(device.put(1.0), shape))
+            assert manymat.det(cupy.eye(300)) == 1
 
 
 def test_graph_capture_of_a_crew(device):

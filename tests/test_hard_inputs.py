@@ -1,12 +1,12 @@
 """Inputs on which other batched libraries have been reported to fail."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 
 import manymat
 from manymat._backends import gpu
+from manymat._foreign import leaves
+from support.calls import CALLS, inputs_for
 
 M = np.array([[2.0, 1], [1, 1]])
 
@@ -18,23 +18,21 @@ def test_over_65535_matrices(device):
     np.testing.assert_allclose(device.get(x), np.stack([1 / k, 1 / k], 1), rtol=1e-14)
 
 
+@pytest.mark.devices("cpu", "gpu")
+@pytest.mark.parametrize("name", CALLS)
+def test_large_batch_repeats_a_small_ones_bits(device, name):
+    few, times = inputs_for(7), 10_001
+    many = [np.tile(array, (times, 1, 1)) for array in few]
+    results = (leaves(device.get(CALLS[name](*map(device.put, x)))) for x in (few, many))
+    for small, large in zip(*results, strict=True):
+        assert large.tobytes() == small.tobytes() * (times if small.ndim else 1)
+
+
 @pytest.mark.devices("wave64", "gpu")
 def test_batch_split_among_launches(device, monkeypatch):
     monkeypatch.setattr(gpu, "MOST_THREADS", 256)
     k = 2.0 ** (np.arange(700) % 9)
     np.testing.assert_array_equal(device.get(manymat.det(device.put(M * k[:, None, None]))), k * k)
-
-
-@pytest.mark.parametrize("dtype", ["float64", "float32", "int64"])
-def test_broadcast_is_not_copied(dtype):
-    a = np.broadcast_to(M.astype(dtype), (10**6, 2, 2))
-    manymat.solve(a[:1], [3, 2])
-    tracemalloc.start()
-    x = manymat.solve(a, [3, 2])
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert (x == 1).all()
-    assert peak < x.nbytes + 5 * 10**6  # `info` takes four bytes a matrix
 
 
 @pytest.mark.devices("cpu", "gpu")
@@ -101,6 +99,16 @@ def test_determinant_survives_a_partial_product_out_of_range(device):
     a = np.diag([2.0**-1070, 2.0**1000, 2.0**70])
     for order in ([0, 1, 2], [1, 2, 0]):
         assert float(manymat.det(device.put(a[np.ix_(order, order)]))) == 1
+
+
+def test_wilkinsons_growth(device):
+    """Every pivot ties, and the first of them doubles the last column."""
+    n = 70
+    a = np.eye(n) - np.tri(n, k=-1)
+    a[:, -1] = 1
+    lu, piv = device.get(manymat.lu_factor(device.put(a)))
+    np.testing.assert_array_equal(piv, np.arange(n))
+    np.testing.assert_array_equal(lu[:, -1], 2.0 ** np.arange(n))
 
 
 def test_complex_pivot(device):

@@ -38,6 +38,10 @@ ifeq ($(TARGET),cpu)
   flags := $(host_flags) $(OPENMP) -fno-math-errno -ffp-contract=fast \
     $(if $(filter x86_64,$(shell uname -m)),-march=,-mcpu=)$(ARCH)
   link_flags += $(OPENMP)
+  ifneq ($(SANITIZE),)
+    flags += -fsanitize=$(SANITIZE) -fno-sanitize-recover=all
+    link_flags += -fsanitize=$(SANITIZE)
+  endif
 else ifeq ($(TARGET),cuda)
   ARCH ?= $(or $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |$\
     sed -n 's/^\([0-9]*\)\.\([0-9]\)$$/sm_\1\2/p' | sort -u),sm_90)
@@ -76,7 +80,7 @@ runtime := $(patsubst %,$(BUILD)/runtime/%.o,call handle scan device_$(kind) job
 objects := $(instances) $(glue) $(runtime)
 
 version := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
-settings := TARGET ARCH ROUTINES DTYPES OPTIMISE OPENMP CXX NVCC HIPCC CXXFLAGS LDFLAGS
+settings := TARGET ARCH ROUTINES DTYPES OPTIMISE OPENMP SANITIZE CXX NVCC HIPCC CXXFLAGS LDFLAGS
 soname := libmanymat.so.0
 headers := $(foreach folder,generated/c/include $(here)/include,$\
   $(patsubst $(folder)/%,%,$(shell find $(folder) -name '*.h')))

@@ -7,11 +7,11 @@ import shutil
 import subprocess
 
 import pytest
-from elftools.elf.elffile import ELFFile
 
 from generator import c_interface
 from support import toolchains
-from support.c_library import make, sample_folder, specs
+from support.c_library import make, sample_folder
+from support.symbols import declared, exported
 from support.toolchains import ROOT
 
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror")
@@ -25,67 +25,11 @@ def run(*command, **options):
     return done.stdout
 
 
-def exported(folder):
-    with open(folder / "libmanymat.so", "rb") as file:
-        symbols = ELFFile(file).get_section_by_name(".dynsym").iter_symbols()
-        return {s.name for s in symbols if s["st_shndx"] != "SHN_UNDEF" and s.name}
-
-
-def declared(folder):
-    text = "".join(
-        (folder / "include" / name).read_text() for name in ("manymat.h", "manymat/handle.h")
-    )
-    return {
-        name: [word.split()[-1].rstrip("[]") for word in parameters.split(",")]
-        for name, parameters in re.findall(r"\nMANYMAT_API [^(]*?(\w+)\((.*?)\);", text, re.DOTALL)
-    }
-
-
 @pytest.fixture
 def prefix(tmp_path):
     """An installed copy, since moved to a path with a space."""
     make("install", f"BUILD={sample_folder().relative_to(ROOT)}", f"PREFIX={tmp_path}/it's first")
     return (tmp_path / "it's first").rename(tmp_path / "my prefix")
-
-
-def test_exports_are_what_the_header_declares(library):
-    missing = {
-        f"manymat_{name}"
-        for spec in specs().values()
-        for dtype in spec.dtypes
-        if spec.c and not library.has(spec.name, dtype)
-        for name in c_interface.symbols(spec, dtype)
-    }
-    assert exported(library.folder) == declared(library.folder).keys() - missing
-
-
-# From ROCm 6's manuals, in manymat's spelling.
-SIGNATURES = {
-    "sgetf2_strided_batched": "m n A lda strideA ipiv strideP info batch_count",
-    "dgetrf_npvt_batched": "m n A lda info batch_count",
-    "cgetrs_batched": "trans n nrhs A lda ipiv strideP B ldb batch_count",
-    "zgesv": "n nrhs A lda ipiv B ldb info",
-    "sgetri_outofplace_batched": "n A lda ipiv strideP C ldc info batch_count",
-    "dtrtri_strided_batched": "uplo diag n A lda strideA info batch_count",
-    "cgeqrf_batched": "m n A lda tau strideP batch_count",
-    "zgeqrf_ptr_batched": "m n A lda tau batch_count",
-    "sorgqr": "m n k A lda tau",
-    "zunmqr": "side trans m n k A lda tau C ldc",
-    "dgels": "trans m n nrhs A lda B ldb info",
-    "cposv_batched": "uplo n nrhs A lda B ldb info batch_count",
-    "strsv_strided_batched": "uplo trans diag n A lda strideA x incx stridex batch_count",
-    "dtrsm": "side uplo trans diag m n alpha A lda B ldb",
-    "ctrmm_batched": "side uplo trans diag m n alpha A lda B ldb C ldc batch_count",
-    "zgemm": "transa transb m n k alpha A lda B ldb beta C ldc",
-    "sgemv_batched": "trans m n alpha A lda x incx beta y incy batch_count",
-    "daxpy": "n alpha x incx y incy",
-    "icamax_strided_batched": "n x incx stridex batch_count position",
-}
-
-
-def test_signatures_are_rocms(library):
-    found = declared(library.folder)
-    assert {name: " ".join(found[f"manymat_{name}"][1:]) for name in SIGNATURES} == SIGNATURES
 
 
 def test_example_with_pkg_config(prefix, tmp_path):

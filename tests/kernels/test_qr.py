@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import scipy.linalg
 
 from manymat._bench.residuals import (
     adjoint,
@@ -8,7 +7,7 @@ from manymat._bench.residuals import (
     orthogonality_residual,
     raw_qr_residual,
 )
-from support.spectra import Spectra, assert_least_squares
+from support.spectra import Spectra, assert_least_squares, explicit_q, reflectors_of
 from support.zoo import assert_stable, random
 
 # Over one block of reflectors, tall and wide.
@@ -18,12 +17,6 @@ BLOCKED = [(70, 37), (35, 66)]
 def spectra(forced):
     for m, n in forced.shapes(BLOCKED):
         yield Spectra(forced.dtype, m, n, forced.count)
-
-
-def reference(a):
-    """LAPACK's reflectors and taus, in the precision of a."""
-    pairs = [scipy.linalg.qr(matrix, mode="raw")[0] for matrix in a]
-    return (np.array(part) for part in zip(*pairs, strict=True))
 
 
 def assert_shows(zoo, result):
@@ -41,7 +34,7 @@ def test_reflectors(forced):
         zoo.assert_twins_agree(h, tau)
 
         alike = [zoo.random, zoo.diagonal, zoo.zero]
-        lapack_h, lapack_tau = reference(zoo.a[alike])
+        lapack_h, lapack_tau = reflectors_of(zoo.a[alike])
         np.testing.assert_array_equal(tau[alike] == 0, lapack_tau == 0)
         diagonals = (np.sign(np.diagonal(x, axis1=1, axis2=2)) for x in (h[alike], lapack_h))
         np.testing.assert_array_equal(*diagonals)
@@ -63,18 +56,10 @@ def test_numpy_modes(forced):
             assert_stable(factors_residual(gram, adjoint(zoo.scaled(r)), zoo.scaled(r)))
 
 
-def explicit_q(h, tau):
-    m, wide = h.shape[1], np.promote_types(h.dtype, float)
-    q, v = np.zeros((len(h), m, m), wide) + np.eye(m), np.tril(h, -1) + np.eye(*h.shape[1:])
-    for k in range(tau.shape[1]):
-        q -= tau[:, k, None, None] * (q @ v[..., k : k + 1]) * adjoint(v[..., k : k + 1])
-    return q
-
-
 def reflectors(forced, m, k):
     a = random(np.random.default_rng(m), (forced.count, m, k), forced.dtype)
     a[0, :, 0] = 0  # gives a tau of 0
-    return reference(a)
+    return reflectors_of(a)
 
 
 @pytest.mark.routines("orgqr")

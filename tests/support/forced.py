@@ -62,6 +62,14 @@ class Forced:
         """The same for one form; calls take the forms in turn."""
         return self._run(next(self._forms), inputs, options)
 
+    def call(self, *operands, **keywords):
+        """The binding itself, on arrays that are on the device."""
+        routine = self.choice.routine
+        table = {self.choice.target: (self.choice.row._replace(sizes=self._bounds),)}
+        routine.plans.clear()
+        with patch.dict(routine.dispatch, table), self._padding():
+            return getattr(bindings, self.name)(*operands, **keywords)
+
     def _run(self, form, inputs, options):
         routine = self.choice.routine
         given = [o for o in routine.operands if o.intent != "out" and not o.may_be_number]
@@ -70,10 +78,7 @@ class Forced:
             for name, value in options.items()
         }
         arrays, readers = zip(*map(form, inputs), strict=True)
-        table = {self.choice.target: (self.choice.row._replace(sizes=self._bounds),)}
-        routine.plans.clear()
-        with patch.dict(routine.dispatch, table), self._padding():
-            results = self.device.get(getattr(bindings, self.name)(*arrays, **options))
+        results = self.device.get(self.call(*arrays, **options))
         results = results if isinstance(results, tuple) else (results,)
 
         names = [operand.name for operand in routine.operands if operand.intent == "out"]

@@ -1,6 +1,7 @@
 """One batch of matrices with every kind of spectrum that has tripped an orthogonal method."""
 
 import numpy as np
+import scipy.linalg
 
 from manymat._bench.residuals import THRESHOLD, adjoint, solve_residual
 
@@ -80,6 +81,20 @@ def only_triangle(a, uplo):
     if a.dtype.kind == "c":
         a.imag[:, lower & lower.T] = np.nan
     return a
+
+
+def reflectors_of(a):
+    """LAPACK's reflectors and taus, in the precision of a."""
+    pairs = [scipy.linalg.qr(matrix, mode="raw")[0] for matrix in a]
+    return (np.array(part) for part in zip(*pairs, strict=True))
+
+
+def explicit_q(h, tau):
+    m, wide = h.shape[1], np.promote_types(h.dtype, float)
+    q, v = np.zeros((len(h), m, m), wide) + np.eye(m), np.tril(h, -1) + np.eye(*h.shape[1:])
+    for k in range(tau.shape[1]):
+        q -= tau[:, k, None, None] * (q @ v[..., k : k + 1]) * adjoint(v[..., k : k + 1])
+    return q
 
 
 def assert_least_squares(a, b, x):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+TEST_CACHE = ROOT / "build" / "test-cache"
 FOLDER = Path(os.environ.get("MANYMAT_TOOLCHAINS") or ROOT / ".toolchains")
 
 

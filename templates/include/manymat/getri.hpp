@@ -70,7 +70,7 @@ MANYMAT_FN void invert_factored_blocked(Crew<Team>& crew, const A& a, const Exch
                                         const X& x, const Info& info, const Lu& lu) {
   const auto diagnosis = crew.agree([&] { return diagnose_stored(crew.team, a, pivots); });
   report(crew, info, diagnosis.info);
-  if (IN_PLACE && diagnosis.failed()) return;
+  if (a.rows == 0 || (IN_PLACE && diagnosis.failed())) return;
   copy(crew, a, lu);
   invert_factored<SIDES>(crew, lu, pivots, diagnosis, x);
 }

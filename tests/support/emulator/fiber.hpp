@@ -5,6 +5,12 @@
 #include <cstdint>
 #include <memory>
 
+#if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes)
+#endif
+
 #if defined(__x86_64__) && defined(__ELF__)
 
 // Twenty times faster than swapcontext, which also saves the signal mask.
@@ -60,7 +66,10 @@ class Context {
 class Fiber : public Context {
  public:
   // `start` must not return.
-  void restart(void (*start)()) { prepare(stack_.get(), stack_bytes, start); }
+  void restart(void (*start)()) {
+    ASAN_UNPOISON_MEMORY_REGION(stack_.get(), stack_bytes);  // frames that never returned
+    prepare(stack_.get(), stack_bytes, start);
+  }
 
  private:
   static constexpr std::size_t stack_bytes = 256 * 1024;

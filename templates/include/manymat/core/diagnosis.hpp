@@ -55,7 +55,14 @@ struct Pivots {
   Vector stored;
   int base;
 
-  MANYMAT_FN auto operator[](int k) const { return typename Vector::Value(stored[k]) - base; }
+  // A caller's pivot may be any int. One that is out of range stays so, without an overflow.
+  MANYMAT_FN auto operator[](int k) const {
+    using Row = typename Vector::Value;
+    if constexpr (sizeof(Row) == sizeof(int))
+      return int(unsigned(stored[k]) - base);
+    else
+      return larger(Row(stored[k]), Row{} - 1) - base;
+  }
   template <class Row>
   MANYMAT_FN void set(int k, Row row) const {
     stored[k] = row + base;
