@@ -16,8 +16,8 @@ UNDER_ASAN = LD_PRELOAD=$(shell $(CXX) -print-file-name=libasan.so) PYTEST_ADDOP
   ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0:allocator_may_return_null=1
 HAND_WRITTEN_CXX = $(shell find examples src templates tests -name '*.[ch]pp' -o -name '*.[ch]')
 
-.PHONY: help demo generate check-generated test test-interop test-numpy test-sanitized sweep
-.PHONY: lib install test-lib bench lint format
+.PHONY: help demo generate check-generated test test-interop test-numpy test-sanitized
+.PHONY: test-sanitized-gpu sweep lib install test-lib bench lint format
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' Makefile
 
@@ -45,8 +45,14 @@ test-sanitized: $(call environment,test) ## test the CPU and the emulator under 
 	$(UNDER_ASAN) $(PY) -m pytest -n auto --dist worksteal --sanitize --devices cpu,wave32,wave64 \
 	  tests/test_sanitizers.py tests/test_properties.py $(ARGS)
 
+test-sanitized-gpu: $(call environment,test) ## test an NVIDIA GPU under compute-sanitizer
+	for tool in memcheck racecheck synccheck initcheck; do \
+	  compute-sanitizer --tool $$tool --error-exitcode 1 $(PY) -m pytest -n auto --sanitize \
+	    --devices gpu tests/test_properties.py $(ARGS) || exit; \
+	done
+
 sweep: $(call environment,test) ## test every DIM; narrow it with ARGS="--devices gpu"
-	$(PY) -m pytest -n auto --sweep --ignore tests/interop $(ARGS)
+	$(PY) -m pytest -n auto --sweep --examples 10 --ignore tests/interop $(ARGS)
 
 lib: ## build the C library; TARGET=hip, cuda or cpu
 install: $(filter lib,$(MAKECMDGOALS)) ## install the C library in PREFIX

@@ -27,7 +27,7 @@ def pytest_addoption(parser):
     parser.addoption("--sweep", action="store_true", help="every DIM, not a sample")
     parser.addoption("--every-target", action="store_true", help="compile for more of the GPUs")
     parser.addoption("--examples", type=int, default=2, help="random calls of each kernel")
-    parser.addoption("--sanitize", action="store_true", help="compile with ASan and UBSan")
+    parser.addoption("--sanitize", action="store_true", help="for a run under a sanitizer")
     parser.addoption("--devices", default=",".join(devices.NAMES), help="default: %(default)s")
     parser.addoption("--library", help="the folder of a C library; default: build a small one")
 
@@ -38,7 +38,7 @@ def pytest_configure(config):
     if unknown := set(config.getoption("devices").split(",")) - set(devices.NAMES):
         raise pytest.UsageError(f"--devices takes {', '.join(devices.NAMES)}, not {unknown}")
     if config.getoption("sanitize") and not config.getoption("numprocesses"):
-        sanitizers.switch_on()  # in each worker, and not in what starts them
+        sanitizers.switch_on(config.getoption("devices"))  # not in what only starts the workers
 
 
 def pytest_generate_tests(metafunc):

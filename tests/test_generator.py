@@ -16,19 +16,25 @@ GETRS = (ROOT / "specs/getrs.yaml").read_text()
 class Project:
     def __init__(self, folder):
         self.specs, self.output = folder / "specs", folder / "generated"
-        self.specs.mkdir()
-        shutil.copy(ROOT / "specs/getrf.yaml", self.specs)  # lends its CPU rows
         self.spec = self.specs / "getrs.yaml"
-        self.spec.write_text(GETRS)
-        assert self.generate() == 0
 
     def generate(self, *flags):
         return main([str(self.specs), "-o", str(self.output), *flags])
 
 
+@pytest.fixture(scope="session")
+def generated_once(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("project"))
+    project.specs.mkdir()
+    shutil.copy(ROOT / "specs/getrf.yaml", project.specs)  # lends its CPU rows
+    project.spec.write_text(GETRS)
+    assert project.generate() == 0
+    return project.specs.parent
+
+
 @pytest.fixture
-def project(tmp_path):
-    return Project(tmp_path)
+def project(tmp_path, generated_once):
+    return Project(shutil.copytree(generated_once, tmp_path, dirs_exist_ok=True))
 
 
 @pytest.mark.parametrize("seed", ["1", "2"])

@@ -10,6 +10,8 @@ import scipy.linalg
 from manymat._bench import residuals
 from manymat._bench.residuals import THRESHOLD, adjoint
 from support.cases import DEFICIENT, REGULAR, WELL_CONDITIONED, Case
+from support.devices import open_device
+from support.layouts import Placed
 from support.routines import ROUTINES
 from support.spectra import explicit_q, only_triangle, reflectors_of
 from support.triangles import hidden, meant, op
@@ -25,7 +27,7 @@ def holds_for(*names):
         @pytest.mark.routines(*names)
         def test(forced, request):
             for seed in range(request.config.getoption("examples")):
-                case = Case(forced, seed)
+                case = Case(forced, seed, poisons=not request.config.getoption("sanitize"))
                 try:
                     with np.errstate(all="ignore"):
                         check(case)
@@ -374,6 +376,15 @@ def test_iamax(case):
     x = case.matrices(1, case.sizes["n"])
     expected = (abs(x.real) + abs(x.imag))[:, 0].argmax(1) + 1
     np.testing.assert_array_equal(case.run(x * case.scale)["position"], expected)
+
+
+@pytest.mark.parametrize(("intent", "byte"), [("out", -1), ("in", 0)])
+def test_stray_write_is_caught(intent, byte):
+    rng = np.random.default_rng(0)
+    placed = Placed(open_device("cpu"), rng, np.eye(2), 0, is_written=intent == "out")
+    placed._store[placed._start + byte] = 1
+    with pytest.raises(AssertionError, match="a stray write"):
+        placed.read()
 
 
 def test_every_routine_has_a_property():

@@ -1,4 +1,4 @@
-"""Turns what callers pass to the NumPy-like functions into arrays of one supported dtype."""
+"""Turns what callers pass to the NumPy-like functions into arrays of one dtype, and options."""
 
 from __future__ import annotations
 
@@ -50,6 +50,22 @@ def as_pivots(value: Any) -> Array:
         raise TypeError(f"piv must hold integers, not {piv.dtype}")
     # A pivot that is out of range must stay so.
     return piv.astype(np.int64).clip(-1, 2**31 - 1).astype(np.int32)
+
+
+def as_flag(value: Any, name: str) -> bool:
+    """Stricter than `bool`, to which "U" and "False" are true."""
+    if value is True or value is False:
+        return value
+    if value is None or (np.ndim(value) == 0 and value in (0, 1)):
+        return bool(value)
+    raise TypeError(f"{name} must be True or False, not {value!r}")
+
+
+def as_pair(value: Any, name: str) -> tuple[Any, Any]:
+    """A batch of two matrices would unpack as well, and mean something else."""
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        raise TypeError(f"{name} must be a pair, ({name.replace('_and_', ', ')})")
+    return value[0], value[1]
 
 
 def wrap_like(original: Any, result: Array) -> Array:

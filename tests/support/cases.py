@@ -19,7 +19,9 @@ WILKINSON_ORDER = 10
 class Case:
     """Arrays here have one batch axis, and are of ordinary size until multiplied by `scale`."""
 
-    def __init__(self, forced, seed):
+    def __init__(self, forced, seed, poisons):
+        """`poisons` fills workspace with NaN, which a sanitizer would take for initialised."""
+        self._poisons = poisons
         self._forced, self._routine = forced, forced.choice.routine
         self.name, self.dtype = forced.name, forced.dtype
         self.rng = rng = np.random.default_rng([seed, zlib.crc32(str(forced.choice).encode())])
@@ -150,7 +152,7 @@ class Case:
             array[...] = _poison(dtype)
             return array
 
-        return patch.object(backend, "empty", poisoned)
+        return patch.object(backend, "empty", poisoned if self._poisons else backend.empty)
 
 
 def _poison(dtype):

@@ -26,7 +26,7 @@ class Placed:
         values = values[(*(slice(1 if repeat else None) for repeat in repeats), ...)]
         self._choose(rng, values.shape, batch_axes)
 
-        self._before = np.full(self._end + BAND, GUARD, np.uint8)
+        self._before = np.full(self._end + self._band, GUARD, np.uint8)
         self._view(self._before)[...] = values
         self._store = device.put(self._before)
         view = self._view(self._store)
@@ -60,12 +60,14 @@ class Placed:
         self._lengths = tuple(map(slice, shape))
         # Aligned for wide accesses, or for single entries, or (which CuPy can't do) for neither.
         shifts = [0, 0, 0, self._dtype.itemsize, self._dtype.itemsize]
-        self._start = BAND + int(rng.choice(shifts + [1] * (self._device.xp is np)))
+        # Without bands, a sanitizer also sees a stray read whose value is dropped.
+        self._band = BAND if rng.random() < 0.7 else 0
+        self._start = self._band + int(rng.choice(shifts + [1] * (self._device.xp is np)))
         self._end = self._start + int(math.prod(self._padded)) * self._dtype.itemsize
 
     def _view(self, store):
         entries = store[self._start : self._end].view(self._dtype)
-        whole = entries.reshape([int(self._padded[axis]) for axis in self._order])
+        whole = entries.reshape(tuple(int(self._padded[axis]) for axis in self._order))
         whole = whole.transpose(*map(int, np.argsort(self._order)))
         return whole[(*self._steps, ...)][(*self._lengths, ...)]
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 from manymat._errors import ForeignArrayError
+from manymat._promotion import as_pair
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,9 +33,9 @@ def takes_any_array(function: Function) -> Function:
         if not args or type(args[0]).__module__ not in ("numpy", "cupy"):
             if name in _TAKE_PAIRS:  # a list would count as one array
                 if args:
-                    args = (tuple(args[0]), *args[1:])
-                elif _TAKE_PAIRS[name] in kwargs:
-                    kwargs[_TAKE_PAIRS[name]] = tuple(kwargs[_TAKE_PAIRS[name]])
+                    args = (as_pair(args[0], _TAKE_PAIRS[name]), *args[1:])
+                elif (key := _TAKE_PAIRS[name]) in kwargs:
+                    kwargs[key] = as_pair(kwargs[key], key)
             adapter = adapter_for((args, kwargs))
             if adapter is not None:
                 return adapter.call_function(name, args, kwargs)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from manymat._foreign import POSITIONAL, adapter_for, leaves, mapped
+from manymat._promotion import as_pair
 
 ARRAY = "<array>"  # stands for each in the arguments
 
@@ -31,7 +32,7 @@ def without_arrays(arguments: Any, is_array: Callable[[Any], bool]) -> tuple[Any
 
 def _regular(parameter: str, value: Any) -> Any:
     if parameter in _PAIRS:
-        first, second = value
+        first, second = as_pair(value, parameter)
         return _regular(_PAIRS[parameter][0], first), _regular(_PAIRS[parameter][1], second)
     if parameter in _ARRAYS or parameter in _ARRAYS_OR_NUMBERS:
         if not isinstance(value, tuple | list | range):

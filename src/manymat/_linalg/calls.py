@@ -27,22 +27,6 @@ def matrices_of(value: Any, name: str) -> Array:
     return array
 
 
-def flag(value: Any, name: str) -> bool:
-    """Stricter than `bool`, to which "U" and "False" are true."""
-    if value is True or value is False:
-        return value
-    if value is None or (np.ndim(value) == 0 and value in (0, 1)):
-        return bool(value)
-    raise TypeError(f"{name} must be True or False, not {value!r}")
-
-
-def pair(value: Any, name: str) -> tuple[Any, Any]:
-    """A batch of two matrices would unpack as well, and mean something else."""
-    if not isinstance(value, tuple | list) or len(value) != 2:
-        raise TypeError(f"{name} must be a pair, ({name.replace('_and_', ', ')})")
-    return value[0], value[1]
-
-
 def wanted_info(check: bool, return_info: bool) -> Any:
     """A binding's `info` argument."""
     return None if check or return_info else UNWANTED

@@ -10,14 +10,12 @@ from manymat._foreign import takes_any_array
 from manymat._generated import bindings
 from manymat._linalg.calls import (
     checked,
-    flag,
     one_result,
-    pair,
     solution_from,
     square,
     wanted_info,
 )
-from manymat._promotion import promote, to_common_dtype
+from manymat._promotion import as_flag, as_pair, promote, to_common_dtype
 from manymat._runtime import Array
 
 
@@ -44,7 +42,7 @@ def cholesky(
         positive definite.
     """
     matrices, info = square(a, "a"), wanted_info(check, return_info)
-    uplo = "U" if flag(upper, "upper") else "L"
+    uplo = "U" if as_flag(upper, "upper") else "L"
     out, info = one_result(bindings.cholesky, matrices, out, like=a, uplo=uplo, info=info)
     return checked(out, info, return_info, "Matrix is not positive definite")
 
@@ -73,11 +71,11 @@ def cho_solve(
     out, check, return_info
         As for `solve_triangular`.
     """
-    c, lower = pair(c_and_lower, "c_and_lower")
+    c, lower = as_pair(c_and_lower, "c_and_lower")
     if isinstance(lower, np.ndarray):  # SciPy's cho_factor repeats it for each matrix
         if lower.any() and not lower.all():
             raise ValueError("lower must be the same for every matrix")
         lower = lower.all()
     inputs = to_common_dtype(square(c, "c"), promote(b, "b"))
-    uplo = "L" if flag(lower, "lower") else "U"
+    uplo = "L" if as_flag(lower, "lower") else "U"
     return solution_from(bindings.cho_solve, inputs, out, check, return_info, uplo=uplo)

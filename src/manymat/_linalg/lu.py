@@ -14,15 +14,21 @@ from manymat._linalg.calls import (
     as_columns,
     checked,
     failures,
-    flag,
     into,
-    pair,
     scalar_if_single,
     solution_from,
     square,
     wanted_info,
 )
-from manymat._promotion import as_pivots, distinct, promote, to_common_dtype, wrap_like
+from manymat._promotion import (
+    as_flag,
+    as_pair,
+    as_pivots,
+    distinct,
+    promote,
+    to_common_dtype,
+    wrap_like,
+)
 from manymat._runtime import UNWANTED, Array
 
 # Up to this order, `solve` never stores factors.
@@ -137,7 +143,7 @@ def lu_factor(
     return_info : bool
         As for `inv`.
     """
-    factor = bindings.lu_factor if flag(pivot, "pivot") else bindings.lu_factor_npvt
+    factor = bindings.lu_factor if as_flag(pivot, "pivot") else bindings.lu_factor_npvt
     lu, piv, info = factor(promote(a, "a"), info=wanted_info(check, return_info))
     if return_info:
         return (lu, piv), info
@@ -174,7 +180,7 @@ def lu_solve(
     """
     if not isinstance(trans, int | np.integer) or not 0 <= trans <= 2:
         raise ValueError(f"trans must be 0, 1 or 2, not {trans!r}")
-    lu, piv = pair(lu_and_piv, "lu_and_piv")
+    lu, piv = as_pair(lu_and_piv, "lu_and_piv")
     lu, sides = to_common_dtype(square(lu, "lu"), promote(b, "b"))
     inputs = (lu, as_pivots(piv), sides)
     return solution_from(bindings.lu_solve, inputs, out, check, return_info, trans="NTC"[trans])

@@ -11,14 +11,13 @@ from manymat._foreign import takes_any_array
 from manymat._generated import bindings
 from manymat._linalg.calls import (
     checked,
-    flag,
     matrices_of,
     one_result,
     scalar_if_single,
     square,
     wanted_info,
 )
-from manymat._promotion import promote, to_common_dtype, wrap_like
+from manymat._promotion import as_flag, promote, to_common_dtype, wrap_like
 from manymat._runtime import Array
 
 _FAULT = "SVD did not converge"
@@ -57,12 +56,12 @@ def svd(
     check, return_info
         As for `inv`. A matrix fails, with an `info` of 1, only if the iteration reaches its cap.
     """
-    matrices = _mirrored(a) if flag(hermitian, "hermitian") else matrices_of(a, "a")
-    if not flag(compute_uv, "compute_uv"):
+    matrices = _mirrored(a) if as_flag(hermitian, "hermitian") else matrices_of(a, "a")
+    if not as_flag(compute_uv, "compute_uv"):
         return svdvals(matrices, out=out, check=check, return_info=return_info)
     if out is not None:
         raise ValueError("out needs compute_uv=False; otherwise there are three results")
-    is_full = flag(full_matrices, "full_matrices") and matrices.shape[-2] != matrices.shape[-1]
+    is_full = as_flag(full_matrices, "full_matrices") and matrices.shape[-2] != matrices.shape[-1]
     decompose = bindings.svd_full if is_full else bindings.svd
     u, s, vh, info = decompose(matrices, info=wanted_info(check, return_info))
     return checked(SVDResult(wrap_like(a, u), s, wrap_like(a, vh)), info, return_info, _FAULT)
@@ -101,7 +100,7 @@ def pinv(
     hermitian, out, check, return_info
         As for `svd`.
     """
-    matrices = _mirrored(a) if flag(hermitian, "hermitian") else matrices_of(a, "a")
+    matrices = _mirrored(a) if as_flag(hermitian, "hermitian") else matrices_of(a, "a")
     info = wanted_info(check, return_info)
     epsilon = float(np.finfo(matrices.dtype).eps)
     name = "rcond" if rtol is _NOT_GIVEN else "rtol"

@@ -8,8 +8,8 @@ import numpy as np
 
 from manymat._foreign import takes_any_array
 from manymat._generated import bindings
-from manymat._linalg.calls import flag, solution_from, square
-from manymat._promotion import promote, to_common_dtype
+from manymat._linalg.calls import solution_from, square
+from manymat._promotion import as_flag, promote, to_common_dtype
 from manymat._runtime import Array
 
 
@@ -50,9 +50,9 @@ def solve_triangular(
         raise ValueError(f"trans must be 0, 1, 2, 'N', 'T' or 'C', not {trans!r}")
     letter = trans if isinstance(trans, str) else "NTC"[int(trans)]
     options = {
-        "uplo": "L" if flag(lower, "lower") else "U",
+        "uplo": "L" if as_flag(lower, "lower") else "U",
         "trans": letter,
-        "diag": "U" if flag(unit_diagonal, "unit_diagonal") else "N",
+        "diag": "U" if as_flag(unit_diagonal, "unit_diagonal") else "N",
     }
     inputs = to_common_dtype(square(a, "a"), promote(b, "b"))
     return solution_from(bindings.solve_triangular, inputs, out, check, return_info, **options)
