@@ -1,6 +1,8 @@
 """Times each function on a batch and on ten times as many, and fails if that takes over 13 times.
 
 python benchmarks/scaling.py cpu
+
+On a virtual machine, the first touch of gigabytes of memory can take longer than the work.
 """
 
 from __future__ import annotations
