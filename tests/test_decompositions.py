@@ -180,7 +180,7 @@ def huge(*shape):
         (lambda: manymat.eigh(huge(1025, 1025)), ValueError, "needs n <= 1024, but has n = 1025"),
         (lambda: manymat.svd(huge(2000, 1025)), ValueError, r"needs min\(m, n\) <= 1024"),
         (lambda: manymat.svd(huge(2, 2), out=np.eye(2)), ValueError, "out needs compute_uv"),
-        (lambda: manymat.pinv(huge(2, 2), 0.1, rtol=0.1), ValueError, "not both"),
+        (lambda: manymat.pinv(huge(2, 2), 0.1, rtol=0.1), ValueError, "be both set"),
         (lambda: manymat.pinv(huge(2, 2), 1j), TypeError, "rcond must be real"),
         (lambda: manymat.lstsq(huge(3, 2), [1, 2]), manymat.LinAlgError, r"must have \(3,\)"),
         (lambda: lapack.ungqr(np.ones((2, 3)), np.ones(2)), ValueError, "needs n <= m"),
