@@ -15,8 +15,6 @@ def example(library, handle):
     """Makes a valid call, of float64 unless told otherwise."""
 
     def make(name, dtype="float64", handle=handle, **keywords):
-        if not library.has(name, dtype):
-            pytest.skip(f"this build has no {dtype} {name}")
         return c_library.example(library, handle, name, dtype, **keywords)
 
     return make

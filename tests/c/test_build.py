@@ -106,16 +106,18 @@ def test_bad_setting(tmp_path, setting, message):
     assert not (tmp_path / "build").exists()
 
 
-@pytest.mark.parametrize(("target", "arch"), [("hip", "gfx90a"), ("cuda", "sm_90")])
-def test_gpu_library_compiles_and_links(request, target, arch):
-    """A subset, with both kinds of padding. A sweep builds it all."""
+@pytest.mark.parametrize(
+    ("target", "arch", "routines"), [("hip", "gfx90a", "potrf,geqrf"), ("cuda", "sm_90", "geqrf")]
+)
+def test_gpu_library_compiles_and_links(request, target, arch, routines):
+    """A subset; HIP's has both kinds of padding. A sweep builds it all."""
     if not (request.config.getoption("every_target") or request.config.getoption("sweep")):
         pytest.skip("needs --every-target")
     if target == "hip":
         toolchains.hipcc()
     elif not shutil.which("nvcc"):
         pytest.skip("nvcc is missing")
-    subset = () if request.config.getoption("sweep") else ("ROUTINES=potrf,geqrf", "DTYPES=s")
+    subset = () if request.config.getoption("sweep") else (f"ROUTINES={routines}", "DTYPES=s")
     folder = ROOT / "build/sample" / target
     make("lib", f"TARGET={target}", f"ARCH={arch}", f"BUILD={folder.relative_to(ROOT)}", *subset)
     assert "manymat_sgeqrf_ptr_batched" in exported(folder)

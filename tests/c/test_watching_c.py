@@ -84,8 +84,6 @@ def test_only_what_is_used_is_scanned(library, watched):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
 def test_failed_scan_of_an_input_writes_nothing(library, watched, dtype):
-    if not library.has("getrf", dtype):
-        pytest.skip(f"this build has no {dtype}")
     a = np.ones((50, 7, 6), dtype)
     a.view(a.real.dtype)[-1, -1, -1] = np.nan
     call = Call(library, watched(CHECK_NUMERICS="4"), "getrf", "_strided_batched", [a], {})

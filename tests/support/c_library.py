@@ -9,6 +9,7 @@ from pathlib import Path
 
 import filelock
 import numpy as np
+import pytest
 
 from generator import c_interface
 from generator.load import load_routines
@@ -108,6 +109,8 @@ class Call:
     def __init__(
         self, library, handle, name, suffix, inputs, options, on_device=False, inc=-2, gaps=2
     ):
+        if not library.has(name, dtype := inputs[0].dtype.name):
+            pytest.skip(f"this build has no {dtype} {name}")
         """`inputs` are batches, as for the binding. `on_device` is the pointer mode.
         `gaps` are nowhere (0), between matrices (1), or also between columns (2)."""
         self.library, self.spec = library, specs()[name]
