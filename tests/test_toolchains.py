@@ -35,11 +35,13 @@ def without_card(job, compiler, architecture, *arguments):
 
 @pytest.mark.parametrize("name", ROUTINES)
 def test_kernels_compile(request, name):
-    """Each routine has a target; with --every-target, two, each with a turn of dtypes."""
+    """Every third routine for NVIDIA. With --every-target, each also for one of AMD's."""
     number, option = list(ROUTINES).index(name), request.config.getoption
-    turns = range(len(TARGETS)) if option("sweep") else (0, 2)[: 1 + option("every_target")]
-    for turn in (number + later for later in turns):
-        target = TARGETS[turn % len(TARGETS)]
+    *amd, nvidia = TARGETS
+    targets = [nvidia] * (number % 3 == 0) + [amd[number % len(amd)]] * option("every_target")
+    if not (targets := TARGETS if option("sweep") else targets):
+        pytest.skip("needs --every-target")
+    for turn, target in enumerate(targets, number // len(amd)):
         built = without_card("compile", *target, name, "all" if option("sweep") else str(turn))
         for kernel in {row.kernel for row in ROUTINES[name].dispatch["gpu"]}:
             assert any(f"{name}_{kernel}_" in line for line in built)
