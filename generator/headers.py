@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import posixpath
@@ -62,14 +63,19 @@ def library_types(routine: Routine, include: Path) -> set[str]:
     """Those in `namespace manymat` that the device library shows to a routine's kernels."""
     waiting = [*_RUNTIME, *_LIBRARY_INCLUDE.findall("\n".join(routine.local_headers.values()))]
     waiting += [] if routine.local_headers else [routine.header]
-    texts: dict[str, str] = {}
+    types: dict[str, list[str]] = {}
     while waiting:
-        if (name := waiting.pop()) not in texts and os.path.isfile(include / name):
-            texts[name] = read_text(include / name, MAX_BYTES, errors="replace")
-            waiting += _LIBRARY_INCLUDE.findall(texts[name])
-    return {
-        name for text in texts.values() for name in _TYPE.findall(_INNER_NAMESPACE.sub("", text))
-    }
+        if (name := waiting.pop()) not in types:
+            types[name], included = _types_and_includes(include / name)
+            waiting += included
+    return {name for listed in types.values() for name in listed}
+
+
+@functools.cache
+def _types_and_includes(header: Path) -> tuple[list[str], list[str]]:
+    """Cached, because most routines include most of the library."""
+    text = read_text(header, MAX_BYTES, errors="replace") if os.path.isfile(header) else ""
+    return _TYPE.findall(_INNER_NAMESPACE.sub("", text)), _LIBRARY_INCLUDE.findall(text)
 
 
 def origin(header: Path, output: Path) -> str:

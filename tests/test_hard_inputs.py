@@ -45,15 +45,10 @@ def test_same_factors_every_time(device):
         assert (piv == device.put([1, 2, 2])).all()
 
 
-def test_stale_memory(device, monkeypatch):
-    def poisoned(shape, dtype, empty=device.backend.empty):
-        array = empty(shape, dtype)
-        array[...] = np.nan if dtype.kind == "f" else -1
-        return array
-
-    monkeypatch.setattr(device.backend, "empty", poisoned)
+def test_stale_memory(device):
     for count in (7, 300, 2, 1025):
-        x = manymat.solve(device.put([M] * count), device.put([3, 2]))
+        with device.stale_memory():
+            x = manymat.solve(device.put([M] * count), device.put([3, 2]))
         np.testing.assert_array_equal(device.get(x), np.ones((count, 2)))
 
 

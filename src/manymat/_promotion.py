@@ -61,6 +61,13 @@ def as_flag(value: Any, name: str) -> bool:
     raise TypeError(f"{name} must be True or False, not {value!r}")
 
 
+def same_for_all(flags: Array, name: str) -> bool:
+    """SciPy's cho_factor repeats its flag for each matrix."""
+    if flags.any() and not flags.all():
+        raise ValueError(f"{name} must be the same for every matrix")
+    return bool(flags.all())
+
+
 def as_pair(value: Any, name: str) -> tuple[Any, Any]:
     """A batch of two matrices would unpack as well, and mean something else."""
     if not isinstance(value, tuple | list) or len(value) != 2:

@@ -109,10 +109,10 @@ class Call:
     def __init__(
         self, library, handle, name, suffix, inputs, options, on_device=False, inc=-2, gaps=2
     ):
-        if not library.has(name, dtype := inputs[0].dtype.name):
-            pytest.skip(f"this build has no {dtype} {name}")
         """`inputs` are batches, as for the binding. `on_device` is the pointer mode.
         `gaps` are nowhere (0), between matrices (1), or also between columns (2)."""
+        if not library.has(name, dtype := inputs[0].dtype.name):
+            pytest.skip(f"this build has no {dtype} {name}")
         self.library, self.spec = library, specs()[name]
         spec, self.dtype, self.count = self.spec, inputs[0].dtype, len(inputs[0])
         self.form = next(form for form in c_interface.forms(spec) if form.suffix == suffix)

@@ -1,11 +1,12 @@
 """A random call of one kernel: its sizes, options and batch, and matrices of awkward kinds."""
 
+import contextlib
 import math
 import zlib
-from unittest.mock import patch
 
 import numpy as np
 
+from .devices import poison
 from .layouts import FarApart, Placed
 from .zoo import random
 
@@ -115,7 +116,7 @@ class Case:
         for operand in routine.operands:
             dtype, shape = operand.dtype(self.dtype), operand.shape(self.sizes)
             if operand.intent == "out":
-                values = np.full((self.count, *shape), _poison(dtype), dtype)
+                values = np.full((self.count, *shape), poison(dtype), dtype)
             elif operand.may_be_number:
                 values = np.asarray(numbers[operand.name], dtype)
             else:
@@ -127,7 +128,7 @@ class Case:
                 placed[operand.name] = self._place(values, len(batch), operand)
 
         keywords = self.options | numbers | {name: place.passed for name, place in placed.items()}
-        with self._stale_memory():
+        with self._forced.device.stale_memory() if self._poisons else contextlib.nullcontext():
             self._forced.call(*[keywords.pop(name) for name in positional], **keywords)
         after = {name: place.read() for name, place in placed.items()}
         return {
@@ -143,17 +144,3 @@ class Case:
             place = Placed(device, self.rng, values, batch_axes, operand.is_written)
         self.description += f"\n  {operand.name}: {place.description}"
         return place
-
-    def _stale_memory(self):
-        backend = self._forced.device.backend
-
-        def poisoned(shape, dtype, empty=backend.empty):
-            array = empty(shape, dtype)
-            array[...] = _poison(dtype)
-            return array
-
-        return patch.object(backend, "empty", poisoned if self._poisons else backend.empty)
-
-
-def _poison(dtype):
-    return -1 if dtype.kind == "i" else np.nan

@@ -31,6 +31,16 @@ class Device:
             return np.stack([self.get(array) for array in result])
         return result if self.xp is np or result is None else result.get()
 
+    def stale_memory(self):
+        """Inside this, whatever a call allocates starts as poison."""
+
+        def poisoned(shape, dtype, empty=self.backend.empty):
+            array = empty(shape, dtype)
+            array[...] = poison(dtype)
+            return array
+
+        return patch.object(self.backend, "empty", poisoned)
+
     @contextlib.contextmanager
     def active(self):
         """Sends NumPy arrays to an emulator, if this is one."""
@@ -40,6 +50,10 @@ class Device:
                 yield self
             finally:
                 forget_plans()
+
+
+def poison(dtype):
+    return -1 if dtype.kind == "i" else np.nan
 
 
 def edited_emulator(wave, changes):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import manymat
+from manymat._foreign import mapped
 
 from .toolchains import TEST_CACHE
 
@@ -25,16 +26,14 @@ NEEDS_NOISE = "TestLstsq::test_rcond"
 
 def in_float64(function):
     def narrow(result):
-        if isinstance(result, tuple):
-            parts = map(narrow, result)
-            return type(result)(*parts) if hasattr(result, "_fields") else tuple(parts)
         return result.astype({"d": "f", "D": "F"}.get(result.dtype.char, result.dtype))
 
     @functools.wraps(function)
     def call(a, *arguments, **keywords):
         if (a := np.asanyarray(a)).dtype.char not in "fF":
             return function(a, *arguments, **keywords)
-        return narrow(function(a.astype(np.promote_types(a.dtype, float)), *arguments, **keywords))
+        widened = a.astype(np.promote_types(a.dtype, float))
+        return mapped(narrow, function(widened, *arguments, **keywords))
 
     return call
 

@@ -18,7 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # The NumPy-like functions, as they are for NumPy's and CuPy's arrays.
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
 POSITIONAL: dict[str, tuple[str, ...]] = {}  # the names of their positional parameters
-_TAKE_PAIRS = {"lu_solve": "lu_and_piv", "cho_solve": "c_and_lower"}
+PAIRS = {"lu_and_piv": ("lu", "piv"), "c_and_lower": ("c", "lower")}  # first parameters
 
 
 def takes_any_array(function: Function) -> Function:
@@ -26,16 +26,17 @@ def takes_any_array(function: Function) -> Function:
     name = function.__name__
     FUNCTIONS[name] = function
     POSITIONAL[name] = function.__code__.co_varnames[: function.__code__.co_argcount]
+    first = POSITIONAL[name][0]
 
     @functools.wraps(function)
     def dispatch(*args: Any, **kwargs: Any) -> Any:
         # torch.compile can follow this test, but not the exception below.
         if not args or type(args[0]).__module__ not in ("numpy", "cupy"):
-            if name in _TAKE_PAIRS:  # a list would count as one array
+            if first in PAIRS:  # a list would count as one array
                 if args:
-                    args = (as_pair(args[0], _TAKE_PAIRS[name]), *args[1:])
-                elif (key := _TAKE_PAIRS[name]) in kwargs:
-                    kwargs[key] = as_pair(kwargs[key], key)
+                    args = (as_pair(args[0], first), *args[1:])
+                elif first in kwargs:
+                    kwargs[first] = as_pair(kwargs[first], first)
             adapter = adapter_for((args, kwargs))
             if adapter is not None:
                 return adapter.call_function(name, args, kwargs)

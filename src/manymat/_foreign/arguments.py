@@ -8,14 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from manymat._foreign import POSITIONAL, adapter_for, leaves, mapped
-from manymat._promotion import as_pair
+from manymat._foreign import PAIRS, POSITIONAL, adapter_for, leaves, mapped
+from manymat._promotion import as_pair, same_for_all
 
 ARRAY = "<array>"  # stands for each in the arguments
 
-_ARRAYS = ("a", "b", "c", "lu", "piv", "x", "x1", "x2")
-_ARRAYS_OR_NUMBERS = ("rcond", "rtol")
-_PAIRS = {"lu_and_piv": ("lu", "piv"), "c_and_lower": ("c", "lower")}
+_ARRAYS = ("a", "b", "c", "lu", "piv", "x", "x1", "x2", "rcond", "rtol")
 
 
 def regular(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -31,10 +29,10 @@ def without_arrays(arguments: Any, is_array: Callable[[Any], bool]) -> tuple[Any
 
 
 def _regular(parameter: str, value: Any) -> Any:
-    if parameter in _PAIRS:
+    if parameter in PAIRS:
         first, second = as_pair(value, parameter)
-        return _regular(_PAIRS[parameter][0], first), _regular(_PAIRS[parameter][1], second)
-    if parameter in _ARRAYS or parameter in _ARRAYS_OR_NUMBERS:
+        return _regular(PAIRS[parameter][0], first), _regular(PAIRS[parameter][1], second)
+    if parameter in _ARRAYS:
         if not isinstance(value, tuple | list | range):
             return value
         if adapter_for(tuple(value)) is not None:
@@ -42,11 +40,7 @@ def _regular(parameter: str, value: Any) -> Any:
         return np.asarray(value)
     if isinstance(value, int | float) or not hasattr(value, "tolist"):
         return value
-    if parameter != "lower":
-        return value.item()
-    if value.any() and not value.all():  # SciPy's cho_factor repeats it for each matrix
-        raise ValueError("lower must be the same for every matrix")
-    return bool(value.all())
+    return same_for_all(value, parameter) if parameter == "lower" else value.item()
 
 
 def _plain(value: Any) -> Any:

@@ -77,13 +77,13 @@ def _aligned(arrays: list[Array], own_axes: list[int]) -> list[Array]:
     """
     batches = [x.shape[: x.ndim - own] for x, own in zip(arrays, own_axes, strict=True)]
     try:
-        is_empty = 0 in np.broadcast_shapes(*batches)
+        common = np.broadcast_shapes(*batches)
     except ValueError:
         raise ValueError(f"the batch shapes {batches} do not broadcast") from None
     labelled: list[Any] = []
     for n, (x, batch, own) in enumerate(zip(arrays, batches, own_axes, strict=True)):
-        if is_empty:  # Dask would not broadcast 1 to 0
-            batch = np.broadcast_shapes(*batches) if batch else ()
+        if 0 in common:  # Dask would not broadcast 1 to 0
+            batch = common if batch else ()
             x = da.broadcast_to(x, batch + x.shape[x.ndim - own :])
         whole = x.rechunk(dict.fromkeys(range(len(batch), x.ndim), -1))
         labelled += [whole, (*range(-len(batch), 0), *((n, k) for k in range(own)))]

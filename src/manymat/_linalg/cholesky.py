@@ -15,7 +15,7 @@ from manymat._linalg.calls import (
     square,
     wanted_info,
 )
-from manymat._promotion import as_flag, as_pair, promote, to_common_dtype
+from manymat._promotion import as_flag, as_pair, promote, same_for_all, to_common_dtype
 from manymat._runtime import Array
 
 
@@ -72,10 +72,8 @@ def cho_solve(
         As for `solve_triangular`.
     """
     c, lower = as_pair(c_and_lower, "c_and_lower")
-    if isinstance(lower, np.ndarray):  # SciPy's cho_factor repeats it for each matrix
-        if lower.any() and not lower.all():
-            raise ValueError("lower must be the same for every matrix")
-        lower = lower.all()
+    if isinstance(lower, np.ndarray):
+        lower = same_for_all(lower, "lower")
     inputs = to_common_dtype(square(c, "c"), promote(b, "b"))
     uplo = "L" if as_flag(lower, "lower") else "U"
     return solution_from(bindings.cho_solve, inputs, out, check, return_info, uplo=uplo)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -179,6 +180,7 @@ def _cutoff(value: Any, name: str, matrices: Array) -> Any:
         raise TypeError(f"{name} must be real")
     if not isinstance(array, np.ndarray):
         return array.astype(matrices.dtype)
-    if np.isnan(array).any():
+    # Small calls notice a ufunc, so a number gets by without one.
+    if np.isnan(array).any() if array.ndim else math.isnan(array):
         raise ValueError(f"{name} must not be NaN")
     return array.astype(matrices.dtype) if array.ndim else float(array)
