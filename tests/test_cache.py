@@ -63,10 +63,15 @@ def test_key_and_failed_build(folder):
     assert [fetched(b"1"), fetched(b"2", "two"), fetched(b"3")] == [b"1", b"2", b"1"]
 
 
-def test_16_processes_share_one_compilation(spy):
+def test_16_processes_share_one_compilation(spy, folder):
     processes = [spy.start() for _ in range(16)]
     assert [finish(process).stdout for process in processes] == [INVERSE] * 16
     assert spy.calls() == 1
+
+    (library,) = folder.glob("*.so")
+    library.write_bytes(library.read_bytes()[:1000])
+    assert finish(spy.start()).stdout == INVERSE
+    assert spy.calls() == 2
 
 
 def test_16_threads_share_one_compilation(spy):
@@ -198,6 +203,14 @@ def test_disk_that_is_of_no_use(spy, tmp_path, options, variable, advice):
     variables = {"CXX": str(spy.path), variable: str(tmp_path / "disk")}
     done = python(INVERT, *on_a_disk_of_its_own(tmp_path / "disk", options), **variables)
     assert advice in done.stderr.split("manymat.BackendError: ")[1]
+
+
+def test_unwritable_cache(spy, folder):
+    """Unlike those above, this needs no right to mount."""
+    folder.touch()
+    done = python(INVERT, CXX=str(spy.path), MANYMAT_CACHE_DIR=str(folder / "cache"))
+    assert done.stdout == INVERSE
+    assert "Set MANYMAT_CACHE_DIR" in done.stderr
 
 
 def test_nowhere_to_write(folder, monkeypatch):

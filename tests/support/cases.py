@@ -139,7 +139,7 @@ class Case:
     def _place(self, values, batch_axes, operand):
         device = self._forced.device
         if device.xp is np and values.size > 1 and self.rng.random() < 0.1:
-            place = FarApart(self.rng, values)
+            place = FarApart(self.rng, values, operand.is_written)
         else:
             place = Placed(device, self.rng, values, batch_axes, operand.is_written)
         self.description += f"\n  {operand.name}: {place.description}"

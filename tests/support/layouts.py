@@ -75,7 +75,8 @@ class Placed:
 class FarApart:
     """The same, but one axis reaches past 2^31 entries. Only the pages that are touched exist."""
 
-    def __init__(self, rng, values):
+    def __init__(self, rng, values, is_written):
+        self._unchanging = None if is_written else values.tobytes()
         axis = rng.choice([axis for axis, length in enumerate(values.shape) if length > 1])
         values = np.moveaxis(values, axis, 0).copy()
         step = (2**31 // (len(values) - 1) + values[0].size) * values.itemsize
@@ -86,6 +87,7 @@ class FarApart:
         self.description = f"far apart, {self.passed.strides}"
 
     def read(self):
+        assert self._unchanging in (None, self.passed.tobytes()), "a stray write"
         return self.passed.copy()
 
 
