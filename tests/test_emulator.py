@@ -19,9 +19,9 @@ def worst_residual(wave, n, old="", new=""):
 @pytest.mark.parametrize(
     ("wave", "n", "barrier", "without"),
     [
-        (32, 64, "passed = x;\n      sync();", "passed = x;"),
+        (32, 64, "if (passes) team.sync();", ""),
         (32, 12, "finish_copies();\n    platform::sync_block();", "finish_copies();"),
-        (64, 12, "(diagonal(k));\n    team_.sync();", "(diagonal(k));"),
+        (64, 12, "= u[i];\n      }\n    }\n    platform::sync_wave();", "= u[i];}}"),
         (64, 130, "from_b.finish();\n    team.sync();", "from_b.finish();"),
     ],
 )
@@ -31,7 +31,7 @@ def test_removed_barrier_is_caught(wave, n, barrier, without):
 
 
 def test_wide_wave_hides_a_race_that_a_narrow_one_shows():
-    barrier = ("passed = x;\n      sync();", "passed = x;")
+    barrier = ("if (passes) team.sync();", "")
     assert worst_residual(64, 64, *barrier) < THRESHOLD
     assert not worst_residual(32, 64, *barrier) < THRESHOLD
 
@@ -47,4 +47,4 @@ def test_early_return_is_caught(condition, message):
 
 
 def test_shared_memory_starts_as_nan():
-    assert np.isnan(worst_residual(32, 2, "(start_load(operands, first, count), ...);", ""))
+    assert np.isnan(worst_residual(32, 2, "(start_load(operands, portion, range.end), ...);", ""))

@@ -88,7 +88,7 @@ MANYMAT_FN void gels_blocked(Crew<Team>& crew, char trans, const View<T>& a, con
   const View<T> h = upright(a);
   const int order = h.columns;
   const BlockReflector q(crew, vt, gram, w);
-  q.factor(h, tau.column(0));
+  q.template factor<false>(h, tau.column(0));  // the solves need the rest of the shared memory
 
   const auto diagnosis = crew.agree([&] { return diagnose_diagonal(crew.team, h); });
   transform(crew, b, b, [&](int i, int, T x) {

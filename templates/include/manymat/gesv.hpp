@@ -21,14 +21,13 @@ MANYMAT_FN auto factor_and_solve(const Team& team, const A& a, const B& b, Keep 
     y = {};
     rows.each([&](int r) { y[r] = b(rows.origin(r), 0); });
   }
-  // With several, most of the time, and of the code, is in the sweeps that follow.
-  factor<true, rides ? GOAL : Goal::factors, decltype(tile), rides ? tile.windows : 3>(tile);
+  factor<true, rides ? GOAL : Goal::factors>(tile);
   keep(tile);
   const auto diagnosis = tile.diagnosis();
   if constexpr (rides) {
     Array<typename decltype(tile)::Column, 1> x = {{tile.columns[tile.width]}};
-    if constexpr (decltype(tile)::relays)
-      substitute_in_relay(tile, divisors_of(tile), x[0]);
+    if constexpr (Team::size > 1)
+      substitute_in_turns(tile, divisors_of(tile), x[0]);
     else
       substitute<Triangle::upper>(tile, divisors_of(tile), false, x);
     if (team.group() == 0) rows.each([&](int r) { write(rows.number(r), 0, x[0][r], diagnosis); });

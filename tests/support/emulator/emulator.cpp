@@ -18,7 +18,6 @@ namespace {
 using emulator::Meeting;
 using Kernel = void (*)(const void* args);
 
-constexpr std::size_t most_shared_bytes = 48 * 1024;
 constexpr unsigned most_resident_blocks = 4;
 // So many polls in a row, with no other progress, mean that the resident blocks wait for ever.
 constexpr unsigned most_idle_turns = 100000;
@@ -141,7 +140,9 @@ const char* run_block(unsigned size, unsigned wave_size) {
 
   std::size_t bytes = 0;
   for (const auto& [key, chunks] : block->shared) bytes += chunks.size() * sizeof(Chunk);
-  return bytes > most_shared_bytes ? "the block uses over 48 KiB of shared memory" : nullptr;
+  // Only AMD has waves of 64, and it gives a block more.
+  const std::size_t most = (wave_size == 64 ? 64 : 48) * 1024;
+  return bytes > most ? "the block uses more shared memory than a GPU gives it" : nullptr;
 }
 
 void block_main() {

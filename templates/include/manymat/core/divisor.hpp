@@ -27,11 +27,11 @@ MANYMAT_FN Real<T> safe_scale(T d) {
     // A CPU would wait for the exponent at every pivot, but it runs ahead of a rare branch.
     constexpr int reach = Traits<T>::bias / 4;
     const auto bits_of_power = [](int e) { return magnitude_bits(power_of_two<T>(Bits<T>{} + e)); };
-    const Mask<T> is_extreme =
+    const Mask<T> is_far =
         (magnitude_bits(d) < bits_of_power(-reach)) | (magnitude_bits(d) > bits_of_power(reach));
     const auto one = constant<Real<T>>(1);
-    if (__builtin_expect(!any(is_extreme), true)) return one;
-    return select(is_extreme, power_of_two<T>(normalising_exponent(d)), one);
+    if (__builtin_expect(!any(is_far), true)) return one;
+    return select(is_far, power_of_two<T>(normalising_exponent(d)), one);
   }
 }
 
@@ -44,6 +44,16 @@ MANYMAT_FN T inverse_of(T d) {
     return platform::reciprocal(d);
 }
 
+// Whether d is too small or too large for inverse_of(), or is NaN.
+template <class T>
+MANYMAT_FN bool is_extreme(T d) {
+  constexpr int dropped = 8 * sizeof(Bits<T>) - 32;
+  constexpr unsigned octave = 1 << (Traits<T>::fraction_bits - dropped);
+  constexpr unsigned reach = Traits<T>::bias / (Traits<T>::is_complex ? 2 : 1) - 4;
+  const unsigned least = (Traits<T>::bias - reach) * octave;
+  return unsigned(magnitude_bits(d) >> dropped) - least >= 2 * reach * octave;  // or wraps round
+}
+
 // 1 / d overflows for a subnormal d, and |d|^2 long before. So dividend and divisor are first
 // scaled by the same power of two, which is exact.
 template <class T>
@@ -53,6 +63,13 @@ struct Divisor {
 
   Divisor() = default;
   MANYMAT_FN explicit Divisor(T d) : scale(safe_scale(d)) { inverse = inverse_of(d * scale); }
+  // For a d that is not extreme.
+  static MANYMAT_FN Divisor unscaled(T d) {
+    Divisor divisor;
+    divisor.scale = 1;
+    divisor.inverse = inverse_of(d);
+    return divisor;
+  }
 };
 
 template <class T>

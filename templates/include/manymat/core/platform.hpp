@@ -26,6 +26,7 @@
 #endif
 #define MANYMAT_CONSTEXPR __host__ __device__ constexpr
 #define MANYMAT_UNROLL _Pragma("unroll")
+#define MANYMAT_UNROLL_BY_4 _Pragma("unroll 4")
 #define MANYMAT_ROLLED _Pragma("unroll 1")
 #define MANYMAT_INDEPENDENT
 #define MANYMAT_GLOBAL __device__
@@ -34,6 +35,7 @@
 #define MANYMAT_OUTLINED __attribute__((noinline))
 #define MANYMAT_CONSTEXPR constexpr
 #define MANYMAT_UNROLL
+#define MANYMAT_UNROLL_BY_4
 #define MANYMAT_ROLLED
 #if defined(__clang__)
 #define MANYMAT_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
@@ -237,6 +239,13 @@ MANYMAT_FN void start_copy_or_zero(void* shared, const void* global, bool copies
 MANYMAT_FN void finish_copies() {}
 #endif
 
+// Asks for the line at this address to be brought to the device's shared cache.
+MANYMAT_FN void prefetch([[maybe_unused]] const void* global) {
+#if defined(MANYMAT_NVIDIA)
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+#endif
+}
+
 // ---- Arithmetic. `reciprocal` is for x that is far from underflow and overflow, or not finite.
 // `inverse_root` is for x that is positive and normal, or NaN.
 
@@ -310,6 +319,24 @@ MANYMAT_FN int afresh(int x) {
   asm volatile("" : "+r"(x));
 #endif
   return x;
+}
+
+// The bits of a where the mask has a 1, and of b elsewhere.
+MANYMAT_FN unsigned merge_bits(unsigned mask, unsigned a, unsigned b) {
+#if defined(MANYMAT_NVIDIA)  // where the compiler would make three instructions of it
+  asm("lop3.b32 %0, %1, %0, %2, 0xca;" : "+r"(a) : "r"(mask), "r"(b));
+  return a;
+#else
+  return (a & mask) | (b & ~mask);
+#endif
+}
+
+// Ends a branch that the compiler must neither merge with others nor turn into selects.
+template <int BRANCH>
+MANYMAT_FN void keep_apart() {
+#if defined(MANYMAT_NVIDIA) || defined(MANYMAT_AMD)
+  asm volatile("/* %0 */" ::"n"(BRANCH));
+#endif
 }
 
 template <class To, class From>

@@ -13,6 +13,7 @@ class Team {
  public:
   static constexpr int lanes = LANES, groups = GROUPS, size = LANES * GROUPS;
   static constexpr int per_block = BLOCK / size;
+  using Group = Team<LANES, 1, BLOCK>;  // this thread's, as a team of its own
   static_assert(LANES <= 32 && (LANES & (LANES - 1)) == 0, "a group must fit any wave evenly");
   static_assert(32 % size == 0 || size == BLOCK, "a team is a part of a wave or the whole block");
 
@@ -60,20 +61,20 @@ class Team {
       return by_words(x, [=](int word) { return platform::shuffle(word, source, LANES); });
   }
 
-  // x as it is in the same lane of one group. Two calls in a row must differ in `turn`, 0 or 1:
-  // alternating between two buffers saves a second barrier.
+  // x as it is in the same lane of one group.
   template <class T>
-  MANYMAT_FN T from_group(const T& x, int source, int turn) const {
+  MANYMAT_FN T from_group(const T& x, int source) const {
     if constexpr (GROUPS == 1) {
       return x;
     } else if constexpr (within_wave) {
       const int from = source * LANES + lane();
       return by_words(x, [=](int word) { return platform::shuffle(word, from, size); });
     } else {
-      T& passed = scratch<Mailboxes<T>>().box[turn][lane()];
-      if (group() == source) passed = x;
+      Mailbox<T>& box = scratch<Array<Mailbox<T>, LANES>>()[lane()];
       sync();
-      return passed;
+      if (group() == source) box.content = x;
+      sync();
+      return box.content;
     }
   }
 
@@ -106,6 +107,12 @@ class Team {
   MANYMAT_FN Integer largest(Integer x) const {
     if constexpr (LANES > 1 && platform::has_wave_max && size % platform::wave_size == 0) {
       return wave_max(x);
+    } else if constexpr (platform::has_wave_max && 2 * LANES == platform::wave_size &&
+                         BLOCK % 32 == 0 && sizeof x == 4) {
+      // Two quick reductions of the wave beat four shuffles.
+      const bool is_second = platform::thread_index() & LANES;
+      const Integer first = wave_max(is_second ? 0 : x), second = wave_max(is_second ? x : 0);
+      return is_second ? second : first;
     } else {
       if constexpr (LANES > 1) {
         MANYMAT_UNROLL
@@ -185,9 +192,11 @@ class Team {
   static constexpr bool within_wave = platform::wave_size % size == 0;
   using Flat = Team<min_of(size, 32), ceil_div(size, 32), BLOCK>;
 
+  // An odd number of 16-byte vectors keeps the lanes in different banks.
   template <class T>
-  struct alignas(16) Mailboxes {
-    T box[2][LANES];
+  union alignas(16) Mailbox {
+    T content;
+    char room[(ceil_div(sizeof(T), 16) | 1) * 16];
   };
 
   template <class T, class Move>

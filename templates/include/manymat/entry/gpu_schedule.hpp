@@ -5,8 +5,8 @@
 #include <manymat/entry/stage.hpp>
 
 // What a whole build expects, such as the C library's.
-#ifndef MANYMAT_COLUMN_MAJOR
-#define MANYMAT_COLUMN_MAJOR false
+#ifndef MANYMAT_LAYOUT
+#define MANYMAT_LAYOUT rows
 #endif
 
 namespace manymat {
@@ -16,30 +16,29 @@ namespace manymat {
 static MANYMAT_GLOBAL Complex<double> spare_results;
 
 // Blocks of BLOCK threads, in teams of LANES x GROUPS. REGISTERS, unless 0, caps each thread's
-// on NVIDIA, so that more blocks run at once. BY_COLUMNS makes it fastest for column-major
-// matrices, and not for row-major ones; either way it takes any strides.
+// on NVIDIA, so that more blocks run at once.
 template <class T, int LANES, int GROUPS, int BLOCK, int REGISTERS,
-          bool BY_COLUMNS = MANYMAT_COLUMN_MAJOR>
+          Layout LAYOUT = Layout::MANYMAT_LAYOUT>
 struct GpuSchedule {
   using Team = manymat::Team<LANES, GROUPS, BLOCK>;
   static constexpr int block = BLOCK, problems = Team::per_block;
   static constexpr int resident_blocks = REGISTERS ? 64 * 1024 / (BLOCK * REGISTERS) : 0;
-  static constexpr bool pads = false, by_columns = BY_COLUMNS;
+  static constexpr bool pads = false;
+  static constexpr Layout layout = LAYOUT;
 
   template <class Body, class... Operands>
   static MANYMAT_FN void run(Range range, Body body, const Operands&... operands) {
-    const int64 first = range.first + int64(platform::block_index()) * problems;
-    const int count = int(smaller<int64>(range.end - first, problems));
-
-    (start_load(operands, first, count), ...);
+    const Portion portion(range, platform::block_index());
+    (start_load(operands, portion, range.end), ...);
     platform::finish_copies();
     platform::sync_block();
 
     const Team team;
-    body(team, view(operands, first, count, team.place_in_block())...);
+    body(team, view(operands, portion, team.place_in_block())...);
 
     platform::sync_block();
-    (store(operands, first, count), ...);
+    const Portion again(range, platform::afresh(platform::block_index()));  // saves three registers
+    (store(operands, again), ...);
   }
 
   // Problems take turns in the grid, so that the blocks that start first serve them all.
@@ -53,36 +52,48 @@ struct GpuSchedule {
   }
 
  private:
+  // A block's problems.
+  struct Portion {
+    int64 first;
+    int count;
+    MANYMAT_FN Portion(Range range, unsigned block)
+        : first(range.first + int64(block) * problems),
+          count(int(smaller<int64>(range.end - first, problems))) {}
+  };
+
+  // Where the batch axis is last, lone threads already read side by side. For larger matrices that
+  // would keep too few reads in flight.
+  template <class Op>
+  static constexpr bool is_read_directly = LAYOUT == Layout::batch_last && Team::size == 1 &&
+                                           Op::is_read && Op::fixed_rows * Op::fixed_columns <= 16;
   template <class Op>
   static constexpr bool is_staged =
-      Op::fixed_rows != DYNAMIC && Op::fixed_columns != DYNAMIC &&
+      !is_read_directly<Op> && Op::fixed_rows != DYNAMIC && Op::fixed_columns != DYNAMIC &&
       Op::fixed_rows * Op::fixed_columns * sizeof(typename Op::Element) <= largest_staged_bytes;
 
   template <class Op>
-  static MANYMAT_FN auto& stage() {
-    return platform::block_shared<Stage<Mutable<typename Op::Element>, Op::fixed_rows,
-                                        Op::fixed_columns, GpuSchedule, Op::buffer>>();
-  }
+  using StageOf = Stage<Mutable<typename Op::Element>, Op::fixed_rows, Op::fixed_columns,
+                        GpuSchedule, Op::buffer>;
 
   template <class Op>
-  static MANYMAT_FN void start_load(const Op& op, int64 first, int count) {
+  static MANYMAT_FN void start_load(const Op& op, Portion portion, int64 end) {
     if constexpr (is_staged<Op>)
-      if constexpr (Op::is_read) stage<Op>().start_load(op, first, count);
+      if constexpr (Op::is_read) StageOf<Op>(portion.first, portion.count).start_load(op, end);
   }
 
   template <class Op>
-  static MANYMAT_FN void store(const Op& op, int64 first, int count) {
+  static MANYMAT_FN void store(const Op& op, Portion portion) {
     if constexpr (is_staged<Op>)
       if constexpr (Op::is_written)
-        if (op.batch.data) stage<Op>().store(op, first, count);
+        if (op.batch.data) StageOf<Op>(portion.first, portion.count).store(op);
   }
 
   template <class Op>
-  static MANYMAT_FN auto view(const Op& op, int64 first, int count, int slot) {
+  static MANYMAT_FN auto view(const Op& op, Portion portion, int slot) {
     if constexpr (is_staged<Op>)
-      return stage<Op>().view(slot);
+      return StageOf<Op>(portion.first, portion.count).view(slot);
     else
-      return in_place(op, first + slot, problems == 1 || slot < count);
+      return in_place(op, portion.first + slot, problems == 1 || slot < portion.count);
   }
 
   template <class Op>

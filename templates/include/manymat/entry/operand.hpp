@@ -41,6 +41,7 @@ struct Batch {
 template <class T>
 struct Scalar {
   static constexpr int fixed_rows = DYNAMIC, fixed_columns = DYNAMIC;
+  static constexpr bool is_read = true;
   using Element = T;
 
   Batch<const T> batch;

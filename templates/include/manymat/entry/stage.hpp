@@ -11,58 +11,43 @@ MANYMAT_CONSTEXPR int widest_access(unsigned bytes) {
   return bytes % 16 == 0 ? 16 : bytes % 8 == 0 ? 8 : 4;
 }
 
+// The order in memory that an instance is fastest for. Whichever it is, it takes any strides.
+enum class Layout { rows, columns, batch_last };
+
 template <class T, int M, int N, class Schedule, int BUFFER>
 class Stage {
  public:
-  MANYMAT_FN View<T, M, N> view(int slot) {
+  // For the `count` problems from `first` on.
+  MANYMAT_FN Stage(int64 first, int count)
+      : first_(first),
+        count_(count),
+        shift_(shifts ? unsigned(first) * size % vector : 0),
+        cells_(platform::block_shared<Cells>().items + shift_) {}
+
+  MANYMAT_FN View<T, M, N> view(int slot) const {
     const int between = line == run ? line + gap : run;
     return {cells_ + slot * padded(size), M, N, by_columns ? 1 : between, by_columns ? between : 1};
   }
 
-  // `count` problems exist from `first` on. Spare slots repeat the last one.
+  // Spare slots repeat the last problem. The launch's problems stop at `end`.
   template <class Op>
-  MANYMAT_FN void start_load(const Op& op, int64 first, int count) {
-    const auto problem = [&](int slot) { return first + min_of(slot, count - 1); };
-    if (is_packed(op, first, count)) {
-      each_vector(op.batch[first], [](T* staged, const T* global) {
-        platform::start_copy<vector_bytes>(staged, global);
-      });
-    } else if (by_columns && is_dense(op)) {
-      each_piece(op.batch, slots, problem, [](auto bytes, T* staged, const T* global) {
-        platform::start_copy<bytes.value>(staged, global);
-      });
-    } else if constexpr (Op::is_padded || has_long_columns) {
-      each_matrix(op, slots, problem, [](const auto& matrix, int i, int j, T& staged) {
-        start_copy(staged, matrix, i, j);
-      });
-    } else {
-      each_entry(op.batch, [&](int slot, int i, int j, T& staged) {
-        start_copy(staged, op.view(problem(slot)), i, j);
-      });
-    }
+  MANYMAT_FN void start_load(const Op& op, int64 end) const {
+    if constexpr (!is_solo && !by_columns && M > 1 && N > 1) prefetch(op, end);
+    const auto copy = [](auto bytes, T* staged, const T* global) {
+      platform::start_copy<bytes.value>(staged, global);
+    };
+    move(op, slots, copy,
+         [](const auto& matrix, int i, int j, T& staged) { start_copy(staged, matrix, i, j); });
   }
 
   template <class Op>
-  MANYMAT_FN void store(const Op& op, int64 first, int count) {
-    const auto problem = [&](int slot) { return first + slot; };
+  MANYMAT_FN void store(const Op& op) const {
     const auto copy = [](auto bytes, const T* staged, T* global) {
       using Piece = Bytes<bytes.value>;
       *reinterpret_cast<Piece*>(global) = *reinterpret_cast<const Piece*>(staged);
     };
-    if (is_packed(op, first, count)) {
-      each_vector(op.batch[first], [&](const T* staged, T* global) {
-        copy(Constant<vector_bytes>{}, staged, global);
-      });
-    } else if (by_columns && is_dense(op)) {
-      each_piece(op.batch, count, problem, copy);
-    } else if constexpr (Op::is_padded || has_long_columns) {
-      each_matrix(op, count, problem,
-                  [](const auto& matrix, int i, int j, const T& staged) { matrix(i, j) = staged; });
-    } else {
-      each_entry(op.batch, [&](int slot, int i, int j, const T& staged) {
-        if (slot < count) op.view(problem(slot))(i, j) = staged;
-      });
-    }
+    move(op, count_, copy,
+         [](const auto& matrix, int i, int j, const T& staged) { matrix(i, j) = staged; });
   }
 
  private:
@@ -70,9 +55,8 @@ class Stage {
 
   // The cells are in the order that global memory is expected to have: in runs, which are rows or
   // columns.
-  static constexpr bool by_columns = Schedule::by_columns && M > 1 && N > 1;
+  static constexpr bool by_columns = Schedule::layout == Layout::columns && M > 1 && N > 1;
   static constexpr unsigned run = by_columns ? M : N;
-  static constexpr bool has_long_columns = by_columns && M > 8;
 
   // Neighbouring threads read neighbouring lines: matrices if each has its own, or else runs.
   // A gap keeps lines an odd number of vectors apart, and so in different banks. Between the
@@ -81,14 +65,67 @@ class Stage {
   static constexpr unsigned line = is_solo ? size : run, line_bytes = line * sizeof(T);
   static constexpr unsigned gap =
       line_bytes % 32 == 0 && (!is_solo || line_bytes >= 128) ? 16 / sizeof(T) : 0;
+  // Where the batch axis is last, so must matrices be: threads copy the same entry of each.
+  static constexpr bool parts_slots = Schedule::layout == Layout::batch_last && !is_solo;
+  static constexpr unsigned slot_cells = size + size / line * gap;
+  static constexpr unsigned slot_gap =
+      parts_slots && slot_cells * sizeof(T) % 32 == 0 ? 16 / sizeof(T) : 0;
 
   static constexpr unsigned total_bytes = total * sizeof(T);
-  static constexpr int vector_bytes = widest_access(total_bytes);
+  // Where not every block's share starts on a 16-byte edge, its cells start as far past one.
+  static constexpr bool shifts = total_bytes % 16 && total_bytes > 512;
+  static constexpr int vector_bytes = shifts ? 16 : widest_access(total_bytes);
+  static constexpr unsigned vector = vector_bytes / sizeof(T);
 
-  alignas(16) T cells_[total / line * (line + gap)];
+  struct alignas(16) Cells : Array<T, (slot_cells + slot_gap) * slots + shifts * vector> {};
 
-  static MANYMAT_CONSTEXPR unsigned padded(unsigned e) { return e + e / line * gap; }
-  MANYMAT_FN T& cell(unsigned e) { return cells_[padded(e)]; }
+  int64 first_;
+  int count_;
+  unsigned shift_;
+  T* cells_;
+
+  static MANYMAT_CONSTEXPR unsigned padded(unsigned e) {
+    return e + e / line * gap + e / size * slot_gap;
+  }
+  MANYMAT_FN T* cell(unsigned e) const { return cells_ + padded(e); }
+  MANYMAT_FN int64 problem(int slot) const { return first_ + min_of(slot, count_ - 1); }
+
+  // `count` slots, by copy(bytes, staged, global) or else by move_entry(matrix, i, j, staged).
+  template <class Op, class Copy, class MoveEntry>
+  MANYMAT_FN void move(const Op& op, int count, Copy copy, MoveEntry move_entry) const {
+    const auto& batch = op.batch;
+    const bool batch_last = !batch.indirect && batch.batch_stride == 1;
+    if (is_packed(op))
+      each_vector(batch[first_], copy);
+    else if (by_columns && is_dense(op))
+      each_piece(batch, count, copy);
+    else if (N == 1 || (M > 1 && (batch_last || batch.row_stride == 1)))
+      each_line<true>(op, count, batch_last, move_entry);
+    else
+      each_line<false>(op, count, batch_last, move_entry);
+  }
+
+  // A copy of single entries has few bytes in flight, so it must not wait long for them. This
+  // brings to the cache what a block that starts a few microseconds later will need.
+  template <class Op>
+  MANYMAT_FN void prefetch(const Op& op, int64 end) const {
+    constexpr unsigned per_line = 128 / sizeof(T), block = Schedule::block;
+    const int64 later = first_ + (4 << 20) / total_bytes * slots;
+    const unsigned thread = platform::thread_index();
+    if (op.batch.column_stride == 1 || op.batch.indirect || later + slots > end) return;
+    if constexpr (Schedule::layout == Layout::batch_last) {
+      constexpr unsigned sharing = max_of(1, per_line / slots);  // blocks, of each line
+      MANYMAT_ROLLED
+      for (unsigned e = thread * sharing + platform::block_index() % sharing; e < size;
+           e += block * sharing)
+        platform::prefetch(&op.view(later)(e / N, e % N));
+    } else if (op.batch.batch_stride == size && op.batch.row_stride == 1 &&
+               op.batch.column_stride == M) {
+      MANYMAT_ROLLED
+      for (unsigned e = thread * per_line; e < total; e += block * per_line)
+        platform::prefetch(op.batch[later] + e);
+    }
+  }
 
   // Whether each matrix lies as its cells do. Padding also changes what integers say.
   template <class Op>
@@ -98,82 +135,76 @@ class Stage {
            (N == 1 || op.batch.column_stride == (by_columns ? M : 1));
   }
   template <class Op>
-  static MANYMAT_FN bool is_packed(const Op& op, int64 first, int count) {
+  MANYMAT_FN bool is_packed(const Op& op) const {
     const auto& batch = op.batch;
-    return count == slots && !batch.indirect && (slots == 1 || batch.batch_stride == size) &&
-           is_dense(op) && reinterpret_cast<int64>(batch[first]) % vector_bytes == 0;
+    return count_ == slots && !batch.indirect && (slots == 1 || batch.batch_stride == size) &&
+           is_dense(op) &&
+           reinterpret_cast<int64>(batch[first_]) % vector_bytes == shift_ * sizeof(T);
   }
 
-  template <class Element, class Body>
-  MANYMAT_FN void each_vector(Element* packed, Body body) {
-    constexpr unsigned width = vector_bytes / sizeof(T), step = Schedule::block * width;
-    const unsigned own = platform::thread_index() * width;
+  template <class Element, class Copy>
+  MANYMAT_FN void each_vector(Element* packed, Copy copy) const {
+    constexpr unsigned step = Schedule::block * vector;
+    const unsigned thread = platform::thread_index(), head = -shift_ % vector;
+    const unsigned own = head + thread * vector;
     MANYMAT_UNROLL
     for (unsigned start = 0; start < total; start += step) {
       // The same cell either way, but the first form adds only a constant to the thread's address.
       T* const staged =
-          start % line == 0 ? cells_ + padded(own) + padded(start) : &cell(start + own);
-      if (start + step <= total || start + own < total) body(staged, packed + own + start);
+          start % (slot_gap ? size : line) == 0 ? cell(own) + padded(start) : cell(start + own);
+      if (start + step + shifts * vector <= total || start + own + vector <= total)
+        copy(Constant<vector_bytes>{}, staged, packed + own + start);
+    }
+    if (shifts && thread < head + (total - head) % vector) {
+      const unsigned e = thread < head ? thread : total - 1 - (thread - head);
+      copy(Constant<sizeof(T)>{}, cell(e), packed + e);
     }
   }
 
   // For dense matrices that lie anywhere, as behind an array of pointers: in the widest pieces that
   // each one's address allows.
-  template <class Source, class Problem, class Body>
-  MANYMAT_FN void each_piece(const Source& batch, int count, Problem problem, Body body) {
+  template <class Source, class Copy>
+  MANYMAT_FN void each_piece(const Source& batch, int count, Copy copy) const {
     constexpr int bytes = widest_access(size * sizeof(T)), width = bytes / sizeof(T);
     MANYMAT_ROLLED
     for (unsigned e = platform::thread_index() * width; e < count * size;
          e += Schedule::block * width) {
       auto* const global = batch[problem(e / size)] + e % size;
       if (reinterpret_cast<int64>(global) % bytes == 0) {
-        body(Constant<bytes>{}, &cell(e), global);
+        copy(Constant<bytes>{}, cell(e), global);
       } else {
         MANYMAT_UNROLL
-        for (int k = 0; k < width; k++) body(Constant<sizeof(T)>{}, &cell(e) + k, global + k);
+        for (int k = 0; k < width; k++) copy(Constant<sizeof(T)>{}, cell(e) + k, global + k);
       }
     }
   }
 
-  // A matrix at a time. Each thread keeps its place in every so many runs, so that its addresses
-  // are a constant step apart.
-  template <class Op, class Problem, class Body>
-  MANYMAT_FN void each_matrix(const Op& op, int count, Problem problem, Body body) {
-    constexpr int runs = size / run, abreast = min_of(run, Schedule::block);
-    constexpr int step = Schedule::block / abreast, turns = min_of(ceil_div(runs, step), 8);
-    const int thread = platform::thread_index(), place = thread % abreast, own = thread / abreast;
-    if (own >= step) return;
+  // For any strides. Neighbouring threads follow the axis whose stride is 1, and each walks along
+  // a row, or a column, so that its addresses are a constant step apart.
+  template <bool ROWS, class Op, class MoveEntry>
+  MANYMAT_FN void each_line(const Op& op, int count, bool batch_last, MoveEntry move_entry) const {
+    constexpr unsigned lines = ROWS ? M : N, length = ROWS ? N : M;
+    // Runs that start on 16-byte edges share 8 banks, so every 8 threads start at another entry.
+    constexpr bool share_banks = ROWS != by_columns && length * sizeof(T) % 16 == 0;
+    constexpr int starts = share_banks ? 16 / sizeof(T) : 1, steps = length / starts;
+    const unsigned thread = platform::thread_index();
     MANYMAT_ROLLED
-    for (int slot = 0; slot < count; slot++) {
+    for (unsigned nth = thread; nth < slots * lines; nth += Schedule::block) {
+      const int slot = batch_last ? nth % slots : nth / lines;
+      const int across = batch_last ? nth / slots : nth % lines;
+      if (slot >= count) continue;
       const auto matrix = op.present(op.view(problem(slot)));
       const auto staged = view(slot);
-      MANYMAT_ROLLED
-      for (int along = place; along < int(run); along += abreast) {
-        MANYMAT_ROLLED
-        for (int start = own; start < runs; start += turns * step) {
-          MANYMAT_UNROLL
-          for (int turn = 0; turn < turns; turn++) {
-            const int across = start + turn * step;
-            const int i = by_columns ? along : across, j = by_columns ? across : along;
-            if (across < runs) body(matrix, i, j, staged(i, j));
-          }
+      MANYMAT_UNROLL
+      for (int turn = 0; turn < starts; turn++) {
+        const int start = (turn + thread / 8) % starts;
+        MANYMAT_UNROLL_BY_4
+        for (int step = 0; step < steps; step++) {
+          const int along = start + step * starts;
+          const int i = ROWS ? across : along, j = ROWS ? along : across;
+          move_entry(matrix, i, j, staged(i, j));
         }
       }
-    }
-  }
-
-  // Neighbouring threads follow whichever axis has a stride of 1.
-  template <class Source, class Body>
-  MANYMAT_FN void each_entry(const Source& batch, Body body) {
-    const bool batch_last = !batch.indirect && batch.batch_stride == 1;
-    const bool column_major = batch.row_stride == 1;
-    MANYMAT_ROLLED
-    for (unsigned e = platform::thread_index(); e < total; e += Schedule::block) {
-      const unsigned slot = batch_last ? e % slots : e / size;
-      const unsigned entry = batch_last ? e / slots : e % size;
-      const unsigned i = column_major ? entry % M : entry / N;
-      const unsigned j = column_major ? entry / M : entry % N;
-      body(slot, i, j, cell(slot * size + (by_columns ? j * M + i : i * N + j)));
     }
   }
 };

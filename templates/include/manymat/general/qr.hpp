@@ -3,6 +3,7 @@
 
 #include <manymat/general/reflections.hpp>
 #include <manymat/general/triangular.hpp>
+#include <manymat/small/householder.hpp>
 
 namespace manymat {
 
@@ -15,16 +16,22 @@ class BlockReflector {
                             const View<T>& w)
       : crew_(crew), v_(vt.transposed()), gram_(gram), w_(w) {}
 
-  // Leaves R, and the reflectors below it.
+  // Leaves R, and the reflectors below it. With IN_REGISTERS short panels are factored there, which
+  // takes up to 5 KiB more of shared memory.
+  template <bool IN_REGISTERS = platform::is_gpu>
   MANYMAT_FN void factor(const View<T>& a, const View<T>& tau) const {
     const int m = a.rows, n = a.columns, steps = min_of(m, n);
     for (int k = 0; k < steps; k += size) {
       const int width = min_of(size, steps - k), next = k + width;
       const View<T> panel = a.block(k, k, m - k, width), taus = tau.block(k, 0, width, 1);
       const View<T> v = v_.block(0, 0, m - k, width);
-      copy(crew_, panel, v);  // whose columns are contiguous
-      crew_.once([&] { factor_by_reflections(crew_.team, v, taus); });
-      copy(crew_, v, panel);
+      if (IN_REGISTERS && m - k <= rows_in_registers) {
+        if constexpr (IN_REGISTERS) crew_.once([&] { factor_in_registers(panel, taus); });
+      } else {
+        copy(crew_, panel, v);  // whose columns are contiguous
+        crew_.once([&] { factor_by_reflections(crew_.team, v, taus); });
+        copy(crew_, v, panel);
+      }
       if (next < n)
         apply_block(panel.read_only(), taus.read_only(), true, a.block(k, next, m - k, n - next),
                     false);
@@ -59,6 +66,14 @@ class BlockReflector {
   static constexpr int size = diagonal_block<T>;
   Crew<Team>& crew_;
   View<T> v_, gram_, w_;
+
+  // More would spill, or, in the types of 8 bytes, need more shared memory than the products leave.
+  static constexpr int rows_in_registers = sizeof(T) == 4 ? 2 * Team::size : Team::size / 2;
+  static MANYMAT_OUTLINED void factor_in_registers(View<T> a, View<T> tau) {
+    Panel<T, rows_in_registers, size, Team> panel(a);
+    factor_qr(panel, tau);
+    panel.store([&](int i, int j, T x) { a(i, j) = x; });
+  }
 
   // Applied one by one, the reflectors subtract V Z from C, where each row of Z is tau times the
   // product of its v with C as the ones before have left it. So Z solves a unit triangular system

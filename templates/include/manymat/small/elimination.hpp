@@ -2,73 +2,60 @@
 #pragma once
 
 #include <manymat/core/divisor.hpp>
+#include <manymat/small/passes.hpp>
 #include <manymat/small/relay.hpp>
 #include <manymat/small/tile.hpp>
 
 namespace manymat {
 
-// In these two, every group finds each pivot for itself.
-template <bool PIVOTING, int WINDOWS, class Tile>
-MANYMAT_FN void factor_in_step(Tile& a) {
+// A lone thread takes one pivot at a time, in a copy of the step for each.
+template <bool PIVOTING, class Tile>
+MANYMAT_FN void factor_alone(Tile& a) {
   auto& rows = a.rows;
-  a.template sweep<Direction::forward, WINDOWS>([&](auto step, auto l) {
-    const int k = step.k;
-    const auto pivot = rows.template choose_pivot<PIVOTING>(k, l, a.columns);
-    const auto divisor = pivot_divisor(rows.entry(l, pivot));
-    rows.registers([&](int r) { l[r] = l[r] / divisor; });
-
-    // One register holds column k in one group, finished columns before it and open ones after.
-    auto& mixed = a.columns[step.c];
-    const auto top = rows.entry(mixed, pivot);
-    rows.registers([&](int r) {
-      const auto next = select(step.ahead == 0, l[r], minus_product(mixed[r], l[r], top));
-      mixed[r] = select((step.ahead >= 0) & rows.is_below(r, k), next, mixed[r]);
-    });
+  a.template sweep<Direction::forward>([&](int k, auto l) {
+    const auto divisor = pivot_divisor(rows.template choose_pivot<PIVOTING>(k, l, a.columns));
+    rows.each([&](int r) { l[r] = l[r] / divisor; });
+    rows.each([&](int r) { a.columns[k][r] = select(r > k, l[r], a.columns[k][r]); });
     MANYMAT_UNROLL
-    for (int c = step.c + 1; c < Tile::full_width; c++)
-      if (step.is_open(c)) rows.subtract_below(k, a.columns[c], l, rows.entry(a.columns[c], pivot));
+    for (int j = k + 1; j < Tile::full_width; j++)
+      rows.subtract_below(k, a.columns[j], l, a.columns[j][k]);
   });
-  rows.finish();
 }
 
 template <class Tile>
-MANYMAT_FN void gauss_jordan_in_step(Tile& a) {
+MANYMAT_FN void gauss_jordan_alone(Tile& a) {
   using T = typename Tile::Value;
   auto& rows = a.rows;
-  a.template sweep<Direction::forward, 1>([&](auto step, auto l) {
-    const int k = step.k;
-    const auto pivot = rows.template choose_pivot<true>(k, l, a.columns);
-    const auto divisor = pivot_divisor(rows.entry(l, pivot));
-    rows.registers([&](int r) { l[r] = l[r] / divisor; });
-
+  a.template sweep<Direction::forward>([&](int k, auto l) {
+    const auto divisor = pivot_divisor(rows.template choose_pivot<true>(k, l, a.columns));
+    rows.each([&](int r) { l[r] = l[r] / divisor; });
     MANYMAT_UNROLL
-    for (auto& x : a.columns.items) rows.subtract_elsewhere(k, x, l, rows.entry(x, pivot));
-    auto& mixed = a.columns[step.c];
-    rows.registers([&](int r) {
-      const T of_inverse = select(rows.is_row(r, k), constant<T>(1), -l[r]);
-      mixed[r] = select(step.ahead == 0, of_inverse, mixed[r]);
-    });
+    for (auto& x : a.columns.items) rows.subtract_elsewhere(k, x, l, x[k]);
+    rows.each([&](int r) { a.columns[k][r] = select(r == k, constant<T>(1), -l[r]); });
   });
-  rows.finish();
 }
 
+template <bool PIVOTING, Goal GOAL, class Tile>
+using TeamElimination =
+    Conditional<Tile::relays, Relay<PIVOTING, GOAL, Tile>, Passes<PIVOTING, GOAL, Tile>>;
+
 // Overwrites the tile with L and U, or with what the goal needs of them.
-template <bool PIVOTING, Goal GOAL, class Tile, int WINDOWS = Tile::windows>
+template <bool PIVOTING, Goal GOAL, class Tile>
 MANYMAT_FN void factor(Tile& a) {
-  if constexpr (Tile::relays)
-    Relay<PIVOTING, GOAL, Tile>(a).run();
+  if constexpr (Tile::Team::size == 1)
+    factor_alone<PIVOTING>(a);
   else
-    factor_in_step<PIVOTING, WINDOWS>(a);
+    TeamElimination<PIVOTING, GOAL, Tile>(a).eliminate();
 }
 
 // Gauss-Jordan elimination with partial pivoting. It leaves D inv(P A), where D holds the pivots:
 // each finished column of A makes room for a column of the inverse.
 template <class Tile>
 MANYMAT_FN void gauss_jordan(Tile& a) {
-  if constexpr (Tile::relays)
-    Relay<true, Goal::inverse, Tile>(a).run();
+  if constexpr (Tile::Team::size == 1)
+    gauss_jordan_alone(a);
   else
-    gauss_jordan_in_step(a);
+    TeamElimination<true, Goal::inverse, Tile>(a).eliminate();
 }
 
 // Stores the tile's L and U, and its exchanges.

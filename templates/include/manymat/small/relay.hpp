@@ -1,6 +1,6 @@
-// Elimination on a tile that spans many waves, each of which holds a run of neighbouring columns.
-// They take turns to lead. The leader finds the pivots of its own columns, and the others follow
-// one step behind it, so that each search for a pivot overlaps the update from the one before.
+// Elimination on a tile so large that a multiprocessor holds only one, and has no other to work on
+// while a pass's panel is factored. Each wave holds one long run, and they take turns to lead. The
+// leader finds the pivots of its own columns, and the others follow one step behind it.
 #pragma once
 
 #include <manymat/core/divisor.hpp>
@@ -8,20 +8,13 @@
 
 namespace manymat {
 
-// What an elimination must leave in the tile.
-enum class Goal {
-  factors,  // L and U
-  upper,    // U; and where that is not finite, no more than a sign of it on the diagonal
-  inverse,  // as gauss_jordan does
-};
-
 template <bool PIVOTING, Goal GOAL, class Tile>
 class Relay {
  public:
   MANYMAT_FN explicit Relay(Tile& a)
       : a_(a), rows_(a.rows), shared_(Team{}.template scratch<Shared>()) {}
 
-  MANYMAT_FN void run() {
+  MANYMAT_FN void eliminate() {
     MANYMAT_ROLLED
     for (int first = 0; first < N; first += width) {
       const int end = min_of(first + width, N);
@@ -45,7 +38,8 @@ class Relay {
         }
       }
     }
-    rows_.load(shared_.steps[(N - 1) % 2].numbering);
+    rows_.registers(
+        [&](int r) { rows_.tags[r] = shared_.steps[(N - 1) % 2].tags[r][team_.lane()]; });
     rows_.finish();
   }
 
@@ -61,7 +55,7 @@ class Relay {
   struct Shared {
     struct {
       T multipliers[Rows::count][Team::lanes];
-      typename Rows::Numbering numbering;
+      unsigned tags[Rows::count][Team::lanes];
     } steps[2];
     Row pivot_rows[Team::groups];
   };
@@ -100,13 +94,15 @@ class Relay {
   // The leader's columns rotate, so that column k is the first of its `open` unfinished ones.
   MANYMAT_FN void lead(int k, int open) {
     Column x = a_.columns[0], l;
-    const auto pivot = rows_.template take_pivot<PIVOTING>(k, x, team_.lane() == 0);
-    const auto divisor = pivot_divisor(rows_.entry(x, pivot));
+    unsigned closest = 0, chosen = PIVOTING ? rows_.seeming_largest(x, closest) : rows_.in_place(k);
+    if (__builtin_expect(platform::wave_any(rows_.is_too_close(closest)), false))
+      chosen = rows_.first_largest(x);
+    const auto divisor = pivot_divisor(rows_.take_pivot(k, chosen, x, team_.lane() == 0).value);
     const Row& u = pivot_row(k);
 
     auto& step = shared_.steps[k % 2];
-    rows_.save(step.numbering);
     rows_.registers([&](int r) {
+      step.tags[r][team_.lane()] = rows_.tags[r];
       const bool changes = inverts ? !rows_.is_row(r, k) : rows_.is_below(r, k);
       step.multipliers[r][team_.lane()] = l[r] = select(changes, x[r] / divisor, T{});
       x[r] = inverts ? select(changes, -l[r], constant<T>(1)) : select(changes, l[r], x[r]);
@@ -119,39 +115,15 @@ class Relay {
 
   MANYMAT_FN void follow(int k) {
     const auto& step = shared_.steps[k % 2];
-    rows_.load(step.numbering);
     Column l;
-    rows_.registers([&](int r) { l[r] = step.multipliers[r][team_.lane()]; });
+    rows_.registers([&](int r) {
+      rows_.tags[r] = step.tags[r][team_.lane()];
+      l[r] = step.multipliers[r][team_.lane()];
+    });
     const Row& u = pivot_row(k);
     MANYMAT_UNROLL
     for (int c = 0; c < full_width; c++) subtract(k, a_.columns[c], l, u[c]);
   }
 };
-
-// y = inv(U) y, by the same turns in reverse. It takes y from the last group that has columns, and
-// leaves it in the first.
-template <class Tile, class Divisors>
-MANYMAT_FN void substitute_in_relay(const Tile& a, const Divisors& diagonal,
-                                    typename Tile::Column& y) {
-  const typename Tile::Team team;
-  const auto& rows = a.rows;
-  auto& passed = team.template scratch<Array<typename Tile::Column, 32>>()[team.lane()];
-  constexpr int last = (Tile::order - 1) / Tile::width * Tile::width;
-  MANYMAT_ROLLED
-  for (int first = last; first >= 0; first -= Tile::width) {
-    if (platform::wave_any(a.number(0) == first)) {
-      if (first < last) y = passed;
-      MANYMAT_UNROLL
-      for (int c = Tile::width - 1; c >= 0; c--) {
-        const int k = first + c;
-        if (last + c >= Tile::order && k >= Tile::order) continue;
-        rows.subtract_above(k, y, a.columns[c], rows.entry(y, rows.row(k)) / diagonal[k]);
-      }
-      passed = y;
-    }
-    team.sync();
-  }
-  rows.each([&](int r) { y[r] = y[r] / diagonal[rows.number(r)]; });
-}
 
 }  // namespace manymat

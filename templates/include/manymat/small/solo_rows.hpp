@@ -48,7 +48,7 @@ class SoloRows {
   }
 
   template <bool PIVOTING, class Columns>
-  MANYMAT_FN Row choose_pivot(int k, Column& column, Columns& matrix) {
+  MANYMAT_FN T choose_pivot(int k, Column& column, Columns& matrix) {
     exchanged_[k] = PIVOTING ? first_largest(column, k) : index<T>(k);
     if constexpr (PIVOTING) {
       partners(k, [&](int r, Mask<T> chosen) {
@@ -57,10 +57,8 @@ class SoloRows {
         for (Column& other : matrix.items) swap_if(chosen, other[k], other[r]);
       });
     }
-    diagonal_[k] = column[k];
-    return {k};
+    return diagonal_[k] = column[k];
   }
-  MANYMAT_FN void finish() {}
 
   template <class Exchanges>
   MANYMAT_FN void replay(const Exchanges& pivots) {

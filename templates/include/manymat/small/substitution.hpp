@@ -23,7 +23,7 @@ class StoredFactors {
     rows.replay(pivots);
   }
 
-  template <Direction DIRECTION, int WINDOWS, class Body>
+  template <Direction DIRECTION, class Body>
   MANYMAT_FN void sweep(Body body) const {
     constexpr bool backward = DIRECTION == Direction::backward;
     // Several groups would each read a large matrix from global memory, perhaps across its grain.
@@ -32,13 +32,13 @@ class StoredFactors {
         MANYMAT_ROLLED
         for (int nth = 0; nth < strip.rows.rows; nth++) {
           const int k = strip.top + (backward ? strip.rows.rows - 1 - nth : nth);
-          body(SoloStep{k}, column([&](int i) { return strip(k, i); }));
+          body(k, column([&](int i) { return strip(k, i); }));
         }
       });
     } else {
       each_step<Team, N>([&](auto nth) {
         const int k = backward ? N - 1 - nth : nth;
-        body(SoloStep{k}, column([&](int i) -> Value { return lu_(i, k); }));
+        body(k, column([&](int i) -> Value { return lu_(i, k); }));
       });
     }
   }
@@ -63,8 +63,7 @@ MANYMAT_FN void substitute(Factors& factors, const Divisors& diagonal, bool unit
   using T = typename Factors::Value;
   const auto& rows = factors.rows;
   constexpr auto direction = TRIANGLE == Triangle::lower ? Direction::forward : Direction::backward;
-  factors.template sweep<direction, 4>([&](auto step, const auto& column) {
-    const int k = step.k;
+  factors.template sweep<direction>([&](int k, const auto& column) {
     const auto row = rows.row(k);
     const Divisor<T> divisor = diagonal[k];
     MANYMAT_UNROLL
@@ -84,6 +83,32 @@ MANYMAT_FN void substitute(Factors& factors, const Divisors& diagonal, bool unit
     MANYMAT_UNROLL
     for (auto& y : x.items) y[r] = y[r] / divisor;
   });
+}
+
+// y = inv(U) y, for one column that every group has. It passes from each run's holder to the next,
+// which moves less than handing round U would, and ends in the first group.
+template <class Tile, class Divisors>
+MANYMAT_FN void substitute_in_turns(const Tile& a, const Divisors& diagonal,
+                                    typename Tile::Column& y) {
+  using Team = typename Tile::Team;
+  constexpr bool passes = Team::groups > 1;
+  const Team team;
+  const auto& rows = a.rows;
+  // Not by from_group: with a load that ends the loop, ptxas 13.0 may not wait for the result.
+  auto& passed = team.template scratch<Array<typename Tile::Column, Team::lanes>>()[team.lane()];
+  a.template each_run<Direction::backward>([&](int first) {
+    if (a.is_held_in_wave(first)) {
+      const auto u = a.panel(first);
+      if (passes && a.holds(first) && first + Tile::run < Tile::order) y = passed;
+      a.template each_in_run<Direction::backward>(first, [&](auto j) {
+        const int k = first + j;
+        rows.subtract_above(k, y, u[j], rows.entry(y, rows.row(k)) / diagonal[k]);
+      });
+      if (passes && a.holds(first)) passed = y;
+    }
+    if (passes) team.sync();
+  });
+  rows.each([&](int r) { y[r] = y[r] / diagonal[rows.number(r)]; });
 }
 
 // U's diagonal, ready to divide by.

@@ -13,26 +13,36 @@ class TeamRows {
   static constexpr int count = ceil_div(N, Team::lanes);
   using Column = Array<T, count>;
   struct Row {
-    int k;
-    int lane;  // that holds it, modulo the number of lanes
+    Array<bool, count> is_here;  // by register
+    int lane;                    // that holds it, modulo the number of lanes
   };
+  struct Pivot {
+    Row row;
+    T value;
+  };
+
+  // A register's tag holds its row's number and its lane, and is 0 where there is no row. The top
+  // bit is set until the row has been a pivot. So tags sort as the rows do.
+  Array<unsigned, count> tags;
 
   MANYMAT_FN explicit TeamRows(const Team& team)
       : team_(team), record_(team.template scratch<Record>()) {
-    registers([&](int r) { tag_[r] = exists(r) ? tag(origin(r)) | candidate : 0; });
+    registers([&](int r) { tags[r] = exists(r) ? tag(origin(r)) | candidate : 0; });
     team.sync();  // an earlier matrix's record may still be in use
   }
 
   MANYMAT_FN int origin(int r) const { return r * Team::lanes + team_.lane(); }
-  MANYMAT_FN int number(int r) const { return number_in(tag_[r]); }
-  MANYMAT_FN bool is_row(int r, int k) const { return tag_[r] == tag(k); }
-  MANYMAT_FN bool is_below(int r, int k) const { return tag_[r] > tag(k); }
-  MANYMAT_FN Row row(int k) const { return {k, record_.origin[k]}; }
+  MANYMAT_FN int number(int r) const { return number_in(tags[r]); }
+  MANYMAT_FN bool is_row(int r, int k) const { return tags[r] == tag(k); }
+  MANYMAT_FN bool is_below(int r, int k) const { return tags[r] > tag(k); }
+  // i - k for a row that was the pivot of step i >= k, and else a huge number.
+  MANYMAT_FN unsigned steps_since(int r, int k) const { return (tags[r] - tag(k)) / Team::lanes; }
+  MANYMAT_FN Row row(int k) const { return row_tagged(tag(k), record_.origin[k]); }
 
   MANYMAT_FN T entry(const Column& column, Row row) const {
     T value = column[0];
     MANYMAT_UNROLL
-    for (int r = 1; r < count; r++) value = select(is_row(r, row.k), column[r], value);
+    for (int r = 1; r < count; r++) value = select(row.is_here[r], column[r], value);
     return team_.from_lane(value, row.lane);
   }
 
@@ -53,44 +63,59 @@ class TeamRows {
     registers([&](int r) { subtract_product_if(is_below(r, k), x[r], l[r], u); });
   }
   MANYMAT_FN void subtract_above(int k, Column& x, const Column& l, T u) const {
-    registers([&](int r) { subtract_product_if(tag_[r] < tag(k), x[r], l[r], u); });
-  }
-  // Here that is harmless, because nothing is finished before the end.
-  MANYMAT_FN void subtract_elsewhere(int k, Column& x, const Column& l, T u) const {
-    registers(
-        [&](int r) { x[r] = minus_product(x[r], select(is_row(r, k), constant<T>(0), l[r]), u); });
+    registers([&](int r) { subtract_product_if(tags[r] < tag(k), x[r], l[r], u); });
   }
 
-  template <bool PIVOTING, class Columns>
-  MANYMAT_FN Row choose_pivot(int k, const Column& column, const Columns&) {
-    return take_pivot<PIVOTING>(k, column, team_.leads());
-  }
-  template <bool PIVOTING>
-  MANYMAT_FN Row take_pivot(int k, const Column& column, bool records) {
-    const unsigned chosen = PIVOTING ? first_largest(column) : tag(k, k % Team::lanes);
-    const int p = number_in(chosen);
+  // ---- Elimination. A candidate for pivot goes by any word that ends in its tag.
+
+  // One reduction carries the entries' leading bits and the tags together. That decides, unless it
+  // leaves some lane with a `closest` that is_too_close().
+  MANYMAT_FN unsigned seeming_largest(const Column& column, unsigned& closest) const {
+    constexpr unsigned entry_mask = ~(candidate | tag_mask);
+    unsigned bid[count], best = 0;
     registers([&](int r) {
-      const unsigned old = tag_[r] ^ candidate;
-      tag_[r] = old == tag(p) ? tag(k) : old == tag(k) ? tag(p) | candidate : tag_[r];
+      bid[r] = platform::merge_bits(entry_mask, leading_bits(column[r]), tags[r]);
+      best = larger(best, bid[r]);
     });
-    const Row pivot = {k, int(chosen)};
-    const T value = entry(column, pivot);
+    best = Group{}.largest(best);
+    registers([&](int r) { closest = larger(closest, bid[r] - best); });
+    return best;
+  }
+  static MANYMAT_FN bool is_too_close(unsigned closest) { return closest > ~tag_mask; }
+
+  // Of equal entries, LAPACK takes the one in the first row.
+  MANYMAT_FN unsigned first_largest(const Column& column) const {
+    Bits<T> best = 0;
+    registers([&](int r) { best = larger(best, tags[r] & candidate ? pivot_key(column[r]) : 0); });
+    best = Group{}.largest(best);
+    unsigned first = tag_mask;
+    registers([&](int r) {
+      if (tags[r] & candidate && pivot_key(column[r]) == best)
+        first = smaller(first, tags[r] ^ candidate);
+    });
+    return Group{}.smallest(first);
+  }
+  // Row k, if no rows have been exchanged.
+  static MANYMAT_FN unsigned in_place(int k) { return (k + 1) * Team::lanes + k % Team::lanes; }
+
+  // Makes a candidate row k. One thread `records` it.
+  MANYMAT_FN Pivot take_pivot(int k, unsigned chosen, const Column& column, bool records) {
+    const unsigned old_tag = (chosen & tag_mask) | candidate;
+    const Row row = row_tagged(old_tag, chosen);
+    const unsigned vacated = platform::merge_bits(Team::lanes - 1, first_tag_, old_tag);
+    registers([&](int r) {
+      tags[r] = row.is_here[r] ? tag(k) : tags[r] == tag(k) + candidate ? vacated : tags[r];
+    });
+    const T value = entry(column, row);
     if (records) {
       record_.diagonal[k] = value;
-      record_.exchanged[k] = p;
+      record_.chosen[k] = chosen;
     }
-    return pivot;
+    return {row, value};
   }
+  MANYMAT_FN bool is_candidate(int r) const { return tags[r] & candidate; }
 
-  // Passes the row numbers from one group to the others.
-  using Numbering = Array<Array<unsigned, Team::lanes>, count>;
-  MANYMAT_FN void save(Numbering& to) const {
-    registers([&](int r) { to[r][team_.lane()] = tag_[r]; });
-  }
-  MANYMAT_FN void load(const Numbering& from) {
-    registers([&](int r) { tag_[r] = from[r][team_.lane()]; });
-  }
-
+  // Ends an elimination.
   MANYMAT_FN void finish() {
     if (team_.group() == 0) each([&](int r) { record_.origin[number(r)] = origin(r); });
     team_.sync();
@@ -98,22 +123,26 @@ class TeamRows {
 
   template <class Exchanges>
   MANYMAT_FN void replay(const Exchanges& pivots) {
-    registers([&](int r) { tag_[r] &= ~candidate; });
+    registers([&](int r) { tags[r] &= ~candidate; });
     for (int k = 0; k < N; k++) {
       const int p = unsigned(pivots[k]) < N ? pivots[k] : k;
-      registers([&](int r) { tag_[r] = is_row(r, p) ? tag(k) : is_row(r, k) ? tag(p) : tag_[r]; });
+      registers([&](int r) { tags[r] = is_row(r, p) ? tag(k) : is_row(r, k) ? tag(p) : tags[r]; });
     }
     finish();
   }
 
   MANYMAT_FN T diagonal(int k) const { return record_.diagonal[k]; }
-  MANYMAT_FN int exchanged(int k) const { return record_.exchanged[k]; }
+  MANYMAT_FN int exchanged(int k) const { return number_in(record_.chosen[k]); }
 
   template <class Diagonal>
   MANYMAT_FN const auto& divisors(Diagonal diagonal) const {
-    auto& table = team_.template scratch<Array<Divisor<T>, N>>();
+    auto& table = team_.template scratch<Divisors>();
     team_.sync();
-    for (int k = team_.rank(); k < N; k += Team::size) table[k] = Divisor<T>(diagonal(k));
+    MANYMAT_UNROLL
+    for (int first = 0; first < N; first += Team::size) {
+      const int k = first + team_.rank();
+      if (k < N) table[k] = Divisor<T>(diagonal(k));
+    }
     team_.sync();
     return table;
   }
@@ -141,54 +170,40 @@ class TeamRows {
   }
 
  private:
+  using Group = typename Team::Group;
   static_assert(N <= 256, "row numbers are recorded in bytes");
-  struct Record {
+  struct alignas(16) Divisors : Array<Divisor<T>, N> {};
+  struct alignas(16) Record {
     T diagonal[N];
-    unsigned char exchanged[N], origin[N];
+    unsigned short chosen[N];  // ends in the tag that the pivot had
+    unsigned char origin[N];
   };
 
-  // A register's tag holds its row's number and its lane, and is 0 where there is no row. The top
-  // bit is set until the row has been a pivot. So tags sort as the rows do.
   static constexpr unsigned candidate = 1u << 31;
   static constexpr unsigned tag_mask = power_of_two_from((N + 1) * Team::lanes) - 1;
-  static MANYMAT_FN unsigned tag(int i, int lane) { return (i + 1) * Team::lanes + lane; }
   static MANYMAT_FN int number_in(unsigned tag) { return (tag & tag_mask) / Team::lanes - 1; }
-  MANYMAT_FN unsigned tag(int i) const { return tag(i, team_.lane()); }
+  MANYMAT_FN unsigned tag(int i) const { return first_tag_ + i * Team::lanes; }
 
   Team team_;
   Record& record_;
-  unsigned tag_[count];
+  // Hidden from the compiler, which would turn each sum with it into three bit operations.
+  const unsigned first_tag_ = platform::afresh(Team::lanes + team_.lane());
 
   MANYMAT_FN bool exists(int r) const { return (r + 1) * Team::lanes <= N || origin(r) < N; }
 
-  // The candidate with the largest entry, as a word that ends in its tag. The leading bits of the
-  // entries nearly always decide, and one reduction can carry those and the tag together.
-  MANYMAT_FN unsigned first_largest(const Column& column) const {
-    unsigned bid[count], best = 0;
-    registers([&](int r) {
-      const unsigned leading = pivot_key(column[r]) >> (8 * sizeof(Bits<T>) - 32);
-      bid[r] = (leading & ~tag_mask) | tag_[r];
-      best = larger(best, bid[r]);
-    });
-    best = team_.largest(best);
-    bool too_close = false;
-    registers([&](int r) { too_close |= (bid[r] >= (best & ~tag_mask)) & (bid[r] != best); });
-    if (__builtin_expect(platform::wave_any(too_close), false))
-      return exactly_first_largest(column);
-    return best;
+  MANYMAT_FN Row row_tagged(unsigned wanted, int lane) const {
+    Row row = {{}, lane};
+    registers([&](int r) { row.is_here[r] = tags[r] == wanted; });
+    return row;
   }
 
-  // Of equal entries, LAPACK takes the one in the first row.
-  MANYMAT_FN unsigned exactly_first_largest(const Column& column) const {
-    Bits<T> best = 0;
-    registers([&](int r) { best = larger(best, tag_[r] & candidate ? pivot_key(column[r]) : 0); });
-    best = team_.largest(best);
-    unsigned first = tag_mask;
-    registers([&](int r) {
-      if (tag_[r] & candidate && pivot_key(column[r]) == best)
-        first = smaller(first, tag_[r] ^ candidate);
-    });
-    return team_.smallest(first);
+  // With the sign, if it has one.
+  static MANYMAT_FN unsigned leading_bits(T x) {
+    constexpr int dropped = 8 * sizeof(Bits<T>) - 32;
+    if constexpr (Traits<T>::is_complex)
+      return pivot_key(x) >> dropped;
+    else
+      return bit_cast<Bits<T>>(x) >> dropped;
   }
 };
 

@@ -1,7 +1,5 @@
-// A square matrix in registers. Lane l of group g holds rows l, l + lanes, ... of columns
-// g, g + groups, ..., so a step of elimination moves only a column across the groups and a row
-// across the lanes, and the work stays even as the matrix shrinks. Past order 64, where a group is
-// a whole wave, it holds a run of neighbouring columns instead: see relay.hpp.
+// A square matrix in registers. Lane l holds rows l, l + lanes, ..., and the groups take turns to
+// hold runs of a few neighbouring columns, so the work stays even as the matrix shrinks.
 //
 // `k`, `i` and `j` number the rows and columns of the matrix; `r` and `c` number a thread's
 // registers, and are compile-time constants wherever they index them.
@@ -11,11 +9,9 @@
 //   is_row, is_below          where that is, relative to row k
 //   each, registers           call body(r) for this thread's rows, without or with the padding
 //   entry(column, row)        that row's entry, in every lane
-//   subtract_below, _above, _elsewhere
-//                             x -= l u, in the rows so placed relative to row k
-//   choose_pivot(k, ...)      picks the pivot of a column, makes it row k, and records both
-//   finish(), replay(pivots)  end a factorization, or take over a stored one's exchanges
-//   row, diagonal, exchanged  the record of step k, after that
+//   subtract_below, _above    x -= l u, in the rows so placed relative to row k
+//   replay(pivots)            takes over a stored factorization's exchanges
+//   row, diagonal, exchanged  the record of step k, after that or after an elimination
 //   divisors(diagonal)        a table of Divisors that every thread can read
 //   read_original, write_original, write_to_original_columns
 //                             apply the exchanges on the way in, or undo them on the way out
@@ -33,6 +29,13 @@ using Rows = Conditional<Team::size == 1, SoloRows<T, N>, TeamRows<T, N, Team>>;
 
 enum class Direction { forward, backward };
 
+// What an elimination must leave in the tile.
+enum class Goal {
+  factors,  // L and U
+  upper,    // U; and where that is not finite, no more than a sign of it on the diagonal
+  inverse,  // as gauss_jordan does
+};
+
 // body(0), ..., body(N - 1). Only a lone thread indexes its registers by the step.
 template <class Team, int N, class Body>
 MANYMAT_FN void each_step(Body body) {
@@ -44,24 +47,6 @@ MANYMAT_FN void each_step(Body body) {
   }
 }
 
-// Where a sweep over the columns stands.
-template <int EDGE, int END>
-struct WindowStep {
-  static constexpr int c = EDGE;  // the register that holds column k, in one group
-  int k;
-  int ahead;  // in this thread's group, register c holds column k + ahead
-  int turn;
-
-  // In a forward sweep: whether a register after c holds a column that is still to come.
-  MANYMAT_FN bool is_open(int later) const { return later >= END || later < END - turn; }
-};
-// For a column that has a register of its own.
-struct SoloStep {
-  int k, c;
-  static constexpr int ahead = 0;
-  MANYMAT_FN bool is_open(int) const { return true; }
-};
-
 // EXTRA further register columns take part in row operations, for right-hand sides.
 template <class T, int N, class Threads, int EXTRA = 0>
 class Tile {
@@ -69,12 +54,18 @@ class Tile {
   using Team = Threads;
   using Value = T;
   using Column = typename Rows<T, N, Team>::Column;
-  static constexpr int order = N, width = ceil_div(N, Team::groups), full_width = width + EXTRA;
-  // For sweep(): as many as compile in about a second. Each doubling gains 5 to 10 percent.
-  static constexpr int windows = Traits<T>::is_complex || N > 64         ? 4
-                                 : width * ceil_div(N, Team::lanes) > 64 ? 6
-                                                                         : 8;
-  static constexpr bool relays = N > 64 && Team::lanes == platform::wave_size&& Team::groups > 1;
+  static constexpr int order = N;
+  // Whether it is eliminated as in relay.hpp, or else, by a team, as in passes.hpp.
+  static constexpr bool relays =
+      (N * N * sizeof(T) > 64 * 1024) && (Team::lanes == platform::wave_size) && (Team::groups > 1);
+  static constexpr int short_run = Team::size == 1 ? 1 : sizeof(T) < 16 ? 4 : 2;
+  static constexpr int run = relays ? ceil_div(N, Team::groups) : short_run;
+  static constexpr int round = run * Team::groups;
+  // A slot is the registers of one run. The last may be short.
+  static constexpr int width = N / round * run + min_of(N % round, run);
+  static constexpr int slots = ceil_div(width, run);
+  static constexpr int full_width = width + EXTRA, panel_width = run + EXTRA;
+  using Panel = Array<Column, panel_width>;  // a copy of a run, and of the extra columns
 
   Rows<T, N, Team> rows;
   Array<Column, full_width> columns;
@@ -99,37 +90,107 @@ class Tile {
     });
   }
 
-  MANYMAT_FN int number(int c) const {
-    return relays ? team_.group() * width + c : c * Team::groups + team_.group();
+  MANYMAT_FN int number(int c) const { return c / run * round + team_.group() * run + c % run; }
+  static MANYMAT_CONSTEXPR bool has(int slot, int j) { return slot * run + j < width; }
+
+  // ---- For a team. A run goes by the number of its `first` column.
+
+  static MANYMAT_FN bool is_column(int first, int j) { return j <= (N - 1) % run || first + j < N; }
+  static MANYMAT_FN int holder(int first) { return unsigned(first) / run % Team::groups; }
+  MANYMAT_FN bool holds(int first) const { return team_.group() == holder(first); }
+  // Work on a run may take shuffles, so the other groups of its holder's wave run along.
+  MANYMAT_FN bool is_held_in_wave(int first) const {
+    return Team::size <= 32 || platform::wave_any(holds(first));
+  }
+  MANYMAT_FN int first_slot_after(int first) const {
+    return unsigned(first) / round + (team_.group() <= holder(first));
   }
 
-  // Calls body(step, column) in every thread, for column k = 0, 1, ... or the reverse.
-  //
-  // Registers cannot be indexed at run time, yet a copy of the body for each would take many
-  // seconds to compile. So there is one copy for each of WINDOWS runs of registers. A window
-  // rotates, to bring each column to its edge, and ends as it began.
-  template <Direction DIRECTION, int WINDOWS, class Body>
+  // Groups that do not hold the run get another.
+  MANYMAT_FN Panel panel(int first) const {
+    Panel x;
+    at_slot(unsigned(first) / round, [&](auto slot) {
+      MANYMAT_UNROLL
+      for (int j = 0; j < run; j++) x[j] = has(slot, j) ? columns[slot * run + j] : Column{};
+    });
+    MANYMAT_UNROLL
+    for (int e = 0; e < EXTRA; e++) x[run + e] = columns[width + e];
+    return x;
+  }
+  MANYMAT_FN void set_run(int first, const Panel& x) {
+    at_slot(unsigned(first) / round, [&](auto slot) {
+      MANYMAT_UNROLL
+      for (int j = 0; j < run; j++)
+        if (has(slot, j)) columns[slot * run + j] = x[j];
+    });
+  }
+  MANYMAT_FN void set_extra(const Panel& x) {
+    MANYMAT_UNROLL
+    for (int e = 0; e < EXTRA; e++) columns[width + e] = x[run + e];
+  }
+  // Drops the first run, and makes x the last.
+  MANYMAT_FN void shift_in(const Panel& x) {
+    MANYMAT_UNROLL
+    for (int c = 0; c < width; c++)
+      columns[c] = c + run < width ? columns[c + run] : x[c + run - width];
+  }
+  // Gives every group the holder's panel and row numbers.
+  MANYMAT_FN void hand_round(int first, Panel& x) {
+    struct Parcel {
+      Panel panel;
+      decltype(rows.tags) tags;
+    };
+    const Parcel parcel = team_.from_group(Parcel{x, rows.tags}, holder(first));
+    x = parcel.panel;
+    rows.tags = parcel.tags;
+  }
+
+  // body(slot) for the slots from `least` on. One branch leaves out all before it.
+  template <int SLOT = slots - 1, class Body>
+  static MANYMAT_FN void each_slot_from(int least, Body body) {
+    if (SLOT < least) return;
+    body(Constant<SLOT>{});
+    if constexpr (SLOT > 0) each_slot_from<SLOT - 1>(least, body);
+  }
+
+  // body(first) for each run. Up to three, a copy for each is a sixth faster.
+  template <Direction DIRECTION, class Body>
+  static MANYMAT_FN void each_run(Body body) {
+    constexpr int runs = ceil_div(N, run), last = (runs - 1) * run;
+    const auto visit = [&](int done) {
+      body(DIRECTION == Direction::forward ? done : last - done);
+    };
+    if constexpr (runs <= 3 && !relays) {
+      unrolled<runs>([&](int nth) { visit(nth * run); });
+    } else {
+      MANYMAT_ROLLED
+      for (int done = 0; done < N; done += run) visit(done);
+    }
+  }
+  // body(j) for the columns first + j of a run.
+  template <Direction DIRECTION, class Body>
+  static MANYMAT_FN void each_in_run(int first, Body body) {
+    unrolled<run>([&](auto nth) {
+      constexpr int j = DIRECTION == Direction::forward ? nth.value : run - 1 - nth.value;
+      if (is_column(first, j)) body(Constant<j>{});
+    });
+  }
+
+  // Calls body(k, column) in every thread, for column k = 0, 1, ... or the reverse.
+  template <Direction DIRECTION, class Body>
   MANYMAT_FN void sweep(Body body) {
-    constexpr bool forward = DIRECTION == Direction::forward;
     if constexpr (Team::size == 1) {
       unrolled<N>([&](auto nth) {
-        const int k = forward ? nth : N - 1 - nth;
-        body(SoloStep{k, k}, Column(columns[k]));
+        const int k = DIRECTION == Direction::forward ? nth : N - 1 - nth;
+        body(k, Column(columns[k]));
       });
-    } else if constexpr (relays) {
-      MANYMAT_ROLLED
-      for (int nth_group = 0; nth_group < Team::groups; nth_group++) {
-        unrolled<width>([&](auto nth) {
-          constexpr int c = forward ? nth.value : width - 1 - nth.value;
-          const int g = forward ? nth_group : Team::groups - 1 - nth_group, k = g * width + c;
-          if (k < N) body(SoloStep{k, c}, team_.from_group(columns[c], g, mailbox_ ^= 1));
-        });
-      }
     } else {
-      constexpr int window = ceil_div(width, WINDOWS), count = ceil_div(width, window);
-      unrolled<count>([&](auto nth) {
-        constexpr int first = (forward ? nth.value : count - 1 - nth.value) * window;
-        sweep_window<forward, first, min_of(first + window, width)>(body);
+      each_run<DIRECTION>([&](int first) {
+        Panel x = panel(first);
+        if constexpr (!relays) hand_round(first, x);  // a relay's run is too long for one parcel
+        each_in_run<DIRECTION>(first, [&](auto j) {
+          body(first + j, relays ? team_.from_group(x[j], holder(first)) : x[j]);
+        });
       });
     }
   }
@@ -141,46 +202,30 @@ class Tile {
 
  private:
   Team team_;
-  int mailbox_ = 0;
 
-  static MANYMAT_CONSTEXPR int groups_with(int c) {
-    return N % Team::groups == 0 ? Team::groups : min_of(Team::groups, N - c * Team::groups);
-  }
-  MANYMAT_FN bool exists(int c) const {
-    return (!relays && groups_with(c) == Team::groups) || number(c) < N;
-  }
+  MANYMAT_FN bool exists(int c) const { return c < N / round * run || number(c) < N; }
 
   template <class Body>
   MANYMAT_FN void each_entry(Body body) const {
-    MANYMAT_UNROLL
-    for (int c = 0; c < width; c++)
-      if (exists(c)) rows.each([&](int r) { body(r, c); });
+    // A row at a time, or its stores could not be joined in vectors: another row's might alias.
+    rows.each([&](int r) {
+      MANYMAT_UNROLL
+      for (int c = 0; c < width; c++)
+        if (exists(c)) body(r, c);
+    });
   }
 
-  template <bool FORWARD, int FIRST, int END, class Body>
-  MANYMAT_FN void sweep_window(Body& body) {
-    constexpr int edge = FORWARD ? FIRST : END - 1, sign = FORWARD ? 1 : -1;
-    const auto visit = [&](int turn, int nth_group) {
-      const int c = edge + sign * turn, g = FORWARD ? nth_group : groups_with(c) - 1 - nth_group;
-      const WindowStep<edge, END> step = {c * Team::groups + g, team_.group() - g, turn};
-      body(step, team_.from_group(columns[edge], g, mailbox_ ^= 1));
-    };
-    // With one window, a last visit of its own can write each result straight to its rotated place.
-    constexpr bool last_apart = END - FIRST == width || Team::groups == 1;
-    MANYMAT_ROLLED
-    for (int turn = 0; turn < END - FIRST; turn++) {
-      const int groups = groups_with(edge + sign * turn);
-      if constexpr (Team::groups > 1) {
-        MANYMAT_ROLLED
-        for (int nth_group = 0; nth_group < groups - last_apart; nth_group++)
-          visit(turn, nth_group);
-      }
-      if constexpr (last_apart) visit(turn, groups - 1);
-      const Column passed = columns[edge];
-      MANYMAT_UNROLL
-      for (int i = 0; i < END - FIRST - 1; i++)
-        columns[edge + sign * i] = columns[edge + sign * (i + 1)];
-      columns[FORWARD ? END - 1 : FIRST] = passed;
+  // Registers cannot be indexed at run time, so this branches to a copy of the body for each slot.
+  template <int FIRST = 0, int END = slots, class Body>
+  static MANYMAT_FN void at_slot(int slot, Body body) {
+    constexpr int middle = (FIRST + END) / 2;
+    if constexpr (END - FIRST == 1) {
+      body(Constant<FIRST>{});
+      platform::keep_apart<FIRST>();
+    } else if (slot < middle) {
+      at_slot<FIRST, middle>(slot, body);
+    } else {
+      at_slot<middle, END>(slot, body);
     }
   }
 };
