@@ -54,7 +54,7 @@ test-sanitized-gpu: $(call environment,test) ## test an NVIDIA GPU under compute
 sweep: $(call environment,test) ## test every DIM; narrow it with ARGS="--devices gpu"
 	$(PY) -m pytest -n auto --sweep --examples 10 --ignore tests/interop $(ARGS)
 
-lib: ## build the C library; TARGET=hip, cuda or cpu
+lib: $(if $(TUNING),$(call environment,test)) ## build the C library; TARGET=hip, cuda or cpu
 install: $(filter lib,$(MAKECMDGOALS)) ## install the C library in PREFIX
 lib install:
 	@$(MAKE) --no-print-directory $(ALL_CORES) -f src/libmanymat/library.mk $@

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from .command import describe, generate
 
@@ -14,7 +15,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "python -m generator", description="Generate kernels, launchers and bindings from specs."
     )
     describe(parser)
-    return generate(parser.parse_args(arguments), "run `make generate`")
+    parser.add_argument("--tuning", type=Path, help="for `make lib`: write only what this changes")
+    parser.add_argument("--targets", nargs="+", default=["cpu"], help="that the table must be for")
+    options = parser.parse_args(arguments)
+    return generate(options, "run `make generate`", options.tuning, options.targets)
 
 
 if __name__ == "__main__":

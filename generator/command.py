@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from .errors import GeneratorError
@@ -20,13 +21,24 @@ def describe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--check", action="store_true", help="write nothing; fail if it is stale")
 
 
-def generate(options: argparse.Namespace, fix_if_stale: str) -> int:
+def generate(
+    options: argparse.Namespace,
+    fix_if_stale: str,
+    tuning: Path | None = None,
+    targets: Sequence[str] = (),
+) -> int:
+    """With a `tuning` table, only the files that it changes in a C library for these targets."""
     from .load import load_routines
-    from .render import render
+    from .render import render, render_tuned
+    from .tuning import table_for, tuned_for
 
     try:
         routines = load_routines(options.specs, TEMPLATES / "include")
-        files = render(routines, TEMPLATES, options.output)
+        if tuning:
+            table = table_for(tuning, targets, routines)
+            files = render_tuned(tuned_for(routines, targets[0], table), TEMPLATES)
+        else:
+            files = render(routines, TEMPLATES, options.output)
         found = (differences if options.check else update)(files, options.output)
     except GeneratorError as error:
         print(error, file=sys.stderr)

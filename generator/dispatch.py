@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from . import grammar
 from .document import Document, Location
 from .errors import suggest
-from .model import Kernel, Limit, Row, Span
-from .schema import ROW_ENTRIES, RowEntry, SpecEntry, parse, parse_value
+from .model import KNOBS, Choices, Limit, Row, Span
+from .schema import ROW_ENTRIES, parse, parse_value
 
 NARROWEST_WAVE = 32
 MAX_ROWS = 256
@@ -19,6 +19,8 @@ MAX_INSTANCES_PER_ROW = 1024
 MAX_INSTANCES_PER_TABLE = 32_768
 MAX_SIZES_TRIED = 100_000
 MAX_BOUND = 4096
+
+Fault = tuple[str, str]  # its cause, and the likely fix
 
 
 class WrittenRow(NamedTuple):
@@ -31,84 +33,89 @@ def load_table(
     table: Iterable[WrittenRow],
     own: Document,
     target: str,
-    spec: SpecEntry,
-    dims: Sequence[str],
-    kernels: Mapping[str, Kernel],
+    choices: Choices,
+    limits: Sequence[Limit],
 ) -> tuple[Row, ...]:
-    """The rows as they apply to `spec`, whose document is `own`. It may only have borrowed them."""
+    """The rows as they apply to the spec in `own`, which may only have borrowed them."""
     rows: list[tuple[WrittenRow, Row]] = []
     for count, written in enumerate(table, start=1):
         if count > MAX_ROWS:
             own.fail(("dispatch", target), f"the table has over {MAX_ROWS} rows", "merge some rows")
-        document, location, data = written
-        entry = parse(ROW_ENTRIES[target], document, data, location)
-        foreign = [dtype for dtype in entry.dtype or () if dtype not in spec.dtypes]
-        if foreign and document is own:
-            cause = f"{spec.name} is not built for {foreign[0]}"
-            document.fail((*location, "dtype"), cause, "add it to dtypes, or remove it here")
-        if tuple(foreign) == entry.dtype:
-            continue  # a borrowed row for dtypes that only its owner has
-        row = _row(document, location, entry, spec, dims, kernels)
-        _check_dims(document, location, row, spec.name)
-        _check_team(document, location, row)
-        if target == "gpu":
-            _check_launch(document, location, row, spec.name)
-        rows.append((written, row))
+        is_borrowed = written.document is not own
+        if not (is_borrowed and _is_for_other_dtypes(written, target, choices)):
+            rows.append((written, load_row(written, target, choices, is_borrowed)))
     if not rows:
         own.fail(("dispatch", target), "no row is for its dtypes", "add one without a condition")
-    instances = sum(_dim_count(r) * 2 ** len(r.kernel.special) * len(r.dtypes) for _, r in rows)
-    if instances > MAX_INSTANCES_PER_TABLE:
-        cause = f"the table makes over {MAX_INSTANCES_PER_TABLE} instances"
-        own.fail(("dispatch", target), cause, "narrow its ranges, or use fewer special sizes")
-    bounds = _bounds(spec.limits)
+    check_instances(own, ("dispatch", target), [row for _, row in rows])
+    bounds = _bounds(limits)
     for dim in (dim for dim, span in bounds.items() if not span.values):
         own.fail(("limits",), f"no {dim} keeps to all the limits", "correct one of them")
-    _check_coverage(rows, spec.dtypes, bounds)
+    _check_coverage(rows, choices.dtypes, bounds)
     return tuple(row for _, row in rows)
 
 
-def _row(
-    document: Document,
-    location: Location,
-    entry: RowEntry,
-    spec: SpecEntry,
-    dims: Sequence[str],
-    kernels: Mapping[str, Kernel],
-) -> Row:
-    keys = list(type(entry).model_fields)
-    if entry.kernel not in kernels:
-        cause = f"{spec.name} has no kernel '{entry.kernel}'"
-        document.fail((*location, "kernel"), cause, suggest(entry.kernel, kernels))
-    dtypes = tuple(dtype for dtype in entry.dtype or spec.dtypes if dtype in spec.dtypes)
+def _is_for_other_dtypes(written: WrittenRow, target: str, choices: Choices) -> bool:
+    dtypes = parse(ROW_ENTRIES[target], written.document, written.data, written.location).dtype
+    return dtypes is not None and not {*dtypes} & {*choices.dtypes}
+
+
+def load_row(written: WrittenRow, target: str, choices: Choices, is_borrowed: bool = False) -> Row:
+    """A borrowed row loses the dtypes that only its owner has."""
+    document, location, data = written
+    entry = parse(ROW_ENTRIES[target], document, data, location)
+    for dtype in () if is_borrowed else entry.dtype or ():
+        if dtype not in choices.dtypes:
+            cause = f"{choices.name} is not built for {dtype}"
+            document.fail((*location, "dtype"), cause, "add it to dtypes, or remove it here")
+    dtypes = tuple(dtype for dtype in entry.dtype or choices.dtypes if dtype in choices.dtypes)
+    if entry.kernel not in choices.kernels:
+        cause = f"{choices.name} has no kernel '{entry.kernel}'"
+        document.fail((*location, "kernel"), cause, suggest(entry.kernel, choices.kernels))
     sizes = {}
     for key, value in (entry.model_extra or {}).items():
-        if key not in dims:
-            cause = f"{key!r} is neither a dim of {spec.name} nor a knob of this target"
-            document.fail((*location, key), cause, suggest(key, [*dims, *keys]))
+        if key not in choices.dims:
+            cause = f"{key!r} is neither a dim of {choices.name} nor a knob of this target"
+            keys = [*choices.dims, *type(entry).model_fields]
+            document.fail((*location, key), cause, suggest(key, keys))
         sizes[key] = parse_value(grammar.span, document, value, (*location, key))
-    knobs = {key: int(getattr(entry, key)) for key in keys if key not in RowEntry.model_fields}
-    return Row(kernels[entry.kernel], dtypes, sizes, knobs)
+    knobs = {knob: int(getattr(entry, knob)) for knob in KNOBS[target]}
+    row = Row(choices.kernels[entry.kernel], dtypes, sizes, knobs)
+    for cause, fix in faults(row, choices.name):
+        document.fail(location, cause, fix)
+    return row
 
 
-def _check_dims(document: Document, location: Location, row: Row, routine: str) -> None:
+def check_instances(document: Document, location: Location, rows: Iterable[Row]) -> None:
+    instances = sum(_dim_count(r) * 2 ** len(r.kernel.special) * len(r.dtypes) for r in rows)
+    if instances > MAX_INSTANCES_PER_TABLE:
+        cause = f"the table makes over {MAX_INSTANCES_PER_TABLE} instances"
+        document.fail(location, cause, "narrow its ranges, or use fewer special sizes")
+
+
+def faults(row: Row, routine: str) -> Iterator[Fault]:
+    """Why the row's kernel could not serve it. Only the first fault is sure to make sense."""
+    yield from _dim_faults(row, routine)
+    yield from _team_faults(row)
+    if "block" in row.knobs:
+        yield from _launch_faults(row, routine)
+
+
+def _dim_faults(row: Row, routine: str) -> Iterator[Fault]:
     kernel = row.kernel
     for dim, compiled in kernel.dims.items():
         chosen = row.sizes.get(dim)
         if not chosen or chosen.first not in compiled or chosen.last not in compiled:
             cause = f"{routine}'s kernel '{kernel.name}' exists only for {dim} in {compiled}"
-            document.fail(location, cause, f"give this row a range of {dim} within {compiled}")
+            yield cause, f"give this row a range of {dim} within {compiled}"
     for dim in kernel.up_to:
         if dim not in row.sizes or not 1 <= row.sizes[dim].last <= MAX_BOUND:
             cause = f"{routine}'s kernel '{kernel.name}' compiles the largest {dim} in"
-            document.fail(
-                location, cause, f"give this row a range of {dim} that ends by {MAX_BOUND}"
-            )
+            yield cause, f"give this row a range of {dim} that ends by {MAX_BOUND}"
     for dim in sorted(kernel.ties.keys() & row.sizes.keys()):
         cause = f"kernel '{kernel.name}' already ties {dim} to {kernel.ties[dim]}"
-        document.fail(location, cause, f"remove the condition on {dim}")
+        yield cause, f"remove the condition on {dim}"
     if _dim_count(row) > MAX_INSTANCES_PER_ROW:
-        cause = f"this row makes over {MAX_INSTANCES_PER_ROW} instances"
-        document.fail(location, cause, "narrow its ranges")
+        yield f"this row makes over {MAX_INSTANCES_PER_ROW} instances", "narrow its ranges"
 
 
 def _dim_count(row: Row) -> int:
@@ -116,32 +123,30 @@ def _dim_count(row: Row) -> int:
     return math.prod(len(row.sizes[dim].values) for dim in row.kernel.dims)
 
 
-def _check_team(document: Document, location: Location, row: Row) -> None:
+def _team_faults(row: Row) -> Iterator[Fault]:
     kernel, knobs = row.kernel, row.knobs
     team = knobs.get("lanes", 1) * knobs.get("groups", 1)
     if kernel.crew and (team != knobs.get("block", 1) or knobs.get("simd")):
         cause = f"kernel '{kernel.name}' has a crew, so its team must be a whole block or thread"
-        document.fail(location, cause, "make lanes x groups equal the block, and leave simd out")
+        yield cause, "make lanes x groups equal the block, and leave simd out"
     if (dim := kernel.thread_each) and (dim not in row.sizes or row.sizes[dim].last > team):
         cause = f"kernel '{kernel.name}' needs a thread for each of {dim}, but has {team}"
-        document.fail(location, cause, f"give this row a range of {dim} that ends by {team}")
+        yield cause, f"give this row a range of {dim} that ends by {team}"
 
 
-def _check_launch(document: Document, location: Location, row: Row, routine: str) -> None:
+def _launch_faults(row: Row, routine: str) -> Iterator[Fault]:
     lanes, block = row.knobs["lanes"], row.knobs["block"]
     team, bounds = lanes * row.knobs["groups"], row.kernel.launch_bounds
     if block > bounds:
         cause = f"block {block} exceeds the launch_bounds of {routine}'s '{row.kernel.name}'"
-        document.fail(location, cause, f"use a block of at most {bounds}, or raise the bounds")
+        yield cause, f"use a block of at most {bounds}, or raise the bounds"
     if block % NARROWEST_WAVE:
-        cause = f"block {block} is not a whole number of waves"
-        document.fail(location, cause, f"use a multiple of {NARROWEST_WAVE}")
+        yield f"block {block} is not a whole number of waves", f"use a multiple of {NARROWEST_WAVE}"
     if NARROWEST_WAVE % lanes:
-        cause = f"{lanes} lanes do not divide a wave"
-        document.fail(location, cause, "use 1, 2, 4, 8, 16 or 32")
+        yield f"{lanes} lanes do not divide a wave", "use 1, 2, 4, 8, 16 or 32"
     if NARROWEST_WAVE % team and team != block:
         cause = f"a team of {team} threads is neither a part of a wave nor the whole block"
-        document.fail(location, cause, "make lanes x groups divide 32, or equal the block")
+        yield cause, "make lanes x groups divide 32, or equal the block"
 
 
 def _check_coverage(

@@ -34,7 +34,7 @@ _FIXES = {
 }
 
 
-def yaml_files(source: Path) -> list[Path]:
+def yaml_files(source: Path, may_be_empty: bool = False) -> list[Path]:
     """The file itself, or those in a folder."""
     if not os.path.isdir(source):
         return [source]
@@ -44,7 +44,7 @@ def yaml_files(source: Path) -> list[Path]:
         # Editors and macOS leave hidden twins beside a file.
         if path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith(".")
     )
-    if not found:
+    if not (found or may_be_empty):
         raise GeneratorError(f"{source}: there is no .yaml or .yml file in this folder")
     return found
 

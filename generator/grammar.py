@@ -82,6 +82,21 @@ def borrowed_rows(value: object) -> tuple[str, str]:
     return name(routine), name(kernel)
 
 
+def qualified_name(value: object) -> str:
+    """A routine's name, perhaps after its package's."""
+    package, dot, own = _phrase(value).rpartition(".")
+    if dot and not package.isidentifier():
+        raise BadValueError(f"{package!r} is not a package's name", "write package.routine")
+    return package + dot + name(own)
+
+
+def target(value: object) -> str:
+    if not re.fullmatch(r"cpu|sm_[0-9]+[a-z]?|gfx[0-9a-f]+", written := _phrase(value)):
+        fix = "write cpu, or a GPU's architecture in lower case, such as sm_90 or gfx90a"
+        raise BadValueError(f"{written!r} is not a target", fix)
+    return written
+
+
 def span_or_dim(value: object) -> Span | str:
     return name(value) if text(value)[:1].isalpha() else span(value)
 

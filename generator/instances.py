@@ -41,7 +41,9 @@ def dispatched(routine: Routine, target: str, dtype: str) -> Iterator[tuple[Row,
             for dims, is_padded, served in _dims_of(row, buckets)
             if not any(_takes_all(earlier, row, served) for earlier in rows[:number])
         ]
-        specials = [(value, None) for value in row.kernel.special.values()]
+        specials = [
+            _special(value, row.sizes.get(dim)) for dim, value in row.kernel.special.items()
+        ]
         bounds = tuple(row.sizes[dim].last for dim in row.kernel.up_to)
         single = (
             Series(row, Span(dims[0], dims[0]) if dims else None, dims[1:] + fixed + bounds, padded)
@@ -49,6 +51,12 @@ def dispatched(routine: Routine, target: str, dtype: str) -> Iterator[tuple[Row,
             for dims, padded in chosen
         )
         yield row, _joined(single)
+
+
+def _special(value: int, span: Span | None) -> list[int | None]:
+    """The instances that a row needs for a special dim: with it compiled in, and without."""
+    fixed: list[int | None] = [value] if span is None or value in span else []
+    return fixed if span == Span(value, value) else [*fixed, None]
 
 
 def units(routine: Routine, target: str, dtype: str) -> list[list[Series]]:

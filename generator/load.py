@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from . import c_interface, grammar
-from .dispatch import WrittenRow, load_table
+from .dispatch import MAX_ROWS, WrittenRow, load_table
 from .document import Document, Location, yaml_files
 from .errors import suggest
 from .headers import local_headers
 from .library import check_interface, load_buckets, load_interface
-from .model import TARGETS, ArrayType, Kernel, Operand, Option, Routine, Span
+from .model import TARGETS, ArrayType, Choices, Kernel, Operand, Option, Routine, Span
 from .names import check_identifiers
 from .schema import (
     ROW_ENTRIES,
@@ -22,6 +24,7 @@ from .schema import (
     parse_spec,
     parse_value,
 )
+from .tuning import with_tuning
 
 MAX_DIM = 256
 _ROW_KEYS = {key for entry in ROW_ENTRIES.values() for key in entry.model_fields}
@@ -48,7 +51,7 @@ def load_routines(specs: Path, include: Path) -> list[Routine]:
             for name in c_interface.symbols(routine, dtype):
                 loaded[routine.name].require_new(name, symbols, ("c",))
                 symbols.add(name)
-    return routines
+    return with_tuning(routines, specs)
 
 
 class _Spec:
@@ -66,10 +69,15 @@ class _Spec:
             for dim in (*limit.lesser.dims, *limit.greater.dims):
                 self._require_dim(dim, ("limits", number))
         operands = tuple(map(self._operand, entry.operands))
-        kernels = {name: self._kernel(name, kernel) for name, kernel in entry.kernels.items()}
+        knobs = self._knobs(specs)
+        kernels = {
+            name: replace(self._kernel(name, kernel), knobs=knobs.get(name, {}))
+            for name, kernel in entry.kernels.items()
+        }
+        choices = Choices(entry.name, entry.dtypes, self.dims, kernels)
         dispatch = {
             target: load_table(
-                self._rows(target, specs), self.document, target, entry, self.dims, kernels
+                self._rows(target, specs), self.document, target, choices, entry.limits
             )
             for target in TARGETS
         }
@@ -98,6 +106,18 @@ class _Spec:
         if routine.c:
             check_interface(self.document, routine, routine.c)
         return routine
+
+    def _knobs(self, specs: Mapping[str, _Spec]) -> dict[str, dict[str, tuple[int, ...]]]:
+        """By kernel. One that declares none has those of its namesake whose GPU rows it borrows."""
+        writers = {row.document for row in itertools.islice(self._rows("gpu", specs), MAX_ROWS)}
+        return {
+            name: {
+                knob: tuple(sorted({*map(int, values)})) for knob, values in kernel.knobs if values
+            }
+            for spec in (*(spec for spec in specs.values() if spec.document in writers), self)
+            for name, kernel in spec.entry.kernels.items()
+            if kernel.knobs
+        }
 
     def _buckets(
         self, specs: Mapping[str, _Spec], kernels: Mapping[str, Kernel]
@@ -243,6 +263,7 @@ class _Spec:
             crew=entry.crew,
             thread_each=entry.thread_each,
             up_to=tuple(entry.up_to),
+            knobs={},
             calls=self._called(entry, (*location, "calls")),
             pad=entry.pad,
         )

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
-TARGETS = ("gpu", "cpu")
+KNOBS = {"gpu": ("lanes", "groups", "block", "registers"), "cpu": ("simd",)}  # by target
+TARGETS = tuple(KNOBS)
 
 
 @dataclass(frozen=True)
@@ -90,12 +91,13 @@ class Kernel:
     dims: Mapping[str, Span]  # compiled in: an instance for each value
     ties: Mapping[str, str]  # dims that must equal one of those
     special: Mapping[str, int]  # dims that are compiled in only at this value
-    workspace: tuple[Operand, ...]
     crew: bool  # whether several blocks may share a problem
     thread_each: str | None  # a dim that must not exceed the team's size
     up_to: tuple[str, ...]  # dims whose largest value in a row is compiled in
-    calls: Kernel | None  # one with `up_to`, whose function it shares
-    pad: str | None  # how an instance can take sizes below its DIMs: identity or bound
+    knobs: Mapping[str, tuple[int, ...]]  # the values that the tuner may try, in order
+    workspace: tuple[Operand, ...] = ()
+    calls: Kernel | None = None  # one with `up_to`, whose function it shares
+    pad: str | None = None  # how an instance can take sizes below its DIMs: identity or bound
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,24 @@ class Row:
     dtypes: tuple[str, ...]
     sizes: Mapping[str, Span]
     knobs: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What a routine's rows can choose from."""
+
+    name: str
+    dtypes: tuple[str, ...]
+    dims: tuple[str, ...]
+    kernels: Mapping[str, Kernel]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """A routine's part of a tuning table."""
+
+    targets: tuple[str, ...]  # such as sm_90
+    rows: tuple[Row, ...]
 
 
 @dataclass(frozen=True)
@@ -143,6 +163,11 @@ class Routine:
     dispatch: Mapping[str, tuple[Row, ...]]
     buckets: Mapping[str, Mapping[str, tuple[int, ...]]]  # by target and kernel
     c: CInterface | None
+    tuned: tuple[Tuning, ...] = ()
+
+    @property
+    def choices(self) -> Choices:
+        return Choices(self.name, self.dtypes, self.dims, {k.name: k for k in self.kernels})
 
     @property
     def has_launcher(self) -> bool:

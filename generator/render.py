@@ -6,7 +6,7 @@ import functools
 import json
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import jinja2
@@ -17,6 +17,7 @@ from .json_schema import json_schema
 from .model import Extent, Routine
 from .names import camel
 from .output import BANNER
+from .tuning import tuned_for
 
 LINE_WIDTH = 100
 # Invisible, but part of the spelling in some scripts.
@@ -42,29 +43,49 @@ FOR_C = {
     "c/include/manymat/rocsolver_compat.h": "rocsolver_compat.h.j2",
     "c/units.mk": "units.mk.j2",
 }
+# A routine with tuned rows gets these again, in a folder for the table.
+FOR_TUNED = {
+    "launchers/{}.cpp": "launcher.cpp.j2",
+    "instances/{}.cpp": "instances.cpp.j2",
+    "instances/dims.hpp": "dims.hpp.j2",
+    "units.mk": "tuned_units.mk.j2",
+}
 
 
 def render(routines: list[Routine], templates: Path, output: Path) -> dict[str, str]:
     """The text of every generated file, by its path inside the output folder."""
-    environment = _environment(templates)
     files = {"spec.schema.json": json_schema()}
     for paths, chosen in (
         (FOR_ALL, routines),
         (FOR_LAUNCHERS, [routine for routine in routines if routine.has_launcher]),
         (FOR_C, [routine for routine in routines if routine.c]),
     ):
-        for path, name in paths.items() if chosen else ():
-            template = environment.get_template(name)
-            if "{}" not in path:
-                files[path] = template.render(routines=chosen, source="the specs")
-                continue
-            for routine in chosen:
-                source = _source(routine.spec)
-                files[path.format(routine.name)] = template.render(routine=routine, source=source)
+        files |= _rendered(paths, chosen, templates) if chosen else {}
+    for target in {own.targets[0] for routine in routines if routine.c for own in routine.tuned}:
+        tuned = render_tuned(tuned_for(routines, target), templates)
+        files |= {f"tuned/{target}/{path}": text for path, text in tuned.items()}
     for routine in routines:
         for name, text in routine.local_headers.items():
             start = f"// {BANNER}. Edit the original.\n{origin(routine.spec.parent / name, output)}"
             files[f"kernels/{name}"] = start + text
+    return files
+
+
+def render_tuned(routines: list[Routine], templates: Path) -> dict[str, str]:
+    """What a build of the C library takes in place of these routines' usual files."""
+    return _rendered(FOR_TUNED, routines, templates)
+
+
+def _rendered(paths: Mapping[str, str], routines: list[Routine], templates: Path) -> dict[str, str]:
+    files = {}
+    for path, name in paths.items():
+        template = _environment(templates).get_template(name)
+        if "{}" not in path:
+            files[path] = template.render(routines=routines, source="the specs")
+            continue
+        for routine in routines:
+            source = _source(routine.spec)
+            files[path.format(routine.name)] = template.render(routine=routine, source=source)
     return files
 
 

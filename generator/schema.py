@@ -54,6 +54,7 @@ OperandType = Annotated[
 ]
 WorkspaceType = Annotated[ArrayType, PlainValidator(grammar.workspace_type), _matching(_ARRAY)]
 Count = Annotated[int, Field(ge=1, le=1024)]
+Registers = Annotated[int, Field(ge=0, le=255)]
 Letter = Annotated[str, PlainValidator(grammar.letter), _matching(grammar.LETTER)]
 Buckets = Annotated[list[Sizes], Field(max_length=MAX_BUCKETS)]
 Limits = list[Annotated[Limit, PlainValidator(grammar.limit), _matching(".*<=.*")]]
@@ -78,8 +79,17 @@ class OptionEntry(Entry):
     doc: Text
 
 
+class KnobsEntry(Entry):
+    lanes: Annotated[list[Count], Field(max_length=MAX_PARTS)] = []
+    groups: Annotated[list[Count], Field(max_length=MAX_PARTS)] = []
+    block: Annotated[list[Count], Field(max_length=MAX_PARTS)] = []
+    registers: Annotated[list[Registers], Field(max_length=MAX_PARTS)] = []
+    simd: Annotated[list[bool], Field(max_length=2)] = []
+
+
 class KernelEntry(Entry):
     launch_bounds: Count
+    knobs: KnobsEntry | None = None
     dim: dict[Name, SizesOrDim] = {}
     special: dict[Name, Count] = {}
     workspace: Annotated[dict[Name, WorkspaceType], Field(max_length=MAX_PARTS)] = {}
@@ -102,7 +112,7 @@ class GpuRowEntry(RowEntry):
     lanes: Count = 1
     groups: Count = 1
     block: Count
-    registers: Annotated[int, Field(ge=0, le=255)] = 0
+    registers: Registers = 0
 
 
 class CpuRowEntry(RowEntry):
@@ -176,12 +186,16 @@ _NESTED: dict[str | int, type[Entry]] = {
 }
 
 
-def parse_spec(document: Document) -> SpecEntry:
-    # First, because a later format may have any keys.
-    found = document.data.get("format", FORMAT) if isinstance(document.data, dict) else FORMAT
-    if str(found) != str(FORMAT):
-        fix = f"upgrade manymat, or write 'format: {FORMAT}'"
+def require_format(document: Document, known: int) -> None:
+    """This comes first, because a later format may have any keys."""
+    found = document.data.get("format", known) if isinstance(document.data, dict) else known
+    if str(found) != str(known):
+        fix = f"upgrade manymat, or write 'format: {known}'"
         document.fail(("format",), f"this manymat does not read format {found!r}", fix)
+
+
+def parse_spec(document: Document) -> SpecEntry:
+    require_format(document, FORMAT)
     return parse(SpecEntry, document, document.data, ())
 
 
@@ -210,6 +224,7 @@ def _explain(entry: type[Entry], fault: dict[str, Any]) -> tuple[str, str]:
         return error.cause, error.fix
     if fault["type"] == "extra_forbidden":
         owner = _NESTED[location[0]] if len(location) > 1 else entry
+        owner = KnobsEntry if location[0] == "kernels" and len(location) > 3 else owner
         if fault["input"] == "":
             return f"unknown key {key!r}", "if it is part of a text with a comma, quote that text"
         return f"unknown key {key!r}", suggest(key, owner.model_fields)

@@ -12,8 +12,24 @@ operands:
     type: out T[min(m, n)]
     doc: The reflectors' factors.
 kernels:
-  small: {dim: {n: 1..16, m: 1..16}, calls: padded, pad: bound, launch_bounds: 128}
-  padded: {up_to: [m, n], launch_bounds: 512}
+  small:
+    dim: {n: 1..16, m: 1..16}
+    calls: padded
+    pad: bound
+    launch_bounds: 128
+    knobs:
+      lanes: [1, 2, 4, 8, 16, 32]
+      groups: [1, 2, 4, 8, 16, 32]
+      block: [32, 64, 128]
+      registers: [0, 64, 80, 96, 128, 168]
+  padded:
+    up_to: [m, n]
+    launch_bounds: 512
+    knobs:
+      lanes: [1, 2, 4, 8, 16, 32]
+      groups: [1, 2, 4, 8, 16, 32]
+      block: [32, 64, 128]
+      registers: [0, 64, 80, 96, 128, 168]
   blocked:
     crew: true
     workspace:
@@ -55,7 +71,10 @@ dispatch:
     - {dtype: complex128, m: 1..64, n: 1..64, kernel: padded, lanes: 16, groups: 16, block: 256}
     - {dtype: complex128, m: 1..96, n: 1..96, kernel: padded, lanes: 16, groups: 16, block: 256}
     - {m: 1..256, n: 1..32, kernel: padded, lanes: 32, groups: 8, block: 256}
-    - {kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
+    # With two blocks to a multiprocessor, these would spill so much that they are slower.
+    - {dtype: complex128, kernel: blocked, lanes: 32, groups: 8, block: 256}
+    - {dtype: [float32, float64, complex64], kernel: blocked,
+       lanes: 32, groups: 8, block: 256, registers: 128}
   cpu:
     - {m: 1..8, n: 1..8, kernel: small, simd: true}
     - {m: 1..64, n: 1..64, kernel: padded, simd: true}

@@ -14,41 +14,38 @@ operands:
     type: out int32
     doc: 0, or the position of the first zero pivot, from 1.
 kernels:
-  small: {dim: {n: 1..128, m: n}, pad: identity, launch_bounds: 512}
+  small:
+    dim: {n: 1..128, m: n}
+    pad: identity
+    launch_bounds: 512
+    knobs:
+      lanes: [1, 2, 4, 8, 16, 32]
+      groups: [1, 2, 3, 4, 6, 8, 12, 16]
+      block: [32, 64, 128]
+      registers: [0, 64, 80, 96, 128, 168]
+      simd: [false, true]
   tall: {dim: {n: 1..64}, thread_each: m, pad: bound, launch_bounds: 512}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu:
-    - {dtype: float32, n: 1..4, kernel: small, block: 128}
-    - {dtype: float32, n: 5..8, kernel: small, block: 64}
-    - {dtype: float32, n: 9..12, kernel: small, lanes: 4, block: 64}
-    - {dtype: float32, n: 13..24, kernel: small, lanes: 8, block: 64}
-    - {dtype: float32, n: 25..32, kernel: small, lanes: 16, block: 64}
-    - {dtype: float32, n: 33..48, kernel: small, lanes: 16, groups: 2, block: 64}
-    - {dtype: float32, n: 49..64, kernel: small, lanes: 32, block: 64}
-    - {dtype: float32, n: 65..96, kernel: small, lanes: 32, groups: 6, block: 192, registers: 80}
-    - {dtype: float32, n: 97..128, kernel: small, lanes: 32, groups: 16, block: 512, registers: 64}
-
-    - {dtype: float64, n: 1..4, kernel: small, block: 128}
-    - {dtype: float64, n: 5..8, kernel: small, block: 64}
-    - {dtype: float64, n: 9..12, kernel: small, lanes: 4, block: 64}
-    - {dtype: float64, n: 13..20, kernel: small, lanes: 8, block: 64}
-    - {dtype: float64, n: 21..32, kernel: small, lanes: 32, block: 64}
-    - {dtype: float64, n: 33..40, kernel: small, lanes: 16, groups: 2, block: 64}
-    - {dtype: float64, n: 41..48, kernel: small, lanes: 16, groups: 4, block: 64}
-    - {dtype: float64, n: 49..64, kernel: small, lanes: 32, groups: 2, block: 64, registers: 168}
-    - {dtype: float64, n: 65..96, kernel: small, lanes: 32, groups: 8, block: 256, registers: 128}
-    - {dtype: float64, n: 97..128, kernel: small, lanes: 32, groups: 16, block: 512}
-
+    - {dtype: [float32, float64], n: 1..4, kernel: small, block: 128}
+    - {dtype: [float32, float64], n: 5..8, kernel: small, block: 64}
+    - {dtype: [float32, float64], n: 9..12, kernel: small, lanes: 4, block: 64}
     - {dtype: complex64, n: 1..6, kernel: small, block: 64}
     - {dtype: complex64, n: 7..12, kernel: small, lanes: 4, block: 64}
-    - {dtype: complex64, n: 13..16, kernel: small, lanes: 8, block: 64}
-    - {dtype: complex64, n: 17..24, kernel: small, lanes: 8, groups: 2, block: 64}
-    - {dtype: complex64, n: 25..32, kernel: small, lanes: 32, block: 64}
-    - {dtype: complex64, n: 33..48, kernel: small, lanes: 16, groups: 4, block: 64}
-    - {dtype: complex64, n: 49..64, kernel: small, lanes: 32, groups: 4, block: 128}
-    - {dtype: complex64, n: 65..96, kernel: small, lanes: 32, groups: 8, block: 256, registers: 128}
-    - {dtype: complex64, n: 97..128, kernel: small, lanes: 32, groups: 16, block: 512}
+
+    - {dtype: float32, n: 13..24, kernel: small, lanes: 8, block: 64}
+    - {dtype: float32, n: 25..64, kernel: small, lanes: 32, block: 64}
+    - {dtype: float32, n: 65..128, kernel: small, lanes: 32, groups: 4, block: 128}
+
+    - {dtype: [float64, complex64], n: 13..20, kernel: small, lanes: 8, block: 64}
+    - {dtype: [float64, complex64], n: 21..32, kernel: small, lanes: 32, block: 64}
+    - {dtype: [float64, complex64], n: 33..48, kernel: small, lanes: 16, groups: 2, block: 64}
+    - {dtype: [float64, complex64], n: 49..64, kernel: small, lanes: 32, groups: 2, block: 64}
+    - {dtype: [float64, complex64], n: 65..90, kernel: small, lanes: 32, groups: 4, block: 128}
+    - {dtype: [float64, complex64], n: 91..96, kernel: small,
+       lanes: 32, groups: 8, block: 256, registers: 128}
+    - {dtype: [float64, complex64], n: 97..128, kernel: small, lanes: 32, groups: 16, block: 512}
 
     - {dtype: complex128, n: 1..4, kernel: small, block: 64}
     - {dtype: complex128, n: 5..8, kernel: small, lanes: 4, block: 64}

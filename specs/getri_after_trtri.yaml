@@ -19,9 +19,9 @@ kernels:
   blocked: {crew: true, workspace: {lu: "T[n, n]"}, launch_bounds: 256}
 dispatch:
   gpu:
-    # inv's cap on the registers would make this one spill.
+    # getri's cap on the registers would make this one spill.
     - {dtype: float32, n: 66..96, kernel: small, lanes: 32, groups: 6, block: 192}
-    - inv.small
-    - inv.blocked
+    - getri.small
+    - getri.blocked
   cpu: getrf
 buckets: getrf

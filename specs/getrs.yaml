@@ -19,7 +19,16 @@ operands:
     type: inout T[n, nrhs?]
     doc: The right-hand sides; overwritten by X.
 kernels:
-  small: {dim: {n: 1..64}, special: {nrhs: 1}, pad: identity, launch_bounds: 512}
+  small:
+    dim: {n: 1..64}
+    special: {nrhs: 1}
+    pad: identity
+    launch_bounds: 512
+    knobs:
+      lanes: [1, 2, 4, 8, 16, 32]
+      groups: [1, 2, 3, 4, 6, 8, 12, 16]
+      block: [32, 64, 128]
+      registers: [0, 64, 80, 96, 128, 168]
   streamed: {launch_bounds: 32}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:

@@ -17,8 +17,24 @@ operands:
     type: out int32
     doc: 0, or the order of the first leading block that is not positive definite and finite.
 kernels:
-  small: {dim: {n: 1..64}, calls: padded, pad: identity, launch_bounds: 128}
-  padded: {up_to: [n], launch_bounds: 512}
+  small:
+    dim: {n: 1..64}
+    calls: padded
+    pad: identity
+    launch_bounds: 128
+    knobs:
+      lanes: [1, 2, 4, 8, 16, 32]
+      groups: [1, 2, 4, 8, 16, 32]
+      block: [32, 64, 128]
+      registers: [0, 64, 80, 96, 128, 168]
+  padded:
+    up_to: [n]
+    launch_bounds: 512
+    knobs:
+      lanes: [1, 2, 4, 8, 16, 32]
+      groups: [1, 2, 4, 8, 16, 32]
+      block: [32, 64, 128]
+      registers: [0, 64, 80, 96, 128, 168]
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu:

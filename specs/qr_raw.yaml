@@ -17,6 +17,15 @@ operands:
     doc: The reflectors' factors.
 kernels:
   small: {dim: {n: 1..16, m: 1..16}, calls: padded, launch_bounds: 128}
+  square:
+    dim: {n: 17..64, m: n}
+    calls: padded
+    launch_bounds: 256
+    knobs:
+      lanes: [2, 4, 8, 16]
+      groups: [2, 4, 8, 16]
+      block: [32, 64, 128]
+      registers: [0, 64, 80, 96, 128, 168]
   padded: {up_to: [m, n], launch_bounds: 512}
   blocked:
     crew: true
@@ -26,5 +35,12 @@ kernels:
       w: T[min(m, n, 32), n]
     launch_bounds: 256
 dispatch:
-  gpu: geqrf
+  gpu:
+    - {dtype: float32, n: 17..32, kernel: square, lanes: 4, groups: 4, block: 64}
+    - {dtype: float32, n: 33..64, kernel: square, lanes: 4, groups: 8, block: 64}
+    - {dtype: [float64, complex64], n: 17..32, kernel: square, lanes: 4, groups: 4, block: 64}
+    - {dtype: [float64, complex64], n: 33..64, kernel: square, lanes: 8, groups: 8, block: 64}
+    - geqrf.small
+    - geqrf.padded
+    - geqrf.blocked
   cpu: geqrf

@@ -15,8 +15,23 @@ operands:
     type: out T[min(m, n), n]
     doc: R, with zeros below the diagonal.
 kernels:
-  small: {dim: {n: 1..16, m: 1..16}, calls: padded, launch_bounds: 128}
-  padded: {up_to: [m, n], launch_bounds: 512}
+  small:
+    dim: {n: 1..16, m: 1..16}
+    calls: padded
+    launch_bounds: 128
+    knobs:
+      lanes: [1, 2, 4, 8, 16, 32]
+      groups: [1, 2, 4, 8, 16, 32]
+      block: [32, 64, 128]
+      registers: [0, 64, 80, 96, 128, 168]
+  padded:
+    up_to: [m, n]
+    launch_bounds: 512
+    knobs:
+      lanes: [1, 2, 4, 8, 16, 32]
+      groups: [1, 2, 4, 8, 16, 32]
+      block: [32, 64, 128]
+      registers: [0, 64, 80, 96, 128, 168]
   blocked:
     crew: true
     workspace:

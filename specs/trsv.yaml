@@ -28,8 +28,17 @@ operands:
     ignored_if_zero: alpha
     doc: The right-hand side b; overwritten by the solution.
 kernels:
-  small: {dim: {n: 1..32}, launch_bounds: 128}
-  streamed: {launch_bounds: 128}
+  small:
+    dim: {n: 1..32}
+    launch_bounds: 128
+    knobs:
+      lanes: [1, 2, 4, 8, 16, 32]
+      block: [32, 64, 128]
+  streamed:
+    launch_bounds: 128
+    knobs:
+      lanes: [8, 16, 32]
+      block: [32, 64, 128]
   pipelined: {crew: true, launch_bounds: 256}
 dispatch:
   gpu:

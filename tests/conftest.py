@@ -12,10 +12,13 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from manymat._runtime import tuning  # noqa: E402
 from support import c_library, devices, routines, sanitizers, toolchains  # noqa: E402
 from support.forced import Forced, ThroughC  # noqa: E402
 
 os.environ.setdefault("MANYMAT_CACHE_DIR", str(toolchains.TEST_CACHE))
+# Not the tables of whoever runs the tests: this folder has none.
+os.environ["MANYMAT_TUNING"] = str(toolchains.ROOT / "tests" / "support")
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
@@ -84,6 +87,19 @@ def _choices_in(metafunc, library):
         if choice.row.kernel in marker.kwargs.get("kernels", routine.kernels)
         and library.has(routine.name, choice.dtype)
     ]
+
+
+@pytest.fixture
+def tables_in(monkeypatch):
+    """Call it with where manymat should look for the user's tuning tables."""
+
+    def forget():
+        tuning._tables.cache_clear()
+        tuning._users_rows.cache_clear()
+        devices.forget_plans()
+
+    yield lambda place: monkeypatch.setenv("MANYMAT_TUNING", str(place)) or forget()
+    forget()
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import manymat
-from manymat._bench import residuals
+from manymat._bench import report, residuals
 from manymat._bench.case import Case
 from manymat._bench.devices import Cpu
 from manymat._cli import main
@@ -15,10 +15,12 @@ QUICK = ["bench", "--device", "cpu", "--mib", "1", "-n", "2", "--dtypes", "float
 
 
 def test_table_csv_and_plot(tmp_path, capsys):
-    assert main([*QUICK, "--operations", "inv", "lu_factor", "-o", str(tmp_path / "run")]) == 0
+    operations = ["--operations", "inv", "lu_factor", "--layouts"]
+    assert main([*QUICK, *operations, "-o", str(tmp_path / "run")]) == 0
     inv, lu = csv.DictReader((tmp_path / "run.csv").read_text().splitlines())
     assert (inv["operation"], inv["n"], lu["numpy_ns"]) == ("inv", "2", "")
-    assert min(float(inv[f"{name}_ns"]) for name in ("floor", "manymat", "numpy")) > 0
+    names = ("floor", "manymat", "column_major", "batch_last", "numpy")
+    assert min(float(inv[f"{name}_ns"]) for name in names) > 0
     assert (tmp_path / "run.png").read_bytes().startswith(b"\x89PNG")
     shown = capsys.readouterr()
     assert "first float64 inv, n = 2, cold" in shown.out
@@ -29,6 +31,21 @@ def test_wrong_result_gets_no_time(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(manymat, "inv", lambda a, check: a)
     assert main([*QUICK, "--operations", "inv", "-o", str(tmp_path / "run")]) == 1
     assert "WRONG" in capsys.readouterr().out
+
+
+def test_each_target_gets_its_verdict():
+    def verdicts(dtype, n, ours, of_next=None, **others):
+        result = report.Result("inv", dtype, n, 100, 1.0, {"manymat": ours, **others})
+        return [text.split("]")[1] for text in report._verdicts("gpu", result, ours, of_next)]
+
+    assert verdicts("float32", 16, 1.2) == ["aim of 1.2 x floor: met"]
+    assert verdicts("float32", 16, 1.8) == ["1.7 x floor: MISSED"]
+    assert verdicts("complex64", 16, 1.8, torch=1.7, batch_last=2.7) == [
+        "1 x torch: MISSED",
+        "2.55 x floor: met",
+        "batch_last 1.50: MISSED",
+    ]
+    assert verdicts("float32", 17, 1.2, of_next=1.0) == ["1.1 x the grid's next: MISSED"]
 
 
 def cupy_without_devices():

@@ -29,7 +29,7 @@ def test_doctor_finds_faults(monkeypatch, capsys):
 def test_show_on_the_cpu(capsys):
     assert main(["show", "solve", "-n", "3", "--size", "nrhs=2", "--target", "cpu"]) == 0
     shown = capsys.readouterr().out
-    assert "{n: 1..64, kernel: small, simd: 1}" in shown
+    assert "{n: 1..64, kernel: small, simd: true}" in shown
     assert "SolveSmall<double, 3, DYNAMIC, " in shown
     assert "manymat/gesv.hpp" in shown
     assert main(["show", "qr", "-n", "3", "--target", "cpu", "--source"]) == 0
@@ -107,7 +107,7 @@ def test_fill_fails_if_nothing_is_kept(tmp_path, monkeypatch, capsys):
 def test_fill_and_clear(device, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("MANYMAT_CACHE_DIR", str(tmp_path))
     (tmp_path / "mine.so").touch()
-    target = getattr(device.backend, "architecture", "cpu")
+    target = device.backend.architecture
     assert main(["cache", "fill", "inv", "solve", "-n", "2", "--target", target]) == 0
     assert capsys.readouterr().out.startswith(f"{tmp_path}: 4 kernels, ")
     filled = sorted(cache.kernels())

@@ -47,6 +47,17 @@ def test_kernels_compile(request, name):
             assert any(f"{name}_{kernel}_" in line for line in built)
 
 
+@pytest.mark.parametrize("name", ROUTINES)
+def test_small_kernels_fit_waves_of_64(request, name):
+    """Routines take gfx90a and gfx942, which have the same registers and LDS, in turn."""
+    sweep, targets = request.config.getoption("sweep"), TARGETS[:4:2]
+    if not (sweep or request.config.getoption("every_target")):
+        pytest.skip("needs --every-target")
+    for target in targets if sweep else [targets[list(ROUTINES).index(name) % 2]]:
+        found = without_card("misfits", *target, name, "all" if sweep else "most crowded")
+        assert [line for line in found if not line.endswith(" 0")] == []
+
+
 @pytest.mark.parametrize("target", TARGETS[::2], ids="-".join)
 def test_loader_end_to_end(target):
     solutions, factors = without_card("solve", *target)

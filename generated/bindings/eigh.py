@@ -29,6 +29,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             up_to=("n",),
+            launch_bounds=128,
         ),
         "large": Kernel(
             "EighLarge",
@@ -37,6 +38,7 @@ ROUTINE = Routine(
             special={},
             workspace=("zt",),
             crew=False,
+            launch_bounds=512,
         ),
     },
     dispatch={

@@ -28,6 +28,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             up_to=("n",),
+            launch_bounds=128,
         ),
         "large": Kernel(
             "EigvalshLarge",
@@ -36,6 +37,7 @@ ROUTINE = Routine(
             special={},
             workspace=("zt",),
             crew=False,
+            launch_bounds=512,
         ),
     },
     dispatch={

@@ -27,6 +27,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=128,
         ),
         "direct": Kernel(
             "GemmDirect",
@@ -35,6 +36,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=128,
         ),
         "tiled": Kernel(
             "GemmTiled",
@@ -43,6 +45,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=True,
+            launch_bounds=256,
         ),
     },
     dispatch={

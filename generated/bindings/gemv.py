@@ -26,6 +26,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=128,
         ),
         "strips": Kernel(
             "GemvStrips",
@@ -34,6 +35,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=True,
+            launch_bounds=128,
         ),
     },
     dispatch={

@@ -23,6 +23,13 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=512,
+            knobs={
+                "lanes": (1, 2, 4, 8, 16, 32),
+                "groups": (1, 2, 3, 4, 6, 8, 12, 16),
+                "block": (32, 64, 128),
+                "registers": (0, 64, 80, 96, 128, 168),
+            },
         ),
         "blocked": Kernel(
             "GetriNpvtBlocked",
@@ -31,13 +38,12 @@ ROUTINE = Routine(
             special={},
             workspace=("lu",),
             crew=True,
+            launch_bounds=256,
         ),
     },
     dispatch={
         # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
-            Row("small", (16, 4, 64, 0), {"n": (64, 64)}, ("float32",)),
-            Row("small", (16, 1, 64, 200), {"n": (29, 32)}, ("float64",)),
             Row("small", (1, 1, 128, 0), {"n": (1, 4)}, ("float32",)),
             Row("small", (1, 1, 64, 0), {"n": (5, 8)}, ("float32",)),
             Row("small", (4, 1, 64, 0), {"n": (9, 16)}, ("float32",)),
@@ -45,7 +51,8 @@ ROUTINE = Routine(
             Row("small", (16, 1, 64, 0), {"n": (25, 32)}, ("float32",)),
             Row("small", (16, 1, 64, 0), {"n": (47, 47)}, ("float32",)),
             Row("small", (16, 2, 64, 0), {"n": (33, 48)}, ("float32",)),
-            Row("small", (32, 1, 64, 0), {"n": (49, 64)}, ("float32",)),
+            Row("small", (16, 4, 64, 0), {"n": (64, 64)}, ("float32",)),
+            Row("small", (32, 1, 64, 0), {"n": (49, 63)}, ("float32",)),
             Row("small", (32, 6, 192, 80), {"n": (65, 96)}, ("float32",)),
             Row("small", (32, 8, 256, 0), {"n": (97, 128)}, ("float32",)),
             Row("small", (1, 1, 128, 0), {"n": (1, 4)}, ("float64",)),
@@ -53,7 +60,8 @@ ROUTINE = Routine(
             Row("small", (4, 1, 64, 0), {"n": (9, 12)}, ("float64",)),
             Row("small", (8, 1, 64, 0), {"n": (13, 20)}, ("float64",)),
             Row("small", (8, 2, 64, 0), {"n": (21, 24)}, ("float64",)),
-            Row("small", (16, 1, 64, 0), {"n": (25, 32)}, ("float64",)),
+            Row("small", (16, 1, 64, 0), {"n": (25, 28)}, ("float64",)),
+            Row("small", (16, 1, 64, 200), {"n": (29, 32)}, ("float64",)),
             Row("small", (16, 2, 64, 0), {"n": (33, 48)}, ("float64",)),
             Row("small", (32, 2, 64, 168), {"n": (49, 64)}, ("float64",)),
             Row("small", (32, 8, 256, 128), {"n": (65, 96)}, ("float64",)),

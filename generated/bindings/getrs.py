@@ -23,6 +23,13 @@ ROUTINE = Routine(
             special={"nrhs": 1},
             workspace=(),
             crew=False,
+            launch_bounds=512,
+            knobs={
+                "lanes": (1, 2, 4, 8, 16, 32),
+                "groups": (1, 2, 3, 4, 6, 8, 12, 16),
+                "block": (32, 64, 128),
+                "registers": (0, 64, 80, 96, 128, 168),
+            },
         ),
         "streamed": Kernel(
             "GetrsStreamed",
@@ -31,6 +38,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=32,
         ),
         "blocked": Kernel(
             "GetrsBlocked",
@@ -39,6 +47,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=True,
+            launch_bounds=256,
         ),
     },
     dispatch={

@@ -22,6 +22,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=512,
         ),
     },
     dispatch={

@@ -33,6 +33,7 @@ ROUTINE = Routine(
             special={"nrhs": 1},
             workspace=(),
             crew=False,
+            launch_bounds=64,
         ),
         "padded": Kernel(
             "LstsqPadded",
@@ -42,6 +43,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             up_to=("m", "n"),
+            launch_bounds=256,
         ),
         "large": Kernel(
             "LstsqLarge",
@@ -50,6 +52,7 @@ ROUTINE = Routine(
             special={},
             workspace=("wt", "vt"),
             crew=False,
+            launch_bounds=512,
         ),
     },
     dispatch={

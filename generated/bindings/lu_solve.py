@@ -25,6 +25,13 @@ ROUTINE = Routine(
             special={"nrhs": 1},
             workspace=(),
             crew=False,
+            launch_bounds=512,
+            knobs={
+                "lanes": (1, 2, 4, 8, 16, 32),
+                "groups": (1, 2, 3, 4, 6, 8, 12, 16),
+                "block": (32, 64, 128),
+                "registers": (0, 64, 80, 96, 128, 168),
+            },
         ),
         "streamed": Kernel(
             "LuSolveStreamed",
@@ -33,6 +40,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=32,
         ),
         "blocked": Kernel(
             "LuSolveBlocked",
@@ -41,6 +49,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=True,
+            launch_bounds=256,
         ),
     },
     dispatch={

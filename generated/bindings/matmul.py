@@ -23,6 +23,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=128,
         ),
         "direct": Kernel(
             "MatmulDirect",
@@ -31,6 +32,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=128,
         ),
         "tiled": Kernel(
             "MatmulTiled",
@@ -39,6 +41,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=True,
+            launch_bounds=256,
         ),
     },
     dispatch={

@@ -27,6 +27,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             up_to=("m",),
+            launch_bounds=256,
         ),
         "blocked": Kernel(
             "OrmqrBlocked",
@@ -35,6 +36,7 @@ ROUTINE = Routine(
             special={},
             workspace=("vt", "gram", "w"),
             crew=True,
+            launch_bounds=256,
         ),
     },
     dispatch={

@@ -29,6 +29,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=64,
         ),
         "padded": Kernel(
             "PinvPadded",
@@ -38,6 +39,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             up_to=("m", "n"),
+            launch_bounds=256,
         ),
         "large": Kernel(
             "PinvLarge",
@@ -46,6 +48,7 @@ ROUTINE = Routine(
             special={},
             workspace=("wt", "vt"),
             crew=False,
+            launch_bounds=512,
         ),
     },
     dispatch={

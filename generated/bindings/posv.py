@@ -23,6 +23,13 @@ ROUTINE = Routine(
             special={"nrhs": 1},
             workspace=(),
             crew=False,
+            launch_bounds=128,
+            knobs={
+                "lanes": (1, 2, 4, 8, 16, 32),
+                "groups": (1, 2, 4, 8, 16, 32),
+                "block": (32, 64, 128),
+                "registers": (0, 64, 80, 96, 128, 168),
+            },
         ),
         "padded": Kernel(
             "PosvPadded",
@@ -32,6 +39,13 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             up_to=("n",),
+            launch_bounds=512,
+            knobs={
+                "lanes": (1, 2, 4, 8, 16, 32),
+                "groups": (1, 2, 4, 8, 16, 32),
+                "block": (32, 64, 128),
+                "registers": (0, 64, 80, 96, 128, 168),
+            },
         ),
         "blocked": Kernel(
             "PosvBlocked",
@@ -40,6 +54,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=True,
+            launch_bounds=256,
         ),
     },
     dispatch={

@@ -22,6 +22,13 @@ ROUTINE = Routine(
             special={"nrhs": 1},
             workspace=(),
             crew=False,
+            launch_bounds=512,
+            knobs={
+                "lanes": (1, 2, 4, 8, 16, 32),
+                "groups": (1, 2, 3, 4, 6, 8, 12, 16),
+                "block": (32, 64, 128),
+                "registers": (0, 64, 80, 96, 128, 168),
+            },
         ),
         "streamed": Kernel(
             "PotrsStreamed",
@@ -30,6 +37,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=32,
         ),
         "blocked": Kernel(
             "PotrsBlocked",
@@ -38,6 +46,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=True,
+            launch_bounds=256,
         ),
     },
     dispatch={

@@ -27,6 +27,13 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=128,
+            knobs={
+                "lanes": (1, 2, 4, 8, 16, 32),
+                "groups": (1, 2, 4, 8, 16, 32),
+                "block": (32, 64, 128),
+                "registers": (0, 64, 80, 96, 128, 168),
+            },
         ),
         "padded": Kernel(
             "QrCompletePadded",
@@ -36,6 +43,13 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             up_to=("m", "n"),
+            launch_bounds=512,
+            knobs={
+                "lanes": (1, 2, 4, 8, 16, 32),
+                "groups": (1, 2, 4, 8, 16, 32),
+                "block": (32, 64, 128),
+                "registers": (0, 64, 80, 96, 128, 168),
+            },
         ),
         "blocked": Kernel(
             "QrCompleteBlocked",
@@ -44,6 +58,7 @@ ROUTINE = Routine(
             special={},
             workspace=("tau", "vt", "gram", "w"),
             crew=True,
+            launch_bounds=256,
         ),
     },
     dispatch={
@@ -98,7 +113,8 @@ ROUTINE = Routine(
             Row("padded", (16, 16, 256, 0), {"m": (1, 64), "n": (1, 64)}, ("complex128",)),
             Row("padded", (16, 16, 256, 0), {"m": (1, 96), "n": (1, 96)}, ("complex128",)),
             Row("padded", (32, 8, 256, 0), {"m": (1, 256), "n": (1, 32)}),
-            Row("blocked", (32, 8, 256, 128), {}),
+            Row("blocked", (32, 8, 256, 0), {}, ("complex128",)),
+            Row("blocked", (32, 8, 256, 128), {}, ("float32", "float64", "complex64")),
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (

@@ -26,6 +26,28 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=128,
+            knobs={
+                "lanes": (1, 2, 4, 8, 16, 32),
+                "groups": (1, 2, 4, 8, 16, 32),
+                "block": (32, 64, 128),
+                "registers": (0, 64, 80, 96, 128, 168),
+            },
+        ),
+        "square": Kernel(
+            "QrRawSquare",
+            dims={"n": (17, 64)},
+            ties={"m": "n"},
+            special={},
+            workspace=(),
+            crew=False,
+            launch_bounds=256,
+            knobs={
+                "lanes": (2, 4, 8, 16),
+                "groups": (2, 4, 8, 16),
+                "block": (32, 64, 128),
+                "registers": (0, 64, 80, 96, 128, 168),
+            },
         ),
         "padded": Kernel(
             "QrRawPadded",
@@ -35,6 +57,13 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             up_to=("m", "n"),
+            launch_bounds=512,
+            knobs={
+                "lanes": (1, 2, 4, 8, 16, 32),
+                "groups": (1, 2, 4, 8, 16, 32),
+                "block": (32, 64, 128),
+                "registers": (0, 64, 80, 96, 128, 168),
+            },
         ),
         "blocked": Kernel(
             "QrRawBlocked",
@@ -43,11 +72,16 @@ ROUTINE = Routine(
             special={},
             workspace=("vt", "gram", "w"),
             crew=True,
+            launch_bounds=256,
         ),
     },
     dispatch={
         # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
+            Row("square", (4, 4, 64, 0), {"n": (17, 32)}, ("float32",)),
+            Row("square", (4, 8, 64, 0), {"n": (33, 64)}, ("float32",)),
+            Row("square", (4, 4, 64, 0), {"n": (17, 32)}, ("float64", "complex64")),
+            Row("square", (8, 8, 64, 0), {"n": (33, 64)}, ("float64", "complex64")),
             Row("small", (1, 1, 64, 0), {"m": (1, 4), "n": (1, 4)}),
             Row(
                 "small",
@@ -110,7 +144,8 @@ ROUTINE = Routine(
             Row("padded", (16, 16, 256, 0), {"m": (1, 64), "n": (1, 64)}, ("complex128",)),
             Row("padded", (16, 16, 256, 0), {"m": (1, 96), "n": (1, 96)}, ("complex128",)),
             Row("padded", (32, 8, 256, 0), {"m": (1, 256), "n": (1, 32)}),
-            Row("blocked", (32, 8, 256, 128), {}),
+            Row("blocked", (32, 8, 256, 0), {}, ("complex128",)),
+            Row("blocked", (32, 8, 256, 128), {}, ("float32", "float64", "complex64")),
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (

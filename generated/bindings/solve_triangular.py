@@ -24,6 +24,11 @@ ROUTINE = Routine(
             special={"nrhs": 1},
             workspace=(),
             crew=False,
+            launch_bounds=128,
+            knobs={
+                "lanes": (1, 2, 4, 8, 16, 32),
+                "block": (32, 64, 128),
+            },
         ),
         "lanes": Kernel(
             "SolveTriangularLanes",
@@ -32,6 +37,8 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=128,
+            thread_each="n",
         ),
         "streamed": Kernel(
             "SolveTriangularStreamed",
@@ -40,6 +47,11 @@ ROUTINE = Routine(
             special={"nrhs": 1},
             workspace=(),
             crew=False,
+            launch_bounds=128,
+            knobs={
+                "lanes": (8, 16, 32),
+                "block": (32, 64, 128),
+            },
         ),
         "pipelined": Kernel(
             "SolveTriangularPipelined",
@@ -48,6 +60,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=True,
+            launch_bounds=256,
         ),
         "blocked": Kernel(
             "SolveTriangularBlocked",
@@ -56,6 +69,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=True,
+            launch_bounds=256,
         ),
     },
     dispatch={

@@ -30,6 +30,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=64,
         ),
         "padded": Kernel(
             "SvdPadded",
@@ -39,6 +40,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             up_to=("m", "n"),
+            launch_bounds=256,
         ),
         "large": Kernel(
             "SvdLarge",
@@ -47,6 +49,7 @@ ROUTINE = Routine(
             special={},
             workspace=("wt", "vt"),
             crew=False,
+            launch_bounds=512,
         ),
     },
     dispatch={

@@ -27,6 +27,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=64,
         ),
         "padded": Kernel(
             "SvdvalsPadded",
@@ -36,6 +37,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             up_to=("m", "n"),
+            launch_bounds=256,
         ),
         "large": Kernel(
             "SvdvalsLarge",
@@ -44,6 +46,7 @@ ROUTINE = Routine(
             special={},
             workspace=("wt",),
             crew=False,
+            launch_bounds=512,
         ),
     },
     dispatch={

@@ -25,6 +25,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=64,
         ),
         "lanes": Kernel(
             "TrmmLanes",
@@ -33,6 +34,8 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=128,
+            thread_each="n",
         ),
         "blocked": Kernel(
             "TrmmBlocked",
@@ -41,6 +44,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=True,
+            launch_bounds=256,
         ),
     },
     dispatch={

@@ -26,6 +26,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=64,
         ),
         "lanes": Kernel(
             "TrmmOutofplaceLanes",
@@ -34,6 +35,8 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=128,
+            thread_each="n",
         ),
         "blocked": Kernel(
             "TrmmOutofplaceBlocked",
@@ -42,6 +45,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=True,
+            launch_bounds=256,
         ),
     },
     dispatch={

@@ -25,6 +25,11 @@ ROUTINE = Routine(
             special={"nrhs": 1},
             workspace=(),
             crew=False,
+            launch_bounds=128,
+            knobs={
+                "lanes": (1, 2, 4, 8, 16, 32),
+                "block": (32, 64, 128),
+            },
         ),
         "lanes": Kernel(
             "TrsmLanes",
@@ -33,6 +38,8 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=128,
+            thread_each="n",
         ),
         "streamed": Kernel(
             "TrsmStreamed",
@@ -41,6 +48,11 @@ ROUTINE = Routine(
             special={"nrhs": 1},
             workspace=(),
             crew=False,
+            launch_bounds=128,
+            knobs={
+                "lanes": (8, 16, 32),
+                "block": (32, 64, 128),
+            },
         ),
         "pipelined": Kernel(
             "TrsmPipelined",
@@ -49,6 +61,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=True,
+            launch_bounds=256,
         ),
         "blocked": Kernel(
             "TrsmBlocked",
@@ -57,6 +70,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=True,
+            launch_bounds=256,
         ),
     },
     dispatch={

@@ -24,6 +24,11 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=128,
+            knobs={
+                "lanes": (1, 2, 4, 8, 16, 32),
+                "block": (32, 64, 128),
+            },
         ),
         "streamed": Kernel(
             "TrsvStreamed",
@@ -32,6 +37,11 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=128,
+            knobs={
+                "lanes": (8, 16, 32),
+                "block": (32, 64, 128),
+            },
         ),
         "pipelined": Kernel(
             "TrsvPipelined",
@@ -40,6 +50,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=True,
+            launch_bounds=256,
         ),
     },
     dispatch={

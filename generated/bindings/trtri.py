@@ -22,6 +22,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=64,
         ),
         "lanes": Kernel(
             "TrtriLanes",
@@ -30,6 +31,8 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=False,
+            launch_bounds=128,
+            thread_each="n",
         ),
         "blocked": Kernel(
             "TrtriBlocked",
@@ -38,6 +41,7 @@ ROUTINE = Routine(
             special={},
             workspace=(),
             crew=True,
+            launch_bounds=256,
         ),
     },
     dispatch={

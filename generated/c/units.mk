@@ -102,3 +102,5 @@ units.cpu.trsv := s1 d1 c1 z1
 every_routine += trtri
 units.gpu.trtri := s1 d1 c1 z1
 units.cpu.trtri := s1 d1 c1 z1
+
+# The folder of tuned launchers for each target that has one.

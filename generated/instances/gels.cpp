@@ -246,7 +246,7 @@ INSTANTIATE(GelsPadded<Complex<double>, 48, 48, GpuSchedule<Complex<double>, 8, 
 INSTANTIATE(GelsPadded<Complex<double>, 64, 64, GpuSchedule<Complex<double>, 16, 16, 256, 0>>)
 INSTANTIATE(GelsPadded<Complex<double>, 96, 96, GpuSchedule<Complex<double>, 16, 16, 256, 0>>)
 INSTANTIATE(GelsPadded<Complex<double>, 256, 32, GpuSchedule<Complex<double>, 32, 8, 256, 0>>)
-INSTANTIATE(GelsBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
+INSTANTIATE(GelsBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>>)
 #endif
 
 #else

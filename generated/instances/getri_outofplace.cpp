@@ -15,25 +15,23 @@ namespace manymat {
 #ifdef MANYMAT_GPU
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s1)
-INSTANTIATE(GetriOutofplaceSmall<float, 64, GpuSchedule<float, 16, 4, 64, 0>>)
 MANYMAT_DIMS_1_4(INSTANTIATE, GetriOutofplaceSmall, float, GpuSchedule<float, 1, 1, 128, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, GetriOutofplaceSmall, float, GpuSchedule<float, 1, 1, 64, 0>)
-MANYMAT_DIMS_9_15(INSTANTIATE, GetriOutofplaceSmall, float, GpuSchedule<float, 4, 1, 64, 0>)
+MANYMAT_DIMS_9_16(INSTANTIATE, GetriOutofplaceSmall, float, GpuSchedule<float, 4, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s2)
-INSTANTIATE(GetriOutofplaceSmall<float, 16, GpuSchedule<float, 4, 1, 64, 0>>)
 MANYMAT_DIMS_17_24(INSTANTIATE, GetriOutofplaceSmall, float, GpuSchedule<float, 8, 1, 64, 0>)
-MANYMAT_DIMS_25_31(INSTANTIATE, GetriOutofplaceSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
+MANYMAT_DIMS_25_32(INSTANTIATE, GetriOutofplaceSmall, float, GpuSchedule<float, 16, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s3)
-INSTANTIATE(GetriOutofplaceSmall<float, 32, GpuSchedule<float, 16, 1, 64, 0>>)
 INSTANTIATE(GetriOutofplaceSmall<float, 47, GpuSchedule<float, 16, 1, 64, 0>>)
 INSTANTIATE(GetriOutofplaceSmall<float, 36, WithIdentity<36, GpuSchedule<float, 16, 2, 64, 0>>>)
 INSTANTIATE(GetriOutofplaceSmall<float, 40, WithIdentity<40, GpuSchedule<float, 16, 2, 64, 0>>>)
 INSTANTIATE(GetriOutofplaceSmall<float, 47, WithIdentity<47, GpuSchedule<float, 16, 2, 64, 0>>>)
 INSTANTIATE(GetriOutofplaceSmall<float, 48, GpuSchedule<float, 16, 2, 64, 0>>)
+INSTANTIATE(GetriOutofplaceSmall<float, 64, GpuSchedule<float, 16, 4, 64, 0>>)
 INSTANTIATE(GetriOutofplaceSmall<float, 56, WithIdentity<56, GpuSchedule<float, 32, 1, 64, 0>>>)
 INSTANTIATE(GetriOutofplaceSmall<float, 63, WithIdentity<63, GpuSchedule<float, 32, 1, 64, 0>>>)
 INSTANTIATE(GetriOutofplaceSmall<float, 72, WithIdentity<72, GpuSchedule<float, 32, 6, 192, 80>>>)
@@ -47,21 +45,21 @@ INSTANTIATE(GetriOutofplaceBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d1)
-MANYMAT_DIMS_29_32(INSTANTIATE, GetriOutofplaceSmall, double, GpuSchedule<double, 16, 1, 64, 200>)
 MANYMAT_DIMS_1_4(INSTANTIATE, GetriOutofplaceSmall, double, GpuSchedule<double, 1, 1, 128, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, GetriOutofplaceSmall, double, GpuSchedule<double, 1, 1, 64, 0>)
-MANYMAT_DIMS_9_11(INSTANTIATE, GetriOutofplaceSmall, double, GpuSchedule<double, 4, 1, 64, 0>)
+MANYMAT_DIMS_9_12(INSTANTIATE, GetriOutofplaceSmall, double, GpuSchedule<double, 4, 1, 64, 0>)
+MANYMAT_DIMS_13_15(INSTANTIATE, GetriOutofplaceSmall, double, GpuSchedule<double, 8, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d2)
-INSTANTIATE(GetriOutofplaceSmall<double, 12, GpuSchedule<double, 4, 1, 64, 0>>)
-MANYMAT_DIMS_13_20(INSTANTIATE, GetriOutofplaceSmall, double, GpuSchedule<double, 8, 1, 64, 0>)
+MANYMAT_DIMS_16_20(INSTANTIATE, GetriOutofplaceSmall, double, GpuSchedule<double, 8, 1, 64, 0>)
 MANYMAT_DIMS_21_24(INSTANTIATE, GetriOutofplaceSmall, double, GpuSchedule<double, 8, 2, 64, 0>)
-MANYMAT_DIMS_25_27(INSTANTIATE, GetriOutofplaceSmall, double, GpuSchedule<double, 16, 1, 64, 0>)
+MANYMAT_DIMS_25_28(INSTANTIATE, GetriOutofplaceSmall, double, GpuSchedule<double, 16, 1, 64, 0>)
+MANYMAT_DIMS_29_31(INSTANTIATE, GetriOutofplaceSmall, double, GpuSchedule<double, 16, 1, 64, 200>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d3)
-INSTANTIATE(GetriOutofplaceSmall<double, 28, GpuSchedule<double, 16, 1, 64, 0>>)
+INSTANTIATE(GetriOutofplaceSmall<double, 32, GpuSchedule<double, 16, 1, 64, 200>>)
 INSTANTIATE(GetriOutofplaceSmall<double, 36, WithIdentity<36, GpuSchedule<double, 16, 2, 64, 0>>>)
 INSTANTIATE(GetriOutofplaceSmall<double, 40, WithIdentity<40, GpuSchedule<double, 16, 2, 64, 0>>>)
 INSTANTIATE(GetriOutofplaceSmall<double, 47, WithIdentity<47, GpuSchedule<double, 16, 2, 64, 0>>>)

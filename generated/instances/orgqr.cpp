@@ -157,7 +157,7 @@ INSTANTIATE(OrgqrPadded<Complex<double>, 48, 48, GpuSchedule<Complex<double>, 8,
 INSTANTIATE(OrgqrPadded<Complex<double>, 64, 64, GpuSchedule<Complex<double>, 16, 16, 256, 0>>)
 INSTANTIATE(OrgqrPadded<Complex<double>, 96, 96, GpuSchedule<Complex<double>, 16, 16, 256, 0>>)
 INSTANTIATE(OrgqrPadded<Complex<double>, 256, 32, GpuSchedule<Complex<double>, 32, 8, 256, 0>>)
-INSTANTIATE(OrgqrBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
+INSTANTIATE(OrgqrBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>>)
 #endif
 
 #else

@@ -54,6 +54,32 @@ struct QrRawSmall {
   }
 };
 
+template <class T, int N, class Plan>
+struct QrRawSquare {
+  using Args = QrRawArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+  static_assert(17 <= N && N <= 64, "outside the DIM range");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n == N && args.m == args.n;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto h, auto tau) {
+          manymat::qr_raw_padded<N, N>(team, a, h, tau);
+        },
+        operand<Intent::in, 0, N, N>(args.a, args.m, args.n),
+        operand<Intent::out, 0, N, N>(args.h, args.m, args.n),
+        operand<Intent::out, 2, min_of(N, N), 1>(args.tau, min_of(args.m, args.n), 1));
+  }
+};
+
 template <class T, int MOST_M, int MOST_N, class Plan>
 struct QrRawPadded {
   using Args = QrRawArgs<T>;

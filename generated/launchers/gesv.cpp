@@ -36,45 +36,39 @@ Choice choose(const GesvArgs<float>& args) {
     MANYMAT_DIMS_13_24(TRY, GesvSmall, float, 1, GpuSchedule<float, 8, 1, 64, 0>)
     MANYMAT_DIMS_13_24(TRY, GesvSmall, float, DYNAMIC, GpuSchedule<float, 8, 1, 64, 0>)
   }
-  if (25 <= args.n && args.n <= 32) {
-    MANYMAT_DIMS_25_32(TRY, GesvSmall, float, 1, GpuSchedule<float, 16, 1, 64, 0>)
-    MANYMAT_DIMS_25_32(TRY, GesvSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
-  }
-  if (33 <= args.n && args.n <= 40) {
-    TRY(GesvSmall<float, 36, 1, WithIdentity<36, GpuSchedule<float, 16, 2, 64, 0>>>)
-    TRY(GesvSmall<float, 40, 1, WithIdentity<40, GpuSchedule<float, 16, 2, 64, 0>>>)
-    TRY(GesvSmall<float, 36, DYNAMIC, WithIdentity<36, GpuSchedule<float, 16, 2, 64, 0>>>)
-    TRY(GesvSmall<float, 40, DYNAMIC, WithIdentity<40, GpuSchedule<float, 16, 2, 64, 0>>>)
-  }
-  if (41 <= args.n && args.n <= 64) {
+  if (25 <= args.n && args.n <= 64) {
+    MANYMAT_DIMS_25_32(TRY, GesvSmall, float, 1, GpuSchedule<float, 32, 1, 64, 0>)
+    TRY(GesvSmall<float, 36, 1, WithIdentity<36, GpuSchedule<float, 32, 1, 64, 0>>>)
+    TRY(GesvSmall<float, 40, 1, WithIdentity<40, GpuSchedule<float, 32, 1, 64, 0>>>)
     TRY(GesvSmall<float, 47, 1, WithIdentity<47, GpuSchedule<float, 32, 1, 64, 0>>>)
     TRY(GesvSmall<float, 48, 1, GpuSchedule<float, 32, 1, 64, 0>>)
     TRY(GesvSmall<float, 56, 1, WithIdentity<56, GpuSchedule<float, 32, 1, 64, 0>>>)
     TRY(GesvSmall<float, 63, 1, WithIdentity<63, GpuSchedule<float, 32, 1, 64, 0>>>)
     TRY(GesvSmall<float, 64, 1, GpuSchedule<float, 32, 1, 64, 0>>)
+    MANYMAT_DIMS_25_32(TRY, GesvSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>)
+    TRY(GesvSmall<float, 36, DYNAMIC, WithIdentity<36, GpuSchedule<float, 32, 1, 64, 0>>>)
+    TRY(GesvSmall<float, 40, DYNAMIC, WithIdentity<40, GpuSchedule<float, 32, 1, 64, 0>>>)
     TRY(GesvSmall<float, 47, DYNAMIC, WithIdentity<47, GpuSchedule<float, 32, 1, 64, 0>>>)
     TRY(GesvSmall<float, 48, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>>)
     TRY(GesvSmall<float, 56, DYNAMIC, WithIdentity<56, GpuSchedule<float, 32, 1, 64, 0>>>)
     TRY(GesvSmall<float, 63, DYNAMIC, WithIdentity<63, GpuSchedule<float, 32, 1, 64, 0>>>)
     TRY(GesvSmall<float, 64, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>>)
   }
-  if (65 <= args.n && args.n <= 96) {
-    TRY(GesvSmall<float, 72, 1, WithIdentity<72, GpuSchedule<float, 32, 6, 192, 80>>>)
-    TRY(GesvSmall<float, 80, 1, WithIdentity<80, GpuSchedule<float, 32, 6, 192, 80>>>)
-    TRY(GesvSmall<float, 95, 1, WithIdentity<95, GpuSchedule<float, 32, 6, 192, 80>>>)
-    TRY(GesvSmall<float, 96, 1, GpuSchedule<float, 32, 6, 192, 80>>)
-    TRY(GesvSmall<float, 72, DYNAMIC, WithIdentity<72, GpuSchedule<float, 32, 6, 192, 80>>>)
-    TRY(GesvSmall<float, 80, DYNAMIC, WithIdentity<80, GpuSchedule<float, 32, 6, 192, 80>>>)
-    TRY(GesvSmall<float, 95, DYNAMIC, WithIdentity<95, GpuSchedule<float, 32, 6, 192, 80>>>)
-    TRY(GesvSmall<float, 96, DYNAMIC, GpuSchedule<float, 32, 6, 192, 80>>)
-  }
-  if (97 <= args.n && args.n <= 128) {
-    TRY(GesvSmall<float, 112, 1, WithIdentity<112, GpuSchedule<float, 32, 8, 256, 0>>>)
-    TRY(GesvSmall<float, 127, 1, WithIdentity<127, GpuSchedule<float, 32, 8, 256, 0>>>)
-    TRY(GesvSmall<float, 128, 1, GpuSchedule<float, 32, 8, 256, 0>>)
-    TRY(GesvSmall<float, 112, DYNAMIC, WithIdentity<112, GpuSchedule<float, 32, 8, 256, 0>>>)
-    TRY(GesvSmall<float, 127, DYNAMIC, WithIdentity<127, GpuSchedule<float, 32, 8, 256, 0>>>)
-    TRY(GesvSmall<float, 128, DYNAMIC, GpuSchedule<float, 32, 8, 256, 0>>)
+  if (65 <= args.n && args.n <= 128) {
+    TRY(GesvSmall<float, 72, 1, WithIdentity<72, GpuSchedule<float, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<float, 80, 1, WithIdentity<80, GpuSchedule<float, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<float, 95, 1, WithIdentity<95, GpuSchedule<float, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<float, 96, 1, GpuSchedule<float, 32, 4, 128, 0>>)
+    TRY(GesvSmall<float, 112, 1, WithIdentity<112, GpuSchedule<float, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<float, 127, 1, WithIdentity<127, GpuSchedule<float, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<float, 128, 1, GpuSchedule<float, 32, 4, 128, 0>>)
+    TRY(GesvSmall<float, 72, DYNAMIC, WithIdentity<72, GpuSchedule<float, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<float, 80, DYNAMIC, WithIdentity<80, GpuSchedule<float, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<float, 95, DYNAMIC, WithIdentity<95, GpuSchedule<float, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<float, 96, DYNAMIC, GpuSchedule<float, 32, 4, 128, 0>>)
+    TRY(GesvSmall<float, 112, DYNAMIC, WithIdentity<112, GpuSchedule<float, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<float, 127, DYNAMIC, WithIdentity<127, GpuSchedule<float, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<float, 128, DYNAMIC, GpuSchedule<float, 32, 4, 128, 0>>)
   }
   TRY(GesvBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #else
@@ -142,20 +136,24 @@ Choice choose(const GesvArgs<double>& args) {
     TRY(GesvSmall<double, 48, DYNAMIC, GpuSchedule<double, 16, 2, 64, 0>>)
   }
   if (49 <= args.n && args.n <= 64) {
-    TRY(GesvSmall<double, 56, 1, WithIdentity<56, GpuSchedule<double, 32, 2, 64, 168>>>)
-    TRY(GesvSmall<double, 63, 1, WithIdentity<63, GpuSchedule<double, 32, 2, 64, 168>>>)
-    TRY(GesvSmall<double, 64, 1, GpuSchedule<double, 32, 2, 64, 168>>)
-    TRY(GesvSmall<double, 56, DYNAMIC, WithIdentity<56, GpuSchedule<double, 32, 2, 64, 168>>>)
-    TRY(GesvSmall<double, 63, DYNAMIC, WithIdentity<63, GpuSchedule<double, 32, 2, 64, 168>>>)
-    TRY(GesvSmall<double, 64, DYNAMIC, GpuSchedule<double, 32, 2, 64, 168>>)
+    TRY(GesvSmall<double, 56, 1, WithIdentity<56, GpuSchedule<double, 32, 2, 64, 0>>>)
+    TRY(GesvSmall<double, 63, 1, WithIdentity<63, GpuSchedule<double, 32, 2, 64, 0>>>)
+    TRY(GesvSmall<double, 64, 1, GpuSchedule<double, 32, 2, 64, 0>>)
+    TRY(GesvSmall<double, 56, DYNAMIC, WithIdentity<56, GpuSchedule<double, 32, 2, 64, 0>>>)
+    TRY(GesvSmall<double, 63, DYNAMIC, WithIdentity<63, GpuSchedule<double, 32, 2, 64, 0>>>)
+    TRY(GesvSmall<double, 64, DYNAMIC, GpuSchedule<double, 32, 2, 64, 0>>)
   }
-  if (65 <= args.n && args.n <= 96) {
-    TRY(GesvSmall<double, 72, 1, WithIdentity<72, GpuSchedule<double, 32, 8, 256, 128>>>)
-    TRY(GesvSmall<double, 80, 1, WithIdentity<80, GpuSchedule<double, 32, 8, 256, 128>>>)
+  if (65 <= args.n && args.n <= 90) {
+    TRY(GesvSmall<double, 72, 1, WithIdentity<72, GpuSchedule<double, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<double, 80, 1, WithIdentity<80, GpuSchedule<double, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<double, 90, 1, WithIdentity<90, GpuSchedule<double, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<double, 72, DYNAMIC, WithIdentity<72, GpuSchedule<double, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<double, 80, DYNAMIC, WithIdentity<80, GpuSchedule<double, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<double, 90, DYNAMIC, WithIdentity<90, GpuSchedule<double, 32, 4, 128, 0>>>)
+  }
+  if (91 <= args.n && args.n <= 96) {
     TRY(GesvSmall<double, 95, 1, WithIdentity<95, GpuSchedule<double, 32, 8, 256, 128>>>)
     TRY(GesvSmall<double, 96, 1, GpuSchedule<double, 32, 8, 256, 128>>)
-    TRY(GesvSmall<double, 72, DYNAMIC, WithIdentity<72, GpuSchedule<double, 32, 8, 256, 128>>>)
-    TRY(GesvSmall<double, 80, DYNAMIC, WithIdentity<80, GpuSchedule<double, 32, 8, 256, 128>>>)
     TRY(GesvSmall<double, 95, DYNAMIC, WithIdentity<95, GpuSchedule<double, 32, 8, 256, 128>>>)
     TRY(GesvSmall<double, 96, DYNAMIC, GpuSchedule<double, 32, 8, 256, 128>>)
   }
@@ -210,43 +208,43 @@ Choice choose(const GesvArgs<Complex<float>>& args) {
     MANYMAT_DIMS_7_12(TRY, GesvSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
     MANYMAT_DIMS_7_12(TRY, GesvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
   }
-  if (13 <= args.n && args.n <= 16) {
-    MANYMAT_DIMS_13_16(TRY, GesvSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
-    MANYMAT_DIMS_13_16(TRY, GesvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+  if (13 <= args.n && args.n <= 20) {
+    MANYMAT_DIMS_13_20(TRY, GesvSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+    MANYMAT_DIMS_13_20(TRY, GesvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
   }
-  if (17 <= args.n && args.n <= 24) {
-    MANYMAT_DIMS_17_24(TRY, GesvSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 2, 64, 0>)
-    MANYMAT_DIMS_17_24(TRY, GesvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 2, 64, 0>)
-  }
-  if (25 <= args.n && args.n <= 32) {
-    MANYMAT_DIMS_25_32(TRY, GesvSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
-    MANYMAT_DIMS_25_32(TRY, GesvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+  if (21 <= args.n && args.n <= 32) {
+    MANYMAT_DIMS_21_32(TRY, GesvSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+    MANYMAT_DIMS_21_32(TRY, GesvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   }
   if (33 <= args.n && args.n <= 48) {
-    TRY(GesvSmall<Complex<float>, 36, 1, WithIdentity<36, GpuSchedule<Complex<float>, 16, 4, 64, 0>>>)
-    TRY(GesvSmall<Complex<float>, 40, 1, WithIdentity<40, GpuSchedule<Complex<float>, 16, 4, 64, 0>>>)
-    TRY(GesvSmall<Complex<float>, 47, 1, WithIdentity<47, GpuSchedule<Complex<float>, 16, 4, 64, 0>>>)
-    TRY(GesvSmall<Complex<float>, 48, 1, GpuSchedule<Complex<float>, 16, 4, 64, 0>>)
-    TRY(GesvSmall<Complex<float>, 36, DYNAMIC, WithIdentity<36, GpuSchedule<Complex<float>, 16, 4, 64, 0>>>)
-    TRY(GesvSmall<Complex<float>, 40, DYNAMIC, WithIdentity<40, GpuSchedule<Complex<float>, 16, 4, 64, 0>>>)
-    TRY(GesvSmall<Complex<float>, 47, DYNAMIC, WithIdentity<47, GpuSchedule<Complex<float>, 16, 4, 64, 0>>>)
-    TRY(GesvSmall<Complex<float>, 48, DYNAMIC, GpuSchedule<Complex<float>, 16, 4, 64, 0>>)
+    TRY(GesvSmall<Complex<float>, 36, 1, WithIdentity<36, GpuSchedule<Complex<float>, 16, 2, 64, 0>>>)
+    TRY(GesvSmall<Complex<float>, 40, 1, WithIdentity<40, GpuSchedule<Complex<float>, 16, 2, 64, 0>>>)
+    TRY(GesvSmall<Complex<float>, 47, 1, WithIdentity<47, GpuSchedule<Complex<float>, 16, 2, 64, 0>>>)
+    TRY(GesvSmall<Complex<float>, 48, 1, GpuSchedule<Complex<float>, 16, 2, 64, 0>>)
+    TRY(GesvSmall<Complex<float>, 36, DYNAMIC, WithIdentity<36, GpuSchedule<Complex<float>, 16, 2, 64, 0>>>)
+    TRY(GesvSmall<Complex<float>, 40, DYNAMIC, WithIdentity<40, GpuSchedule<Complex<float>, 16, 2, 64, 0>>>)
+    TRY(GesvSmall<Complex<float>, 47, DYNAMIC, WithIdentity<47, GpuSchedule<Complex<float>, 16, 2, 64, 0>>>)
+    TRY(GesvSmall<Complex<float>, 48, DYNAMIC, GpuSchedule<Complex<float>, 16, 2, 64, 0>>)
   }
   if (49 <= args.n && args.n <= 64) {
-    TRY(GesvSmall<Complex<float>, 56, 1, WithIdentity<56, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
-    TRY(GesvSmall<Complex<float>, 63, 1, WithIdentity<63, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
-    TRY(GesvSmall<Complex<float>, 64, 1, GpuSchedule<Complex<float>, 32, 4, 128, 0>>)
-    TRY(GesvSmall<Complex<float>, 56, DYNAMIC, WithIdentity<56, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
-    TRY(GesvSmall<Complex<float>, 63, DYNAMIC, WithIdentity<63, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
-    TRY(GesvSmall<Complex<float>, 64, DYNAMIC, GpuSchedule<Complex<float>, 32, 4, 128, 0>>)
+    TRY(GesvSmall<Complex<float>, 56, 1, WithIdentity<56, GpuSchedule<Complex<float>, 32, 2, 64, 0>>>)
+    TRY(GesvSmall<Complex<float>, 63, 1, WithIdentity<63, GpuSchedule<Complex<float>, 32, 2, 64, 0>>>)
+    TRY(GesvSmall<Complex<float>, 64, 1, GpuSchedule<Complex<float>, 32, 2, 64, 0>>)
+    TRY(GesvSmall<Complex<float>, 56, DYNAMIC, WithIdentity<56, GpuSchedule<Complex<float>, 32, 2, 64, 0>>>)
+    TRY(GesvSmall<Complex<float>, 63, DYNAMIC, WithIdentity<63, GpuSchedule<Complex<float>, 32, 2, 64, 0>>>)
+    TRY(GesvSmall<Complex<float>, 64, DYNAMIC, GpuSchedule<Complex<float>, 32, 2, 64, 0>>)
   }
-  if (65 <= args.n && args.n <= 96) {
-    TRY(GesvSmall<Complex<float>, 72, 1, WithIdentity<72, GpuSchedule<Complex<float>, 32, 8, 256, 128>>>)
-    TRY(GesvSmall<Complex<float>, 80, 1, WithIdentity<80, GpuSchedule<Complex<float>, 32, 8, 256, 128>>>)
+  if (65 <= args.n && args.n <= 90) {
+    TRY(GesvSmall<Complex<float>, 72, 1, WithIdentity<72, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<Complex<float>, 80, 1, WithIdentity<80, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<Complex<float>, 90, 1, WithIdentity<90, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<Complex<float>, 72, DYNAMIC, WithIdentity<72, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<Complex<float>, 80, DYNAMIC, WithIdentity<80, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
+    TRY(GesvSmall<Complex<float>, 90, DYNAMIC, WithIdentity<90, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
+  }
+  if (91 <= args.n && args.n <= 96) {
     TRY(GesvSmall<Complex<float>, 95, 1, WithIdentity<95, GpuSchedule<Complex<float>, 32, 8, 256, 128>>>)
     TRY(GesvSmall<Complex<float>, 96, 1, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
-    TRY(GesvSmall<Complex<float>, 72, DYNAMIC, WithIdentity<72, GpuSchedule<Complex<float>, 32, 8, 256, 128>>>)
-    TRY(GesvSmall<Complex<float>, 80, DYNAMIC, WithIdentity<80, GpuSchedule<Complex<float>, 32, 8, 256, 128>>>)
     TRY(GesvSmall<Complex<float>, 95, DYNAMIC, WithIdentity<95, GpuSchedule<Complex<float>, 32, 8, 256, 128>>>)
     TRY(GesvSmall<Complex<float>, 96, DYNAMIC, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
   }

@@ -26,30 +26,24 @@ Choice choose(const Getf2Args<float>& args) {
   if (13 <= args.n && args.n <= 24) {
     MANYMAT_DIMS_13_24(TRY, Getf2Small, float, GpuSchedule<float, 8, 1, 64, 0>)
   }
-  if (25 <= args.n && args.n <= 32) {
-    MANYMAT_DIMS_25_32(TRY, Getf2Small, float, GpuSchedule<float, 16, 1, 64, 0>)
-  }
-  if (33 <= args.n && args.n <= 48) {
-    TRY(Getf2Small<float, 36, WithIdentity<36, GpuSchedule<float, 16, 2, 64, 0>>>)
-    TRY(Getf2Small<float, 40, WithIdentity<40, GpuSchedule<float, 16, 2, 64, 0>>>)
-    TRY(Getf2Small<float, 47, WithIdentity<47, GpuSchedule<float, 16, 2, 64, 0>>>)
-    TRY(Getf2Small<float, 48, GpuSchedule<float, 16, 2, 64, 0>>)
-  }
-  if (49 <= args.n && args.n <= 64) {
+  if (25 <= args.n && args.n <= 64) {
+    MANYMAT_DIMS_25_32(TRY, Getf2Small, float, GpuSchedule<float, 32, 1, 64, 0>)
+    TRY(Getf2Small<float, 36, WithIdentity<36, GpuSchedule<float, 32, 1, 64, 0>>>)
+    TRY(Getf2Small<float, 40, WithIdentity<40, GpuSchedule<float, 32, 1, 64, 0>>>)
+    TRY(Getf2Small<float, 47, WithIdentity<47, GpuSchedule<float, 32, 1, 64, 0>>>)
+    TRY(Getf2Small<float, 48, GpuSchedule<float, 32, 1, 64, 0>>)
     TRY(Getf2Small<float, 56, WithIdentity<56, GpuSchedule<float, 32, 1, 64, 0>>>)
     TRY(Getf2Small<float, 63, WithIdentity<63, GpuSchedule<float, 32, 1, 64, 0>>>)
     TRY(Getf2Small<float, 64, GpuSchedule<float, 32, 1, 64, 0>>)
   }
-  if (65 <= args.n && args.n <= 96) {
-    TRY(Getf2Small<float, 72, WithIdentity<72, GpuSchedule<float, 32, 6, 192, 80>>>)
-    TRY(Getf2Small<float, 80, WithIdentity<80, GpuSchedule<float, 32, 6, 192, 80>>>)
-    TRY(Getf2Small<float, 95, WithIdentity<95, GpuSchedule<float, 32, 6, 192, 80>>>)
-    TRY(Getf2Small<float, 96, GpuSchedule<float, 32, 6, 192, 80>>)
-  }
-  if (97 <= args.n && args.n <= 128) {
-    TRY(Getf2Small<float, 112, WithIdentity<112, GpuSchedule<float, 32, 16, 512, 64>>>)
-    TRY(Getf2Small<float, 127, WithIdentity<127, GpuSchedule<float, 32, 16, 512, 64>>>)
-    TRY(Getf2Small<float, 128, GpuSchedule<float, 32, 16, 512, 64>>)
+  if (65 <= args.n && args.n <= 128) {
+    TRY(Getf2Small<float, 72, WithIdentity<72, GpuSchedule<float, 32, 4, 128, 0>>>)
+    TRY(Getf2Small<float, 80, WithIdentity<80, GpuSchedule<float, 32, 4, 128, 0>>>)
+    TRY(Getf2Small<float, 95, WithIdentity<95, GpuSchedule<float, 32, 4, 128, 0>>>)
+    TRY(Getf2Small<float, 96, GpuSchedule<float, 32, 4, 128, 0>>)
+    TRY(Getf2Small<float, 112, WithIdentity<112, GpuSchedule<float, 32, 4, 128, 0>>>)
+    TRY(Getf2Small<float, 127, WithIdentity<127, GpuSchedule<float, 32, 4, 128, 0>>>)
+    TRY(Getf2Small<float, 128, GpuSchedule<float, 32, 4, 128, 0>>)
   }
   if (1 <= args.m && args.m <= 8 && 1 <= args.n && args.n <= 8) {
     TRY(Getf2Tall<float, 4, WithBounds<GpuSchedule<float, 8, 1, 64, 0>>>)
@@ -149,22 +143,23 @@ Choice choose(const Getf2Args<double>& args) {
   if (21 <= args.n && args.n <= 32) {
     MANYMAT_DIMS_21_32(TRY, Getf2Small, double, GpuSchedule<double, 32, 1, 64, 0>)
   }
-  if (33 <= args.n && args.n <= 40) {
+  if (33 <= args.n && args.n <= 48) {
     TRY(Getf2Small<double, 36, WithIdentity<36, GpuSchedule<double, 16, 2, 64, 0>>>)
     TRY(Getf2Small<double, 40, WithIdentity<40, GpuSchedule<double, 16, 2, 64, 0>>>)
-  }
-  if (41 <= args.n && args.n <= 48) {
-    TRY(Getf2Small<double, 47, WithIdentity<47, GpuSchedule<double, 16, 4, 64, 0>>>)
-    TRY(Getf2Small<double, 48, GpuSchedule<double, 16, 4, 64, 0>>)
+    TRY(Getf2Small<double, 47, WithIdentity<47, GpuSchedule<double, 16, 2, 64, 0>>>)
+    TRY(Getf2Small<double, 48, GpuSchedule<double, 16, 2, 64, 0>>)
   }
   if (49 <= args.n && args.n <= 64) {
-    TRY(Getf2Small<double, 56, WithIdentity<56, GpuSchedule<double, 32, 2, 64, 168>>>)
-    TRY(Getf2Small<double, 63, WithIdentity<63, GpuSchedule<double, 32, 2, 64, 168>>>)
-    TRY(Getf2Small<double, 64, GpuSchedule<double, 32, 2, 64, 168>>)
+    TRY(Getf2Small<double, 56, WithIdentity<56, GpuSchedule<double, 32, 2, 64, 0>>>)
+    TRY(Getf2Small<double, 63, WithIdentity<63, GpuSchedule<double, 32, 2, 64, 0>>>)
+    TRY(Getf2Small<double, 64, GpuSchedule<double, 32, 2, 64, 0>>)
   }
-  if (65 <= args.n && args.n <= 96) {
-    TRY(Getf2Small<double, 72, WithIdentity<72, GpuSchedule<double, 32, 8, 256, 128>>>)
-    TRY(Getf2Small<double, 80, WithIdentity<80, GpuSchedule<double, 32, 8, 256, 128>>>)
+  if (65 <= args.n && args.n <= 90) {
+    TRY(Getf2Small<double, 72, WithIdentity<72, GpuSchedule<double, 32, 4, 128, 0>>>)
+    TRY(Getf2Small<double, 80, WithIdentity<80, GpuSchedule<double, 32, 4, 128, 0>>>)
+    TRY(Getf2Small<double, 90, WithIdentity<90, GpuSchedule<double, 32, 4, 128, 0>>>)
+  }
+  if (91 <= args.n && args.n <= 96) {
     TRY(Getf2Small<double, 95, WithIdentity<95, GpuSchedule<double, 32, 8, 256, 128>>>)
     TRY(Getf2Small<double, 96, GpuSchedule<double, 32, 8, 256, 128>>)
   }
@@ -260,29 +255,29 @@ Choice choose(const Getf2Args<Complex<float>>& args) {
   if (7 <= args.n && args.n <= 12) {
     MANYMAT_DIMS_7_12(TRY, Getf2Small, Complex<float>, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
   }
-  if (13 <= args.n && args.n <= 16) {
-    MANYMAT_DIMS_13_16(TRY, Getf2Small, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+  if (13 <= args.n && args.n <= 20) {
+    MANYMAT_DIMS_13_20(TRY, Getf2Small, Complex<float>, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
   }
-  if (17 <= args.n && args.n <= 24) {
-    MANYMAT_DIMS_17_24(TRY, Getf2Small, Complex<float>, GpuSchedule<Complex<float>, 8, 2, 64, 0>)
-  }
-  if (25 <= args.n && args.n <= 32) {
-    MANYMAT_DIMS_25_32(TRY, Getf2Small, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+  if (21 <= args.n && args.n <= 32) {
+    MANYMAT_DIMS_21_32(TRY, Getf2Small, Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
   }
   if (33 <= args.n && args.n <= 48) {
-    TRY(Getf2Small<Complex<float>, 36, WithIdentity<36, GpuSchedule<Complex<float>, 16, 4, 64, 0>>>)
-    TRY(Getf2Small<Complex<float>, 40, WithIdentity<40, GpuSchedule<Complex<float>, 16, 4, 64, 0>>>)
-    TRY(Getf2Small<Complex<float>, 47, WithIdentity<47, GpuSchedule<Complex<float>, 16, 4, 64, 0>>>)
-    TRY(Getf2Small<Complex<float>, 48, GpuSchedule<Complex<float>, 16, 4, 64, 0>>)
+    TRY(Getf2Small<Complex<float>, 36, WithIdentity<36, GpuSchedule<Complex<float>, 16, 2, 64, 0>>>)
+    TRY(Getf2Small<Complex<float>, 40, WithIdentity<40, GpuSchedule<Complex<float>, 16, 2, 64, 0>>>)
+    TRY(Getf2Small<Complex<float>, 47, WithIdentity<47, GpuSchedule<Complex<float>, 16, 2, 64, 0>>>)
+    TRY(Getf2Small<Complex<float>, 48, GpuSchedule<Complex<float>, 16, 2, 64, 0>>)
   }
   if (49 <= args.n && args.n <= 64) {
-    TRY(Getf2Small<Complex<float>, 56, WithIdentity<56, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
-    TRY(Getf2Small<Complex<float>, 63, WithIdentity<63, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
-    TRY(Getf2Small<Complex<float>, 64, GpuSchedule<Complex<float>, 32, 4, 128, 0>>)
+    TRY(Getf2Small<Complex<float>, 56, WithIdentity<56, GpuSchedule<Complex<float>, 32, 2, 64, 0>>>)
+    TRY(Getf2Small<Complex<float>, 63, WithIdentity<63, GpuSchedule<Complex<float>, 32, 2, 64, 0>>>)
+    TRY(Getf2Small<Complex<float>, 64, GpuSchedule<Complex<float>, 32, 2, 64, 0>>)
   }
-  if (65 <= args.n && args.n <= 96) {
-    TRY(Getf2Small<Complex<float>, 72, WithIdentity<72, GpuSchedule<Complex<float>, 32, 8, 256, 128>>>)
-    TRY(Getf2Small<Complex<float>, 80, WithIdentity<80, GpuSchedule<Complex<float>, 32, 8, 256, 128>>>)
+  if (65 <= args.n && args.n <= 90) {
+    TRY(Getf2Small<Complex<float>, 72, WithIdentity<72, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
+    TRY(Getf2Small<Complex<float>, 80, WithIdentity<80, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
+    TRY(Getf2Small<Complex<float>, 90, WithIdentity<90, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
+  }
+  if (91 <= args.n && args.n <= 96) {
     TRY(Getf2Small<Complex<float>, 95, WithIdentity<95, GpuSchedule<Complex<float>, 32, 8, 256, 128>>>)
     TRY(Getf2Small<Complex<float>, 96, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
   }

@@ -44,10 +44,12 @@ Choice choose(const GetriAfterTrtriArgs<float>& args) {
     TRY(GetriAfterTrtriSmall<float, 47, WithIdentity<47, GpuSchedule<float, 16, 2, 64, 0>>>)
     TRY(GetriAfterTrtriSmall<float, 48, GpuSchedule<float, 16, 2, 64, 0>>)
   }
-  if (49 <= args.n && args.n <= 64) {
+  if (64 <= args.n && args.n <= 64) {
+    TRY(GetriAfterTrtriSmall<float, 64, GpuSchedule<float, 16, 4, 64, 0>>)
+  }
+  if (49 <= args.n && args.n <= 63) {
     TRY(GetriAfterTrtriSmall<float, 56, WithIdentity<56, GpuSchedule<float, 32, 1, 64, 0>>>)
     TRY(GetriAfterTrtriSmall<float, 63, WithIdentity<63, GpuSchedule<float, 32, 1, 64, 0>>>)
-    TRY(GetriAfterTrtriSmall<float, 64, GpuSchedule<float, 32, 1, 64, 0>>)
   }
   if (65 <= args.n && args.n <= 96) {
     TRY(GetriAfterTrtriSmall<float, 72, WithIdentity<72, GpuSchedule<float, 32, 6, 192, 80>>>)
@@ -93,8 +95,11 @@ Choice choose(const GetriAfterTrtriArgs<double>& args) {
   if (21 <= args.n && args.n <= 24) {
     MANYMAT_DIMS_21_24(TRY, GetriAfterTrtriSmall, double, GpuSchedule<double, 8, 2, 64, 0>)
   }
-  if (25 <= args.n && args.n <= 32) {
-    MANYMAT_DIMS_25_32(TRY, GetriAfterTrtriSmall, double, GpuSchedule<double, 16, 1, 64, 0>)
+  if (25 <= args.n && args.n <= 28) {
+    MANYMAT_DIMS_25_28(TRY, GetriAfterTrtriSmall, double, GpuSchedule<double, 16, 1, 64, 0>)
+  }
+  if (29 <= args.n && args.n <= 32) {
+    MANYMAT_DIMS_29_32(TRY, GetriAfterTrtriSmall, double, GpuSchedule<double, 16, 1, 64, 200>)
   }
   if (33 <= args.n && args.n <= 48) {
     TRY(GetriAfterTrtriSmall<double, 36, WithIdentity<36, GpuSchedule<double, 16, 2, 64, 0>>>)

@@ -332,7 +332,7 @@ Choice choose(const OrgqrArgs<Complex<double>>& args) {
   if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 32) {
     TRY(OrgqrPadded<Complex<double>, 256, 32, GpuSchedule<Complex<double>, 32, 8, 256, 0>>)
   }
-  TRY(OrgqrBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
+  TRY(OrgqrBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 0>>)
 #else
   if (1 <= args.m && args.m <= 8 && 1 <= args.n && args.n <= 8) {
     TRY(OrgqrSmall<Complex<double>, 1, 1, CpuSchedule<Complex<double>, 1>>)

@@ -1,10 +1,12 @@
-# Builds and installs libmanymat, without Python. `make lib` and `make install` run this from the
-# top folder; docs/c-library.md explains the variables.
+# Builds and installs libmanymat. Only TUNING needs Python. `make lib` and `make install` run this
+# from the top folder; docs/c-library.md explains the variables.
 
 here := src/libmanymat
 comma := ,
 words_of = $(subst $(comma), ,$(1))
 quoted = '$(subst ','\'',$(1))'
+# Not every shell expands the ~ in PREFIX=~/.local.
+expanded = $(if $(filter ~ ~/%,$(firstword $(1))),$(HOME)$(1:~%=%),$(1))
 
 # `make install` takes the newest build/<target>, with the settings that it had, unless told otherwise.
 ifeq ($(MAKECMDGOALS),install)
@@ -17,6 +19,7 @@ TARGET ?= cpu
 BUILD ?= build/$(TARGET)
 PREFIX ?= /usr/local
 OPTIMISE ?= -O3
+PY ?= .venv/bin/python
 
 include generated/c/units.mk
 routines := $(sort $(foreach name,$(or $(call words_of,$(ROUTINES)),$(every_routine)),$\
@@ -67,20 +70,33 @@ ARCH := $(ARCH)
 $(if $(is_built)$(shell command -v $(firstword $(compiler))),,$\
   $(error TARGET=$(TARGET) needs $(firstword $(compiler)), which is not on the PATH))
 
-compile := $(compiler) -std=c++17 $(OPTIMISE) $(flags) $(CXXFLAGS) -DMANYMAT_COLUMN_MAJOR=true \
-  -Isrc -I$(here)/include -Igenerated/c/include -Itemplates/include
+# Routines with tuned rows take their launchers and instances from a table's folder: TUNING's, or
+# else the one that manymat has for every target of the build.
+built_for := $(if $(filter gpu,$(kind)),$\
+  $(foreach arch,$(call words_of,$(ARCH)),$(firstword $(subst :, ,$(arch)))),cpu)
+shipped := $(sort $(foreach target,$(built_for),$(or $(tuned.$(target)),none)))
+tuned := $(if $(TUNING),$(BUILD)/tuned-sources,$(if $(word 2,$(shipped)),,$(filter-out none,$(shipped))))
+include $(tuned:%=%/units.mk)
+# Objects lie in a folder named after their source's, so that no other table's are taken for them.
+folder_of = $(if $(filter $(1),$(tuned_routines)),$(if $(TUNING),tuned/,$(tuned:generated/tuned/%=tuned-%/)))
+source_of = $(if $(filter tuned%,$(1)),$(tuned)/$(subst $(firstword $(subst /, ,$(1)))/,,$(1)),generated/$(1))
+
+compile := $(compiler) -std=c++17 $(OPTIMISE) $(flags) $(CXXFLAGS) -DMANYMAT_LAYOUT=columns \
+  -Isrc -I$(here)/include -Igenerated/c/include -Igenerated/launchers -Itemplates/include
 without := $(foreach pair,s:S d:D c:C z:Z,$\
   $(if $(filter $(addsuffix :%,$(dtypes)),$(pair)),,-DMANYMAT_WITHOUT_$(lastword $(subst :, ,$(pair)))))
 
 # Instances come first, and the complex ones before the real, so that short jobs finish the build.
 instances := $(foreach letter,z c d s,$(foreach routine,$(if $(filter $(letter),$(dtypes)),$(routines)),$\
-  $(patsubst %,$(BUILD)/instances/$(routine).%.o,$(filter $(letter)%,$(units.$(kind).$(routine))))))
-glue := $(foreach folder,launchers c,$(routines:%=$(BUILD)/$(folder)/%.o))
+  $(patsubst %,$(BUILD)/$(call folder_of,$(routine))instances/$(routine).%.o,$\
+    $(filter $(letter)%,$(units.$(kind).$(routine))))))
+glue := $(foreach routine,$(routines),$\
+  $(BUILD)/$(call folder_of,$(routine))launchers/$(routine).o $(BUILD)/c/$(routine).o)
 runtime := $(patsubst %,$(BUILD)/runtime/%.o,call handle scan device_$(kind) job_$(kind))
 objects := $(instances) $(glue) $(runtime)
 
 version := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
-settings := TARGET ARCH ROUTINES DTYPES OPTIMISE OPENMP SANITIZE CXX NVCC HIPCC CXXFLAGS LDFLAGS
+settings := TARGET ARCH ROUTINES DTYPES TUNING PY OPTIMISE OPENMP SANITIZE CXX NVCC HIPCC CXXFLAGS LDFLAGS
 soname := libmanymat.so.0
 headers := $(foreach folder,generated/c/include $(here)/include,$\
   $(patsubst $(folder)/%,%,$(shell find $(folder) -name '*.h')))
@@ -103,13 +119,18 @@ define compile_it
 @$(compile) $(1) -MMD -MP -MF $(@:.o=.d) -MT $@ -c $< -o $@
 endef
 .SECONDEXPANSION:
-$(instances): $(BUILD)/%.o: generated/$$(basename %).cpp $(BUILD)/compile.txt
+$(instances): $(BUILD)/%.o: $$(call source_of,$$(basename $$*)).cpp $(BUILD)/compile.txt
 	$(call compile_it,-DMANYMAT_IN_UNITS -DMANYMAT_UNIT_$(subst .,,$(suffix $*)))
-$(glue): $(BUILD)/%.o: generated/%.cpp $(BUILD)/compile.txt $(BUILD)/dtypes.txt
+$(glue): $(BUILD)/%.o: $$(call source_of,$$*).cpp $(BUILD)/compile.txt $(BUILD)/dtypes.txt
 	$(call compile_it,$(without))
 $(runtime): $(BUILD)/runtime/%.o: $(here)/%.cpp $(BUILD)/compile.txt
 	$(call compile_it)
 -include $(objects:.o=.d)
+
+# The generator rewrites only what the table changes, and make then starts again.
+$(BUILD)/tuned-sources/units.mk: always
+	@$(PY) -m generator specs -o $(@D) --tuning $(call quoted,$(call expanded,$(TUNING))) \
+	  --targets $(built_for) >/dev/null
 
 $(BUILD)/include/%: generated/c/include/%
 	@mkdir -p $(@D) && cp $< $@
@@ -124,8 +145,7 @@ $(BUILD)/compile.txt $(BUILD)/dtypes.txt $(BUILD)/link.txt: $(BUILD)/%.txt: alwa
 	@mkdir -p $(@D)
 	@printf '%s\n' $(call quoted,$(text.$*)) | cmp -s - $@ || printf '%s\n' $(call quoted,$(text.$*)) > $@
 
-# Not every shell expands the ~ in PREFIX=~/.local.
-to = $(call quoted,$(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(PREFIX:~%=%),$(PREFIX))/$(1))
+to = $(call quoted,$(DESTDIR)$(call expanded,$(PREFIX))/$(1))
 fill = sed 's/@VERSION@/$(version)/; s/@TARGET@/$(TARGET)/; s/@SONAME@/$(soname)/' $(here)/package/$(1).in
 put = $(1) > $(call to,$(2)) && chmod 644 $(call to,$(2)) &&
 install: lib

@@ -2,4 +2,5 @@ import sys
 
 from manymat._cli import main
 
-sys.exit(main())
+if __name__ == "__main__":  # the tuner's workers import this too
+    sys.exit(main())

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -90,6 +91,24 @@ def test_build_is_incremental_and_needs_no_python(tmp_path):
     installed = list((tmp_path / "home/opt").rglob("*"))
     assert tmp_path / "home/opt/lib/libmanymat.so" in installed
     assert all(path.stat().st_mode & 0o004 for path in installed)
+
+
+def test_build_with_a_tuning_table(tmp_path):
+    table, folder = tmp_path / "it's mine.yaml", tmp_path / "build"
+    text = "format: 1\ntargets: [cpu]\nroutines:\n  trsv: [{n: 2..16, kernel: streamed}]\n"
+    table.write_text(text)
+    settings = ("ROUTINES=trsv", "DTYPES=s", "OPTIMISE=-O0", f"BUILD={folder}")
+
+    def has_order_5(*more):
+        make("lib", *settings, *more, f"PY={sys.executable}")
+        return b"TrsvSmall<float, 5, " in (folder / "libmanymat.so").read_bytes()
+
+    assert not has_order_5(f"TUNING={table}")
+    table.write_text(text.replace("2..16", "6..16"))
+    assert has_order_5(f"TUNING={table}")
+    table.write_text(text.replace("cpu", "sm_90"))
+    complaint = make("lib", *settings, f"TUNING={table}", f"PY={sys.executable}", succeeds=False)
+    assert "this table is for sm_90, and the build for cpu" in complaint
 
 
 @pytest.mark.parametrize(

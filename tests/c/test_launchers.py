@@ -10,7 +10,6 @@ import pytest
 from manymat._backends import cxx, gpu
 from manymat._backends.base import Instance, Job
 from manymat._runtime import arguments
-from manymat._runtime.description import length_of
 from support.c_library import specs
 from support.routines import ROUTINES
 from support.toolchains import ROOT
@@ -23,15 +22,21 @@ TYPES |= {"complex64": "Complex<float>", "complex128": "Complex<double>"}
 
 def build(folder, source, *flags):
     (folder / "unit.cpp").write_text(source)
-    includes = ("templates/include", "generated", "src", "src/libmanymat/include")
+    includes = (
+        "templates/include",
+        "generated",
+        "generated/launchers",
+        "src",
+        "src/libmanymat/include",
+    )
     command = [*cxx.compiler(), "-std=c++17", "-fPIC", "-shared", *flags]
     command += [*(f"-I{ROOT / name}" for name in includes), "unit.cpp", "-o", "unit.so"]
     subprocess.run(command, cwd=folder, check=True)
     return ctypes.CDLL(str(folder / "unit.so"))
 
 
-def launchers(folder, target, chosen):
-    source = "".join(f"#include <launchers/{spec.name}.cpp>\n" for spec in chosen)
+def launchers(folder, target, chosen, table):
+    source = "".join(f"#include <{table}launchers/{spec.name}.cpp>\n" for spec in chosen)
     source += """using namespace manymat;
         template <class K> int Instance<K>::start(const void*, const Share&, void*) { return 0; }
     """
@@ -44,11 +49,11 @@ def launchers(folder, target, chosen):
     return build(folder, source, *(AS_GPU if target == "gpu" else ()))
 
 
-def edges(routine, target, dim):
-    spans = [row.sizes[dim] for row in routine.dispatch[target] if dim in row.sizes]
+def edges(routine, rows, dim):
+    spans = [row.sizes[dim] for row in rows if dim in row.sizes]
     tied = [kernel.ties[dim] for kernel in routine.kernels.values() if dim in kernel.ties]
     found = {n for first, last in spans for n in (first - 1, first, last, last + 1)}
-    found = found.union({0, 1, 2}, *(edges(routine, target, other) for other in tied))
+    found = found.union({0, 1, 2}, *(edges(routine, rows, other) for other in tied))
     return {n for n in found if 0 <= n < 2**31}
 
 
@@ -64,28 +69,35 @@ def without_padding(name, spec, sizes):
     return f"{template}<{', '.join([dtype, *map(str, real), *numbers[len(real) :], schedule])}>"
 
 
-@pytest.mark.parametrize("target", ["gpu", "cpu"])
-def test_both_choose_alike_at_every_edge(tmp_path, target):
+TABLES = sorted(path.name for path in (ROOT / "generated/tuned").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("target", "table"), [("gpu", ""), ("cpu", ""), *(("gpu", table) for table in TABLES)]
+)
+def test_both_choose_alike_at_every_edge(tmp_path, target, table):
     chosen = [spec for spec in specs().values() if spec.has_launcher]
-    library, padded = launchers(tmp_path, target, chosen), 0
+    if table:
+        chosen = [spec for spec in chosen if spec.c and ROUTINES[spec.name].tuned_rows(table)]
+    library, padded = launchers(tmp_path, target, chosen, table and f"tuned/{table}/"), 0
     for spec in chosen:
         routine = ROUTINES[spec.name]
+        tuned = routine.tuned_rows(table)
+        rows = (*tuned, *routine.dispatch[target])
         for dtype in spec.dtypes:
             choose = getattr(library, f"{spec.name}_{dtype}")
             choose.restype = ctypes.c_char_p
-            for values in itertools.product(*(edges(routine, target, dim) for dim in spec.dims)):
+            for values in itertools.product(*(edges(routine, rows, dim) for dim in spec.dims)):
                 sizes = dict(zip(spec.dims, values, strict=True))
                 name = choose((ctypes.c_int * len(values))(*values))
-                if any(
-                    length_of(a, sizes) > length_of(b, sizes) for a, b in routine.limits.values()
-                ):
+                if routine.broken_limit(sizes):
                     assert name is None
                     continue
-                row, name = routine.choose(target, dtype, sizes), name.decode()
+                row, name = routine.choose(target, dtype, sizes, tuned), name.decode()
                 expected = routine.instance(target, row, dtype, sizes).cxx_type
                 assert without_padding(name, spec, sizes) == expected, sizes
                 padded += name != expected
-    assert padded
+    assert padded or table
 
 
 PLANNER = """#include <libmanymat/job_gpu.cpp>

@@ -67,7 +67,11 @@ class Forced:
         routine = self.choice.routine
         table = {self.choice.target: (self.choice.row._replace(sizes=self._bounds),)}
         routine.plans.clear()
-        with patch.dict(routine.dispatch, table), self._padding():
+        with (
+            patch.dict(routine.dispatch, table),
+            patch.dict(routine.tuned, clear=True),
+            self._padding(),
+        ):
             return getattr(bindings, self.name)(*operands, **keywords)
 
     def _run(self, form, inputs, options):
@@ -99,7 +103,7 @@ class Forced:
 
         def padded(routine, target, row, dtype, sizes, _):
             bounds = {dim: max(bucket, sizes[dim]) for dim in self._dims}
-            found = exact(routine, target, row, dtype, sizes | bounds, by_columns=True)
+            found = exact(routine, target, row, dtype, sizes | bounds, "columns")
             return found._replace(
                 cxx_type=re.sub(r"(GpuSchedule.*)", rf"{start}\1>", found.cxx_type)
             )

@@ -4,8 +4,9 @@ import importlib
 import pkgutil
 from typing import NamedTuple
 
+from manymat._commands.choices import sizes_for
 from manymat._generated import bindings
-from manymat._runtime import Routine, Row
+from manymat._runtime import Routine, Row, tuning
 
 from .c_library import specs
 
@@ -130,6 +131,20 @@ def padded_sample(routine, device):
         # Past 64 a matrix comes on chip in strips, which have padding code of their own.
         choice = pool[-1 if routine.name in ("getrf", "getri") else turn % min(len(pool), 4)]
         yield choice._replace(bucket=min(choice.n + 7, choice.row.sizes["n"][1]))
+
+
+def small_instances(routine, architecture, dtype):
+    """Those of fixed size that calls get up to order 64, with the entries that a thread has."""
+    found, tuned = {}, tuning.rows_for(routine, architecture)
+    for n in range(1, 65):
+        sizes = sizes_for(routine, n, {})
+        if not routine.broken_limit(sizes):
+            row = routine.choose("gpu", dtype, sizes, tuned)
+            kernel, (lanes, groups, *_) = routine.kernels[row.kernel], row.knobs
+            if kernel.dims or kernel.up_to:
+                entries = -(-n // lanes) * -(-n // groups)
+                found[routine.instance("gpu", row, dtype, sizes)] = entries, n
+    return found
 
 
 def everything(routine, target, every_order=True):

@@ -29,6 +29,23 @@ def compile_and_load(architecture, version, name, turn):
         print(instance.symbol, gpu.backend_of_device(0).build(instance))
 
 
+def misfits(architecture, version, names, how_many):
+    """Of the kernels that these routines choose up to order 64, those that spill or do not compile,
+    as for want of shared memory. Unless `how_many` is 'all', only each dtype's most crowded."""
+    sys.modules["cupy"] = fake_cupy(architecture, version, emulate=None)
+    backend = gpu.backend_of_device(0)
+    for routine in map(routines.ROUTINES.get, names.split(",")):
+        for dtype in routine.dtypes:
+            crowding = routines.small_instances(routine, architecture, dtype)
+            chosen = sorted(crowding, key=crowding.get)
+            for instance in chosen if how_many == "all" else chosen[-1:]:
+                try:
+                    spills = backend.compiler.resources(backend.build(instance).read_bytes()).spills
+                except manymat.BackendError as error:
+                    spills = repr(str(error)[-200:])
+                print(instance.symbol, spills)
+
+
 def solve(architecture, version):
     """The public functions, all the way through the loader."""
     emulator, instances = Emulator(64), {}
@@ -55,4 +72,6 @@ def solve(architecture, version):
 
 if __name__ == "__main__":
     job, architecture, version, *rest = sys.argv[1:]
-    {"compile": compile_and_load, "solve": solve}[job](architecture, int(version), *rest)
+    {"compile": compile_and_load, "misfits": misfits, "solve": solve}[job](
+        architecture, int(version), *rest
+    )

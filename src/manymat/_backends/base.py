@@ -47,6 +47,7 @@ class Job(NamedTuple):
 class Backend(ABC):
     name: str  # for messages
     target: str  # which dispatch table it reads
+    architecture: str  # and which tuning tables
     reuses_workspace: bool  # whether a launch works through its problems one at a time
     address: Callable[[Array], int]
     empty: Callable[[tuple[int, ...], np.dtype[Any]], Array]

@@ -34,7 +34,7 @@ def signature(array: Array) -> Hashable:
 
 class CpuBackend(Backend):
     name = "the CPU"
-    target = "cpu"
+    target = architecture = "cpu"
     reuses_workspace = True
     address = operator.attrgetter("ctypes.data")
 

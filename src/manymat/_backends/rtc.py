@@ -9,16 +9,25 @@ import contextlib
 import ctypes
 import importlib.metadata
 import importlib.util
+import io
 import os
-import re
+import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from manymat._backends import cache
 from manymat._backends.base import Instance
 from manymat._backends.source import source_of
 from manymat._errors import BackendError
+
+_REGISTER_COUNT, _STACK_SIZE = b"\x04\x2f\x08\x00", b"\x04\x12\x08\x00"
+
+
+class Resources(NamedTuple):
+    registers: int  # a thread's
+    spills: int  # bytes of a thread's memory off the chip
+    shared_memory: int  # a block's bytes
 
 
 class RuntimeCompiler:
@@ -52,8 +61,7 @@ class RuntimeCompiler:
     def check_target(self, architecture: str) -> None:
         """For a compiler that does not itself fail cleanly on one that it does not know."""
 
-    def resources(self, instance: Instance, architecture: str) -> dict[str, str]:
-        """What each thread and block of the instance takes, in words."""
+    def resources(self, code: bytes) -> Resources:
         raise NotImplementedError
 
     def build(self, instance: Instance, architecture: str) -> Path:
@@ -61,11 +69,10 @@ class RuntimeCompiler:
         source, flags = source_of(instance), self.flags(architecture)
         inputs = [source, self.identity, *flags]
         return cache.fetch(
-            instance.symbol, self.suffix, inputs, lambda: self.compile(source, flags)[0]
+            instance.symbol, self.suffix, inputs, lambda: self.compile(source, flags)
         )
 
-    def compile(self, source: str, flags: Sequence[str]) -> tuple[bytes, str]:
-        """The machine code, and the compiler's log."""
+    def compile(self, source: str, flags: Sequence[str]) -> bytes:
         program = ctypes.c_void_p()
         self._require(
             "CreateProgram", ctypes.byref(program), source.encode(), b"kernel.cu", 0, None, None
@@ -73,10 +80,10 @@ class RuntimeCompiler:
         try:
             options = (ctypes.c_char_p * len(flags))(*(flag.encode() for flag in flags))
             failed = self._call("CompileProgram", program, len(flags), options)
-            log = self._result(program, "ProgramLog").rstrip(b"\0").decode(errors="replace")
             if failed:
+                log = self._result(program, "ProgramLog").rstrip(b"\0").decode(errors="replace")
                 raise BackendError(f"{self.identity} failed, given {' '.join(flags)}:\n{log}")
-            return self._result(program, self.code_name), log
+            return self._result(program, self.code_name)
         finally:
             self._call("DestroyProgram", ctypes.byref(program))
 
@@ -120,20 +127,19 @@ class Nvrtc(RuntimeCompiler):
             "-default-device",
         ]
 
-    def resources(self, instance: Instance, architecture: str) -> dict[str, str]:
-        # A new comment each time, or NVRTC's own cache would answer without the figures.
-        source = f"{source_of(instance)}// {os.urandom(8).hex()}\n"
-        _, log = self.compile(source, [*self.flags(architecture), "--ptxas-options=-v"])
+    def resources(self, code: bytes) -> Resources:
+        """From the machine code, because NVRTC's log has no figures when its own cache answers."""
+        from elftools.elf.elffile import ELFFile
 
-        def most(pattern: str) -> int:
-            return max(map(int, re.findall(pattern, log)), default=0)
-
-        spilled, shared = most(r"(\d+) bytes spill stores"), most(r"(\d+) bytes smem")
-        return {
-            "registers": str(most(r"Used (\d+) registers")),
-            "spills": f"{spilled} bytes",
-            "shared memory": f"{shared} bytes",
-        }
+        sections = {each.name: each for each in ELFFile(io.BytesIO(code)).iter_sections()}
+        # Each note here is a tag, a length, a function's number and a value.
+        notes = sections[".nv.info"].data()
+        most = {_REGISTER_COUNT: 0, _STACK_SIZE: 0}
+        for start in range(0, len(notes) - 11, 4):
+            if (tag := notes[start : start + 4]) in most:
+                most[tag] = max(most[tag], *struct.unpack_from("<I", notes, start + 8))
+        shared = [s["sh_size"] for name, s in sections.items() if name.startswith(".nv.shared.m")]
+        return Resources(most[_REGISTER_COUNT], most[_STACK_SIZE], sum(shared))
 
 
 class Hiprtc(RuntimeCompiler):
@@ -162,9 +168,7 @@ class Hiprtc(RuntimeCompiler):
             if ctypes.CDLL(str(path)).amd_comgr_get_isa_metadata(name, ctypes.byref(facts)):
                 raise BackendError(f"{self.identity} does not know the target {architecture}")
 
-    def resources(self, instance: Instance, architecture: str) -> dict[str, str]:
-        code = self.build(instance, architecture).read_bytes()
-
+    def resources(self, code: bytes) -> Resources:
         def noted(key: str) -> int:
             """The code object's notes are in MessagePack, and this key's value is unsigned."""
             start = code.index(key.encode()) + len(key)
@@ -175,11 +179,8 @@ class Hiprtc(RuntimeCompiler):
                 else code[start]
             )
 
-        return {
-            "registers": f"{noted('.vgpr_count')} vector, {noted('.sgpr_count')} scalar",
-            "spills": f"{noted('.vgpr_spill_count')} vector registers",
-            "shared memory": f"{noted('.group_segment_fixed_size')} bytes",
-        }
+        keys = (".vgpr_count", ".private_segment_fixed_size", ".group_segment_fixed_size")
+        return Resources(*map(noted, keys))
 
 
 def compiler_for(architecture: str) -> RuntimeCompiler:

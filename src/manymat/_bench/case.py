@@ -40,10 +40,10 @@ class Case:
         real_bytes = facts.reals(n) * np.finfo(dtype).dtype.itemsize
         self.least_bytes = facts.entries(n) * itemsize + real_bytes + 4 * facts.integers(n)
 
-    def call(self) -> Callable[[], Any]:
-        """manymat's way."""
+    def call(self, inputs: Sequence[Array] = ()) -> Callable[[], Any]:
+        """manymat's way, on the case's own inputs or on copies of them."""
         function = getattr(manymat, self.operation)
-        return functools.partial(function, *self.inputs, **self._facts.keywords)
+        return functools.partial(function, *(inputs or self.inputs), **self._facts.keywords)
 
     def residual(self, result: Array | Sequence[Array]) -> float:
         """The worst of matrices from all over the batch; NaN if any is."""

@@ -34,7 +34,8 @@ def median_after_warm_up(seconds: Callable[[], float]) -> float:
 
 class Device(ABC):
     kind: str
-    name: str
+    model: str
+    name: str  # with how much of it the benchmark uses
     xp: Any  # numpy or cupy
 
     def __init__(self) -> None:
@@ -71,7 +72,8 @@ class Cpu(Device):
         facts = Path("/proc/cpuinfo")
         lines = facts.read_text().splitlines() if facts.exists() else []
         models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-        self.name = f"{next(models, platform.machine())}, one thread"
+        self.model = next(models, platform.machine())
+        self.name = f"{self.model}, one thread"
 
     def seconds(self, call: Callable[[], object]) -> float:
         return host_seconds(call)
@@ -93,7 +95,7 @@ class Gpu(Device):
         self.xp = require_cupy()
         super().__init__()
         runtime = self.xp.cuda.runtime
-        self.name = runtime.getDeviceProperties(runtime.getDevice())["name"].decode()
+        self.model = self.name = runtime.getDeviceProperties(runtime.getDevice())["name"].decode()
         self._ballast = self.xp.zeros(2**28, np.int32)
 
     def seconds(self, call: Callable[[], object]) -> float:

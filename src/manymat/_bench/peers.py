@@ -11,24 +11,36 @@ from typing import Any
 from manymat._bench import cublas
 from manymat._bench.case import Case, Contender
 from manymat._bench.devices import Device
+from manymat._bench.targets import LAYOUTS
 
 # Gives the ways in which a library can do a case; the fastest counts.
 Library = Callable[[Case], Iterator[Contender]]
 
 
-def libraries(device: Device, peers: Sequence[str]) -> dict[str, Library]:
-    """manymat, then those of the peers that are installed and can use the device."""
+def libraries(device: Device, peers: Sequence[str], layouts: bool) -> dict[str, Library]:
+    """manymat, perhaps also on other layouts, then the peers that are installed for the device."""
     usable: dict[str, Library] = {"numpy": _array_module}
     if device.kind == "gpu":
         usable = {} if device.xp.cuda.runtime.is_hip else {"cublas": cublas.contenders}
         usable["cupy"] = _array_module
         optional = {"torch": _torch, "jax": _jax}
         usable |= {name: peer for name, peer in optional.items() if importlib.util.find_spec(name)}
-    return {"manymat": _manymat} | {name: peer for name, peer in usable.items() if name in peers}
+    ours: dict[str, Library] = {"manymat": _manymat}
+    ours |= {layout: functools.partial(_in_layout, layout) for layout in LAYOUTS if layouts}
+    return ours | {name: peer for name, peer in usable.items() if name in peers}
 
 
 def _manymat(case: Case) -> Iterator[Contender]:
     yield Contender(case.call())
+
+
+def _in_layout(layout: str, case: Case) -> Iterator[Contender]:
+    if case.n <= LAYOUTS[layout]:
+        slowest_first = (0, 2, 1) if layout == "column_major" else (1, 2, 0)
+        back = [slowest_first.index(axis) for axis in range(3)]
+        yield Contender(
+            case.call([x.transpose(slowest_first).copy().transpose(back) for x in case.inputs])
+        )
 
 
 def _array_module(case: Case) -> Iterator[Contender]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,13 +27,13 @@ class Result:
 
     @property
     def best_peer(self) -> str | None:
-        peers = self.times.keys() - {"manymat"}
+        peers = self.times.keys() - {"manymat", *targets.LAYOUTS}
         return min(peers, key=self.times.__getitem__, default=None)
 
 
 def speed_table(title: str, kind: str, results: Sequence[Result]) -> Table:
     table = Table(title=title, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for heading in ("", "dtype", "n", "ns", "/ floor", "best peer", "peer / us", "target"):
+    for heading in ("", "dtype", "n", "ns", "/ floor", "best peer", "peer / us", "targets"):
         table.add_column(heading, justify="right", no_wrap=True)
     times: dict[object, float | None] = {
         (r.operation, r.dtype, r.n): r.times.get("manymat") for r in results
@@ -43,23 +43,33 @@ def speed_table(title: str, kind: str, results: Sequence[Result]) -> Table:
         if (ours := result.times.get("manymat")) is None:
             table.add_row(*map(str, case), "[red]WRONG")
             continue
-        peer, over_floor = result.best_peer, ours / result.floor
-        speedup, verdict = result.times[peer] / ours if peer else 0, ""
-        larger = targets.next_on_grid(result.operation, result.n)
-        rival = targets.rival(kind, result.operation) or peer
-        least = targets.least_speedup(kind, *case, result.count > 1)
-        if least and rival in result.times:
-            verdict = _verdict(result.times[rival] >= least * ours, f"{least:g} x {rival}")
-        elif kind == "cpu" or result.count == 1:
-            pass
-        elif most := targets.most_over_floor(*case):
-            verdict = _verdict(over_floor <= most, f"{most:g} x floor")
-        elif of_larger := times.get((*case[:2], larger)):
-            most = targets.OVER_NEXT_ON_GRID
-            verdict = _verdict(ours <= most * of_larger, f"{most:g} x n = {larger}")
-        figures = (f"{ours:.4g}" if ours < 1000 else f"{ours:.0f}", f"{over_floor:.2f}")
-        table.add_row(*map(str, case), *figures, peer, f"{speedup:.1f}" if peer else "", verdict)
+        peer, larger = result.best_peer, targets.next_on_grid(result.operation, result.n)
+        verdicts = "\n".join(_verdicts(kind, result, ours, times.get((*case[:2], larger))))
+        figures = (f"{ours:.4g}" if ours < 1000 else f"{ours:.0f}", f"{ours / result.floor:.2f}")
+        speedup = f"{result.times[peer] / ours:.1f}" if peer else ""
+        table.add_row(*map(str, case), *figures, peer, speedup, verdicts)
     return table
+
+
+def _verdicts(kind: str, result: Result, ours: float, of_next: float | None) -> Iterator[str]:
+    """`of_next` is our time at the next order of the grid."""
+    case, times = (result.operation, result.dtype, result.n), result.times
+    rival = targets.rival(kind, result.operation) or result.best_peer
+    if (least := targets.least_speedup(kind, *case, result.count > 1)) and rival in times:
+        yield _verdict(times[rival] >= least * ours, f"{least:g} x {rival}")
+    if kind == "cpu" or result.count == 1:
+        return
+    if limits := targets.over_floor(*case):
+        most, aim = limits
+        is_at_aim = round(ours / result.floor, 2) <= aim
+        limit = f"aim of {aim:g}" if is_at_aim else f"{most:.3g}"
+        yield _verdict(ours <= most * result.floor, f"{limit} x floor")
+    if of_next:
+        most = targets.OVER_NEXT_ON_GRID
+        yield _verdict(ours <= most * of_next, f"{most:g} x the grid's next")
+    for layout in (layout for layout in targets.LAYOUTS if layout in times):
+        ratio = times[layout] / ours
+        yield _verdict(ratio <= targets.OVER_C_ORDER, f"{layout} {ratio:.2f}")
 
 
 def latency_table(latencies: Sequence[Latency]) -> Table:
@@ -84,6 +94,7 @@ def write_csv(path: Path, device: str, names: Sequence[str], results: Sequence[R
 def write_plot(path: Path, device: str, names: Sequence[str], results: Sequence[Result]) -> None:
     from matplotlib.figure import Figure
 
+    names = [name for name in names if name not in targets.LAYOUTS]
     operations = list(dict.fromkeys(result.operation for result in results))
     dtypes = list(dict.fromkeys(result.dtype for result in results))
     orders = sorted({result.n for result in results})

@@ -18,6 +18,7 @@ from manymat._bench.devices import REPEATS, host_seconds, open_device
 from manymat._bench.operations import OPERATIONS
 from manymat._bench.peers import Library, libraries
 from manymat._bench.residuals import THRESHOLD
+from manymat._bench.targets import LAYOUTS
 from manymat._errors import BackendError
 
 
@@ -29,6 +30,7 @@ class Settings(NamedTuple):
     peers: Sequence[str]
     mebibytes: int | None
     single: bool
+    layouts: bool
 
 
 class WrongResultError(Exception):
@@ -41,7 +43,7 @@ def bench(settings: Settings, stem: Path) -> bool:
         if not importlib.util.find_spec(module):
             raise BackendError(f"the benchmark needs {module}: install manymat's `bench` extra")
     device, log = open_device(settings.device), Console(stderr=True, markup=False)
-    contenders = libraries(device, settings.peers)
+    contenders = libraries(device, settings.peers, settings.layouts)
     table_file, plot_file = Path(f"{stem}.csv"), Path(f"{stem}.png")
     stem.parent.mkdir(parents=True, exist_ok=True)
 
@@ -81,7 +83,7 @@ def _times(case: Case, contenders: dict[str, Library], log: Console) -> dict[str
         try:
             samples |= {(name, _verified(case, contender)): [] for contender in library(case)}
         except Exception as error:  # a peer may refuse or run out of memory in any way
-            if name == "manymat" and not isinstance(error, WrongResultError):
+            if name in LAYOUTS or (name == "manymat" and not isinstance(error, WrongResultError)):
                 raise
             log.print(
                 f"{name} failed at {case.operation} {case.dtype} n = {case.n}: {error!s:.200}"

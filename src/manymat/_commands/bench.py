@@ -31,6 +31,9 @@ def describe(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--single", action="store_true", help="time one matrix, not a batch")
     parser.add_argument(
+        "--layouts", action="store_true", help="also time column-major and batch-last input"
+    )
+    parser.add_argument(
         "-o",
         "--output",
         type=Path,
@@ -51,5 +54,6 @@ def run(options: argparse.Namespace) -> int:
         options.peers,
         options.mib,
         options.single,
+        options.layouts,
     )
     return 0 if bench(settings, options.output) else 1

@@ -14,8 +14,7 @@ from pathlib import Path
 from manymat import _backends
 from manymat._backends import Instance, gpu, rtc
 from manymat._errors import BackendError
-from manymat._runtime import Routine, Row
-from manymat._runtime.description import length_of
+from manymat._runtime import Routine, Row, tuning
 from manymat._runtime.routine import ROUTINES
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
@@ -74,15 +73,18 @@ class Target:
         if self.compiler:
             self.compiler.check_target(self.name)
 
+    @property
+    def wave_size(self) -> int:
+        return 64 if re.match("gfx[89]", self.name) else 32
+
     def choose(
         self, routine: Routine, dtype: str, sizes: Mapping[str, int]
     ) -> tuple[Row, Instance]:
         if dtype not in routine.dtypes:
             raise UsageError(f"{routine.name} is for {', '.join(routine.dtypes)}, not {dtype}")
-        for limit, (lesser, greater) in routine.limits.items():
-            if length_of(lesser, sizes) > length_of(greater, sizes):
-                raise UsageError(f"{routine.name} needs {limit}; set each size, as in --size m=3")
-        row = routine.choose(self.kind, dtype, sizes)
+        if limit := routine.broken_limit(sizes):
+            raise UsageError(f"{routine.name} needs {limit}; set each size, as in --size m=3")
+        row = routine.choose(self.kind, dtype, sizes, tuning.rows_for(routine, self.name))
         return row, routine.instance(self.kind, row, dtype, sizes)
 
     def build(self, instance: Instance) -> Path:
@@ -91,6 +93,11 @@ class Target:
             if self.compiler
             else _backends.host.build(instance)
         )
+
+    def resources(self, instance: Instance) -> rtc.Resources:
+        """A CPU has none to run short of."""
+        code = self.build(instance).read_bytes()
+        return self.compiler.resources(code) if self.compiler else rtc.Resources(0, 0, 0)
 
 
 def _default_target() -> str:

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import re
 
 from manymat._backends.source import headers_of, source_of
 from manymat._commands import choices
-from manymat._runtime import Row
-
-_KNOBS = {"gpu": ("lanes", "groups", "block", "registers"), "cpu": ("simd",)}
+from manymat._runtime import tuning
 
 
 def describe(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +19,8 @@ def describe(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from manymat._generator.tuning import as_written
+
     routine, target = choices.routine_named(options.routine), choices.Target(options.target)
     choices.require_dims([routine], dict(options.size))
     sizes = choices.sizes_for(routine, options.n, dict(options.size))
@@ -32,21 +31,17 @@ def run(options: argparse.Namespace) -> int:
     facts: dict[str, object] = {
         "call": f"{routine.name} {options.dtype} " + " ".join(f"{d}={n}" for d, n in sizes.items()),
         "target": target.name,
-        "row": _as_written(row, target.kind),
+        "row": as_written(
+            tuning.model_row(row, target.kind, tuning.choices_of(routine)), routine.dtypes
+        ),
         "instance": instance.cxx_type,
         "entry": instance.file,
         "algorithm": headers_of(instance.file)[-1],
         "compiled": target.build(instance),
     }
     if target.compiler:
-        facts |= target.compiler.resources(instance, target.name)
+        registers, spills, shared = target.resources(instance)
+        facts |= {"registers": registers, "spills": f"{spills} bytes"}
+        facts["shared memory"] = f"{shared} bytes"
     print(*(f"{name + ':':<15}{fact}" for name, fact in facts.items()), sep="\n")
     return 0
-
-
-def _as_written(row: Row, kind: str) -> str:
-    parts = [f"dtype: [{', '.join(row.dtypes)}]"] if row.dtypes else []
-    parts += [re.sub(f"{2**31 - 1}$", "", f"{d}: {a}..{b}") for d, (a, b) in row.sizes.items()]
-    parts += [f"kernel: {row.kernel}"]
-    parts += [f"{knob}: {n}" for knob, n in zip(_KNOBS[kind], row.knobs, strict=True) if n]
-    return "{" + ", ".join(parts) + "}"

@@ -9,7 +9,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from manymat._backends.base import Array, Job, Words, words_of
-from manymat._runtime.description import Description
+from manymat._runtime import tuning
+from manymat._runtime.description import Description, Row
 from manymat._runtime.layout import Layout, Problem
 
 # A batch that needs more workspace than this is done in several launches, which reuse it.
@@ -24,10 +25,16 @@ def job_for(
     problem: Problem,
     options: Mapping[str, str],
     passed: Mapping[int, Layout | None],
+    row: Row | None = None,
 ) -> Job:
-    """`passed` has the operands that get an address, by position; None means C order."""
+    """`passed` has the operands that get an address, by position; None means C order.
+
+    Unless a `row` is given, the tables choose one.
+    """
     backend, sizes, address = problem.backend, problem.sizes, problem.backend.address
-    row = routine.choose(backend.target, problem.dtype.name, sizes)
+    row = row or routine.choose(
+        backend.target, problem.dtype.name, sizes, tuning.rows_for(routine, backend.architecture)
+    )
     kernel, count = routine.kernels[row.kernel], math.prod(problem.batch)
     entries = max(math.prod(operand.shape(sizes)) for operand in routine.operands)
 
@@ -46,7 +53,7 @@ def job_for(
     template.extend([sizes[dim] for dim in routine.dims] or [0])
     template.extend(map(ord, options.values()))
     operand_slots, number_slots, workspace_slots = [], [], []
-    are_column_major = []
+    are_column_major, are_batch_last = [], []
     for i, operand in enumerate(routine.operands + routine.workspace):
         core, dtype = operand.shape(sizes), operand.dtype(problem.dtype)
         batch = () if operand.intent == "work" and backend.reuses_workspace else problem.batch
@@ -55,10 +62,13 @@ def job_for(
             workspace_slots.append((len(template), layout.batch_stride or 0, core, dtype))
         elif i in passed:
             operand_slots.append((len(template), i))
-        *_, row_stride, column_stride = strides = layout.words(operand.is_transposed)
+        indirect, batch_stride, row_stride, column_stride = strides = layout.words(
+            operand.is_transposed
+        )
         template.extend((0, *strides))
         if row_stride and column_stride and operand.intent != "work":
             are_column_major.append((row_stride, column_stride) == (1, core[operand.is_transposed]))
+            are_batch_last += [batch_stride == 1 and not indirect] * (operand.intent != "out")
         if operand.may_be_number:
             number_slots += [] if i in passed else [(8 * len(template), i)]
             template.extend((0, 0))
@@ -78,6 +88,7 @@ def job_for(
             words[2], words[3] = crew, address(workspace[-1])
         return words, workspace
 
-    by_columns = bool(are_column_major) and all(are_column_major)
-    instance = routine.instance(backend.target, row, problem.dtype.name, sizes, by_columns)
+    orders = {"columns": are_column_major, "batch_last": are_batch_last}
+    order = next((name for name, are in orders.items() if are and all(are)), "rows")
+    instance = routine.instance(backend.target, row, problem.dtype.name, sizes, order)
     return Job(instance, count, entries, arguments, at_once, largest_crew)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -64,6 +64,10 @@ class Kernel(NamedTuple):
     workspace: tuple[str, ...]
     crew: bool
     up_to: tuple[str, ...] = ()
+    # Only tuning tables and the tuner need these.
+    launch_bounds: int = 1024
+    thread_each: str | None = None
+    knobs: Mapping[str, tuple[int, ...]] = {}
 
 
 class Row(NamedTuple):
@@ -85,12 +89,19 @@ class Description:
     kernels: Mapping[str, Kernel]
     dispatch: Mapping[str, tuple[Row, ...]]
     limits: Mapping[str, tuple[Axis, Axis]] = field(default_factory=dict)  # by their text
+    tuned: Mapping[tuple[str, ...], tuple[Row, ...]] = field(default_factory=dict)  # by targets
 
     def as_passed(self, options: Mapping[str, str]) -> Description:
         """With the operands' shapes as callers pass them under these options."""
         same = {each.name: getattr(self, each.name) for each in fields(Description)}
         same["operands"] = tuple(operand.as_passed(options) for operand in self.operands)
         return Description(**same)
+
+    def broken_limit(self, sizes: Sizes) -> str | None:
+        for limit, (lesser, greater) in self.limits.items():
+            if length_of(lesser, sizes) > length_of(greater, sizes):
+                return limit
+        return None
 
     def matches(self, row: Row, dtype: str, sizes: Sizes) -> bool:
         return (
@@ -99,29 +110,34 @@ class Description:
             and all(sizes[a] == sizes[b] for a, b in self.kernels[row.kernel].ties.items())
         )
 
-    def choose(self, target: str, dtype: str, sizes: Sizes) -> Row:
-        return next(row for row in self.dispatch[target] if self.matches(row, dtype, sizes))
+    def tuned_rows(self, target: str) -> tuple[Row, ...]:
+        return next((rows for targets, rows in self.tuned.items() if target in targets), ())
+
+    def choose(self, target: str, dtype: str, sizes: Sizes, tuned: Sequence[Row] = ()) -> Row:
+        rows = (*tuned, *self.dispatch[target])
+        return next(row for row in rows if self.matches(row, dtype, sizes))
 
     def instance(
-        self, target: str, row: Row, dtype: str, sizes: Sizes, by_columns: bool = False
+        self, target: str, row: Row, dtype: str, sizes: Sizes, layout: str = "rows"
     ) -> Instance:
-        """`by_columns` asks for one that is fastest for column-major matrices, if there is one."""
+        """The one that is fastest for this layout in memory: rows, columns or batch_last."""
         kernel, letter = self.kernels[row.kernel], _LETTERS[dtype]
         fixed = {dim: sizes[dim] for dim in kernel.dims}
         fixed |= {dim: value for dim, value in kernel.special.items() if sizes[dim] == value}
         bounds = {dim: row.sizes[dim][1] for dim in kernel.up_to}
         knobs = list(map(str, row.knobs))
-        layout = ["true"] if by_columns and target == "gpu" and kernel.dims else []
+        layouts = [layout] if layout != "rows" and target == "gpu" and kernel.dims else []
+        schedule = [_CXX_TYPES[letter], *knobs, *(f"Layout::{each}" for each in layouts)]
         arguments = [
             _CXX_TYPES[letter],
             *(str(fixed.get(dim, "DYNAMIC")) for dim in (*kernel.dims, *kernel.special)),
             *map(str, bounds.values()),
-            f"{target.capitalize()}Schedule<{', '.join([_CXX_TYPES[letter], *knobs, *layout])}>",
+            f"{target.capitalize()}Schedule<{', '.join(schedule)}>",
         ]
         words = [letter + self.name, row.kernel]
         words += [f"{dim}{size}" for dim, size in (fixed | bounds).items()]
         return Instance(
-            symbol="_".join(["manymat", *words, "x".join(knobs), *["columns"] * len(layout)]),
+            symbol="_".join(["manymat", *words, "x".join(knobs), *layouts]),
             file=Path(self.binding).parent.parent / "kernels" / f"{self.name}.hip",
             cxx_type=f"{kernel.template}<{', '.join(arguments)}>",
             knobs=row.knobs,

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from manymat._backends import Array, Backend, backend_of
-from manymat._runtime.description import Description, Operand, length_of
+from manymat._runtime.description import Description, Operand
 from manymat._runtime.pointer_batch import PointerBatch
 
 MAX_SIZE = 2**30  # kernels count rows and columns in ints, and step past the last
@@ -121,10 +121,9 @@ class Problem:
                     raise ValueError(f"{operand.name} has an axis of over {MAX_SIZE} entries")
                 if len(axis) == 1 and isinstance(axis[0], str):
                     sizes.setdefault(axis[0], length)
-        for limit, (lesser, greater) in self._routine.limits.items():
-            if length_of(lesser, sizes) > length_of(greater, sizes):
-                found = ", ".join(f"{dim} = {size}" for dim, size in sizes.items())
-                raise ValueError(f"{self._routine.name} needs {limit}, but has {found}")
+        if limit := self._routine.broken_limit(sizes):
+            found = ", ".join(f"{dim} = {size}" for dim, size in sizes.items())
+            raise ValueError(f"{self._routine.name} needs {limit}, but has {found}")
         return sizes
 
     def _layout(self, operand: Operand, value: Array) -> Layout:

@@ -10,7 +10,7 @@ import numpy as np
 from manymat._backends.base import Array, Job, Launch
 from manymat._errors import OverlapError
 from manymat._runtime.arguments import job_for
-from manymat._runtime.description import Description
+from manymat._runtime.description import Description, Row
 from manymat._runtime.layout import UNWANTED, Problem, is_number
 from manymat._runtime.overlap import Addresses, Footprint
 from manymat._runtime.pointer_batch import PointerBatch
@@ -18,8 +18,14 @@ from manymat._runtime.pointer_batch import PointerBatch
 
 class Plan:
     def __init__(
-        self, routine: Description, values: Sequence[Array | None], options: Sequence[str]
+        self,
+        routine: Description,
+        values: Sequence[Array | None],
+        options: Sequence[str],
+        row: Row | None = None,
     ) -> None:
+        """A `row` takes the place of the one that the tables would choose."""
+        self._row = row
         self._options = {
             name: _letter(routine, name, value)
             for name, value in zip(routine.options, options, strict=True)
@@ -111,7 +117,7 @@ class Plan:
         return self._launch
 
     def _job(self) -> Job:
-        return job_for(self._routine, self._problem, self._options, self._passed)
+        return job_for(self._routine, self._problem, self._options, self._passed, self._row)
 
 
 def _letter(routine: Description, name: str, value: object) -> str:

@@ -15,7 +15,7 @@ MANYMAT_FN void qr_raw_padded(const Team&, const A& a, const H& h, const Tau& ta
   using T = typename A::Value;
   Panel<T, M, N, Team> panel(a);
   factor_qr(panel, tau);
-  panel.store([&](int i, int j, T x) { h(i, j) = x; });
+  panel.store_in(h);
 }
 template <class Team, class A, class T>
 MANYMAT_FN void qr_raw_blocked(Crew<Team>& crew, const A& a, const View<T>& h,

@@ -35,6 +35,7 @@ class Emulator(CpuBackend):
         """`edit` may change the kernels' source, to see whether a fault is caught."""
         super().__init__()
         self.name, self.wave, self.edit = f"the wave-{wave} emulator", wave, edit
+        self.architecture = "sm_90" if wave == 32 else "gfx90a"
         self.seeds = itertools.count(1)
 
     def is_aligned(self, array):

@@ -72,7 +72,7 @@ class BlockReflector {
   static MANYMAT_OUTLINED void factor_in_registers(View<T> a, View<T> tau) {
     Panel<T, rows_in_registers, size, Team> panel(a);
     factor_qr(panel, tau);
-    panel.store([&](int i, int j, T x) { a(i, j) = x; });
+    panel.store_in(a);
   }
 
   // Applied one by one, the reflectors subtract V Z from C, where each row of Z is tau times the

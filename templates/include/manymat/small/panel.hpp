@@ -35,14 +35,23 @@ class Panel {
     });
   }
   template <class Matrix>
-  MANYMAT_FN explicit Panel(const Matrix& a) : Panel(a.rows, a.columns, a) {}
+  MANYMAT_FN explicit Panel(const Matrix& a) : rows{a.rows}, column_count(a.columns) {
+    each_place(a, [&](int r, int c, bool exists, auto entry) {
+      columns[c][r] = exists ? T(entry()) : T{};
+    });
+  }
+  template <class Matrix>
+  MANYMAT_FN void store_in(const Matrix& a) const {
+    each_place(a, [&](int r, int c, bool exists, auto entry) {
+      if (exists) entry() = columns[c][r];
+    });
+  }
 
   // write(i, j, x) for each entry of the matrix that this thread has. With LOWER those above the
   // diagonal count as 0.
   template <class Write>
   MANYMAT_FN void store(Write write) const {
-    // Keeping every address from the load would take as many registers as the matrix does.
-    const int zero = Team::size > 32 ? platform::afresh(0) : 0;
+    const int zero = Team::size > 32 ? platform::afresh(0) : 0;  // see each_place()
     each_column(0, [&](int c) {
       rows.each(0, [&](int r) {
         if (!rows.exists(r) || number(c) >= column_count) return;
@@ -131,6 +140,33 @@ class Panel {
 
  private:
   Conditional<Team::size == 1, Line, char> own_post_;
+
+  // body(r, c, exists, entry) for each register, where entry() is its place in a.
+  template <class Matrix, class Body>
+  MANYMAT_FN void each_place(const Matrix& a, Body body) const {
+    each_column(0, [&](int c) {
+      rows.each(0, [&](int r) {
+        body(r, c, holds(r, c), [&]() -> decltype(auto) { return a(rows.number(r), number(c)); });
+      });
+    });
+  }
+  // Here that steps from place to place. With strides that are not constants, products for each
+  // would be a seventh of a QR's work, and keeping them from the load would take its registers.
+  template <class E, int ROWS, int COLUMNS, class Body>
+  MANYMAT_FN void each_place(const View<E, ROWS, COLUMNS>& a, Body body) const {
+    static_assert(!LOWER);
+    const int zero = ROWS == DYNAMIC ? platform::afresh(0) : 0;
+    E* top = a.data + (zero + team.lane()) * a.row_stride + (zero + team.group()) * a.column_stride;
+    each_column(0, [&](int c) {
+      const auto own = rows.only_if(zero + number(c) < column_count);
+      E* place = top;
+      rows.each(0, [&](int r) {
+        body(r, c, own.exists(r), [&]() -> E& { return *place; });
+        place += lanes * a.row_stride;
+      });
+      top += groups * a.column_stride;
+    });
+  }
 
   MANYMAT_FN bool holds(int r, int c) const {
     return rows.exists(r) && number(c) < column_count && (!LOWER || rows.number(r) >= number(c));

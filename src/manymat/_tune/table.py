@@ -1,0 +1,143 @@
+"""The tuning table that a run adds to, and the list of cases that it has finished."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from manymat._commands.choices import UsageError
+from manymat._generator.model import Row, Span
+from manymat._generator.tuning import FORMAT, Table, as_written
+from manymat._runtime import Routine, tuning
+from manymat._runtime import Row as RuntimeRow
+
+_HEADING = "# A tuning table, as `manymat tune` writes it. The first row that matches wins.\n"
+
+
+class Draft:
+    """Rows that are already in the file stay, unless new ones hide them."""
+
+    def __init__(self, path: Path, target: str, doc: str, routines: Iterable[Routine]) -> None:
+        self.path, self._targets, self._doc = path, [target], doc
+        self._routines = {tuning.table_name(routine): routine for routine in routines}
+        self._rows: dict[str, list[Row]] = {name: [] for name in self._routines}
+        self._others: Mapping[str, list[object]] = {}
+        self._progress = path.with_name(f".{path.name}.progress")
+        self.backup: Path | None = None
+        if path.exists():
+            self._read(Table(path), target)
+
+    def _read(self, table: Table, target: str) -> None:
+        if target not in table.targets:
+            listed = ", ".join(table.targets)
+            raise UsageError(f"{self.path} is for {listed}, not {target}; choose another with -o")
+        self._targets, self._doc = list(table.targets), table.entry.doc or self._doc
+        for name, routine in self._routines.items():
+            self._rows[name] = list(table.rows(name, tuning.choices_of(routine)))
+        self._others = {n: rows for n, rows in table.entry.routines.items() if n not in self._rows}
+        # Comments, for one, would be lost.
+        if self._text().encode() != (written := self.path.read_bytes()):
+            backups = (Path(f"{self.path}.{number}~") for number in range(1, 2**31))
+            self.backup = next(path for path in backups if not path.exists())
+            self.backup.write_bytes(written)
+
+    def rows(self, routine: Routine) -> tuple[RuntimeRow, ...]:
+        return tuple(map(tuning.runtime_row, self._rows[tuning.table_name(routine)]))
+
+    def finished(self) -> set[str]:
+        """The cases that a run which was cut short has done."""
+        is_resumed = self.path.exists() and self._progress.exists()
+        return set(self._progress.read_text("utf-8").splitlines()) if is_resumed else set()
+
+    def add(self, case: str, routine: Routine, rows: Iterable[Row]) -> None:
+        name = tuning.table_name(routine)
+        for row in rows:
+            self._rows[name] = merged(self._rows[name], row, routine.dtypes)
+        finished = self.finished()
+        self.save()
+        _replace(self._progress, "".join(f"{line}\n" for line in sorted({*finished, case})))
+
+    def save(self) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        _replace(self.path, self._text())
+
+    def close(self) -> None:
+        self._progress.unlink(missing_ok=True)
+
+    def _text(self) -> str:
+        written = {name: list(map(_flow, rows)) for name, rows in self._others.items()}
+        for name, rows in self._rows.items():
+            written[name] = [as_written(row, self._routines[name].dtypes) for row in rows]
+        lines = [
+            f"format: {FORMAT}",
+            f"targets: [{', '.join(self._targets)}]",
+            f"doc: {json.dumps(self._doc)}",
+            "routines:" if any(written.values()) else "routines: {}",
+        ]
+        for name, texts in sorted(written.items()):
+            lines += [f"  {name}:", *(f"    - {text}" for text in texts)] if texts else []
+        return _HEADING + "".join(f"{line}\n" for line in lines)
+
+
+def merged(rows: list[Row], new: Row, dtypes: tuple[str, ...]) -> list[Row]:
+    """With the new row ahead of all that it overlaps, and else in order of dtype and size."""
+
+    def place(row: Row) -> tuple[int, list[int]]:
+        return dtypes.index(row.dtypes[0]), [span.first for span in row.sizes.values()]
+
+    kept = [row for row in rows if not _covers(new, row)]
+    later = (n for n, row in enumerate(kept) if _overlap(new, row) or place(row) > place(new))
+    kept.insert(next(later, len(kept)), new)
+    joined = kept[:1]
+    for row in kept[1:]:
+        joined[-1:] = _joined(joined[-1], row)
+    return joined
+
+
+def _covers(row: Row, other: Row) -> bool:
+    return (
+        {*other.dtypes} <= {*row.dtypes}
+        and row.kernel.ties.items() <= other.kernel.ties.items()
+        and all(
+            dim in other.sizes and other.sizes[dim].first in span and other.sizes[dim].last in span
+            for dim, span in row.sizes.items()
+        )
+    )
+
+
+def _overlap(row: Row, other: Row) -> bool:
+    spans = [(span, other.sizes.get(dim, span)) for dim, span in row.sizes.items()]
+    meet = all(a.first <= b.last and b.first <= a.last for a, b in spans)
+    return meet and bool({*row.dtypes} & {*other.dtypes})
+
+
+def _joined(row: Row, other: Row) -> list[Row]:
+    """One row for the two, if the second only carries the first on. A bound is part of the code."""
+    is_alike = replace(row, sizes={}) == replace(other, sizes={}) and not row.kernel.up_to
+    if is_alike and row.sizes.keys() == other.sizes.keys():
+        spans = {dim: (span, other.sizes[dim]) for dim, span in row.sizes.items()}
+        if all(a == b or a.last + 1 == b.first for a, b in spans.values()):
+            sizes = {dim: Span(a.first, b.last) for dim, (a, b) in spans.items()}
+            return [replace(row, sizes=sizes)]
+    return [row, other]
+
+
+def _flow(data: object) -> str:
+    """The rows of a routine that is not at hand, as they were read."""
+    if isinstance(data, dict):
+        return "{" + ", ".join(f"{_flow(k)}: {_flow(v)}" for k, v in data.items()) + "}"
+    if isinstance(data, list):
+        return f"[{', '.join(map(_flow, data))}]"
+    return str(data) if str(data).replace(".", "").replace("_", "").isalnum() else json.dumps(data)
+
+
+def _replace(path: Path, text: str) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path.resolve())
+    finally:
+        draft.unlink(missing_ok=True)
