@@ -15,6 +15,7 @@ from .model import DTYPES, ArrayType, Limit, Span
 FORMAT = 1
 MAX_PARTS = 64
 MAX_BUCKETS = 256
+MAX_REGISTERS = 255
 
 
 def _dtypes(value: object) -> tuple[str, ...]:
@@ -54,7 +55,7 @@ OperandType = Annotated[
 ]
 WorkspaceType = Annotated[ArrayType, PlainValidator(grammar.workspace_type), _matching(_ARRAY)]
 Count = Annotated[int, Field(ge=1, le=1024)]
-Registers = Annotated[int, Field(ge=0, le=255)]
+Registers = Annotated[int, Field(ge=0, le=MAX_REGISTERS)]
 Letter = Annotated[str, PlainValidator(grammar.letter), _matching(grammar.LETTER)]
 Buckets = Annotated[list[Sizes], Field(max_length=MAX_BUCKETS)]
 Limits = list[Annotated[Limit, PlainValidator(grammar.limit), _matching(".*<=.*")]]

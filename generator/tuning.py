@@ -49,13 +49,14 @@ class Table:
         if any(kind_of(target) != self.kind for target in self.targets):
             document.fail(("targets",), "a table is for the CPU or for GPUs", "give each its own")
 
-    def require_names(self, known: Iterable[str]) -> None:
-        """Other packages' routines cannot be known."""
+    def require_names(self, known: Iterable[str], package: str = "") -> None:
+        """Of one package's routines. manymat's own go by no package."""
         known = list(known)
         for name in self.entry.routines:
-            if "." not in name and name not in known:
+            prefix, _, own = name.rpartition(".")
+            if prefix == "manymat" or (prefix == package and own not in known):
                 cause = f"there is no routine '{name}'"
-                self.document.fail(("routines", name), cause, suggest(name, known))
+                self.document.fail(("routines", name), cause, suggest(own, known))
 
     def rows(self, name: str, choices: Choices) -> tuple[Row, ...]:
         location = ("routines", name)
@@ -68,21 +69,23 @@ class Table:
 
 
 def tables_in(source: Path) -> list[Table]:
-    """The table in a file, or those in a folder, which may be empty."""
-    return list(map(Table, yaml_files(source, may_be_empty=True)))
+    """The table in a file, or those in a folder, which may be empty. No two share a target."""
+    tables = list(map(Table, yaml_files(source, may_be_empty=True)))
+    owners: dict[str, Table] = {}
+    for table in tables:
+        for target in table.targets:
+            if (twin := owners.setdefault(target, table)) is not table:
+                cause = f"{twin.document.path.name} is for {target} too"
+                table.document.fail(("targets",), cause, "merge them")
+    return tables
 
 
 def with_tuning(routines: Sequence[Routine], specs: Path) -> list[Routine]:
     """With the rows of the tables that lie beside their specs."""
     folder = specs / FOLDER
     tables = tables_in(folder) if folder.is_dir() else []
-    owners: dict[str, Table] = {}
     for table in tables:
         table.require_names(routine.name for routine in routines)
-        for target in table.targets:
-            if (twin := owners.setdefault(target, table)) is not table:
-                cause = f"{twin.document.path.name} is for {target} too"
-                table.document.fail(("targets",), cause, "merge them")
     return [replace(routine, tuned=tuple(_tuned(routine, tables))) for routine in routines]
 
 
@@ -116,6 +119,9 @@ def table_for(path: Path, targets: Sequence[str], routines: Sequence[Routine]) -
         if target not in table.targets:
             cause = f"this table is for {', '.join(table.targets)}, and the build for {target}"
             raise GeneratorError(f"{path}: {cause}\n  fix: set TARGET and ARCH to match")
+    if not any(table.entry.routines.get(routine.name) for routine in routines if routine.c):
+        fix = "tune the routines by their names in C, such as getrf; or leave TUNING out"
+        raise GeneratorError(f"{path}: it has no rows for the C library\n  fix: {fix}")
     return table
 
 

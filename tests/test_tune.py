@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 
+import filelock
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,12 +14,12 @@ from hypothesis import strategies as st
 from manymat._backends.rtc import Resources
 from manymat._bench.devices import Cpu
 from manymat._cli import main
-from manymat._commands.choices import Target
+from manymat._commands.choices import Target, UsageError
 from manymat._generator.model import Row, Span
 from manymat._runtime import tuning
 from manymat._tune import search
 from manymat._tune.case import Case
-from manymat._tune.table import merged
+from manymat._tune.table import Draft, merged
 from manymat._tune.trial import Trial
 from support import toolchains
 from support.own_routine import own_routine
@@ -93,7 +94,7 @@ def test_gain_must_beat_the_noise(gain, noise, is_kept):
 
 
 def test_bound_of_a_new_row_is_the_order_that_was_tried():
-    rows, outcome = Card(lambda v: v.bounds[0][1]).run(name="qr_raw", n=36)
+    rows, outcome = Card(lambda v: v.bounds[0][1]).run(name="geqrf", n=36)
     assert list(rows) == [33, 34, 35, 36]
     assert outcome.rows[0].sizes == {"m": Span(33, 36), "n": Span(33, 36)}
 
@@ -134,6 +135,34 @@ def test_neighbouring_orders_become_a_range():
     for n in (5, 3, 7, 4):
         rows = merged(rows, Row(kernel, ("float32",), {"n": Span(n, n)}, {}), CHOICES.dtypes)
     assert [row.sizes["n"] for row in rows] == [Span(3, 5), Span(7, 7)]
+
+
+def test_joined_row_has_no_shape_that_was_not_tried():
+    kernel = tuning.choices_of(ROUTINES["geqrf"]).kernels["small"]
+    first, second = (Row(kernel, ("float32",), dict.fromkeys("mn", Span(n, n)), {}) for n in (3, 4))
+    assert merged([first], second, CHOICES.dtypes) == [first, second]
+
+
+def test_progress_goes_with_its_table(tmp_path):
+    arguments = (tmp_path / "t.yaml", "cpu", "Zoë 🚀", [ROUTINES["inv"]])
+    Draft(*arguments).add("a case", ROUTINES["inv"], [])
+    assert Draft(*arguments).finished == {"a case"}
+    assert 'doc: "Zoë 🚀"\n' in arguments[0].read_text("utf-8")
+    arguments[0].unlink()
+    Draft(*arguments).save()
+    assert Draft(*arguments).finished == set()
+
+
+def test_table_never_outgrows_its_limit(tmp_path):
+    draft, kernel = (
+        Draft(tmp_path / "t.yaml", "cpu", "", [ROUTINES["inv"]]),
+        CHOICES.kernels["blocked"],
+    )
+    rows = [Row(kernel, ("float32",), {"n": Span(n, n)}, {"simd": 0}) for n in range(2, 516, 2)]
+    draft.add("", ROUTINES["inv"], rows[:256])
+    with pytest.raises(UsageError, match="as large as a table may be"):
+        draft.add("", ROUTINES["inv"], rows[256:])
+    assert len(Draft(draft.path, "cpu", "", [ROUTINES["inv"]]).rows(ROUTINES["inv"])) == 256
 
 
 SPEC = """
@@ -183,7 +212,8 @@ def test_own_routine_from_end_to_end(tmp_path, tables_in, capsys, monkeypatch):
         "    - {n: 1, kernel: small, simd: true}\n"
         "    - {n: 3, kernel: small, simd: true}\n"
     )
-    assert [path.name for path in table.parent.iterdir()] == ["cpu.yaml"]
+    assert not any(table.parent.glob("*progress"))
+    tables_in(table)
     assert [row.sizes for row in tuning.rows_for(module.ROUTINE, "cpu")] == [
         {"n": (1, 1)},
         {"n": (3, 3)},
@@ -204,12 +234,19 @@ def test_edited_table_loses_nothing(tmp_path, capsys):
     table = tmp_path / "mine.yaml"
     text = "format: 1\ntargets: [cpu]\nroutines:\n  inv:\n    - {n: 9.., kernel: blocked}  # why\n"
     text += "  theirs.x:\n    - {dtype: [float32, float64], n: 1 .. 4, kernel: k}\n"
-    table.write_text(text)
+    (real := tmp_path / "real").write_text(text)
+    real.chmod(0o600)
+    table.symlink_to(real)
     command = f"tune inv -n 2 --target cpu --minutes 1e-9 -o {table}".split()
     assert main(command) == main(command) == 0
     assert [backup.read_text() for backup in tmp_path.glob("*~")] == [text]
     assert "    - {n: 9.., kernel: blocked}\n" in table.read_text()
     assert '{dtype: [float32, float64], n: "1 .. 4", kernel: k}' in table.read_text()
+
+    assert (table.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o600)
+    with filelock.FileLock(tmp_path / ".real.lock"):
+        assert main(command) == 2
+    assert "another `manymat tune` is writing" in capsys.readouterr().err
 
     table.write_text(text.replace("cpu", "sm_90"))
     assert main(command) == 2
@@ -238,11 +275,13 @@ def test_for_an_absent_gpu(tmp_path):
     ("arguments", "message"),
     [
         ("iamax", "declares `knobs`"),
+        ("eigh -n 2000", "eigh needs n <= 1024"),
         ("inv --untimed", "needs a GPU as its --target"),
         ("inv --size m=2", "no dim 'm'"),
         ("inv -o /dev/null/table.yaml", "/dev/null"),
     ],
 )
-def test_wrong_argument(capsys, arguments, message):
+def test_wrong_argument(tmp_path, tables_in, capsys, arguments, message):
+    tables_in(tmp_path)
     assert main(["tune", "--target", "cpu", *arguments.split()]) == 2
     assert message in capsys.readouterr().err

@@ -105,6 +105,7 @@ WRONG = {
     "target's case": ("[cpu]", "[CPU]", ":2: 'CPU' is not a target"),
     "two kinds of target": ("[cpu]", "[cpu, sm_90]", "for the CPU or for GPUs"),
     "routine": ("  inv:", "  invv:", ":5: there is no routine 'invv'"),
+    "manymat's name": ("  inv:", "  manymat.inv:", "did you mean 'inv'"),
     "package": ("elsewhere.", "../x.", "is not a package's name"),
     "repeated": ("  elsewhere.kalman:", "  inv:", ":8: 'inv' is repeated"),
     "dtype's case": ("float64", "Float64", "did you mean 'float64'"),
@@ -134,6 +135,13 @@ def test_wrong_table_stops_the_call(table, fault):
     assert f"{table}:" in str(error.value)
     assert message in str(error.value)
     assert not out.any()
+
+
+def test_one_table_would_hide_another(table):
+    for name in ("a.yaml", "b.yaml"):
+        table.with_name(name).write_text(TABLE, encoding="utf-8")
+    with pytest.raises(manymat.BackendError, match=r"b.yaml:2: a.yaml is for cpu too"):
+        manymat.inv(np.eye(3))
 
 
 def test_missing_table(tmp_path, tables_in, capsys):

@@ -127,8 +127,9 @@ $(runtime): $(BUILD)/runtime/%.o: $(here)/%.cpp $(BUILD)/compile.txt
 	$(call compile_it)
 -include $(objects:.o=.d)
 
-# The generator rewrites only what the table changes, and make then starts again.
-$(BUILD)/tuned-sources/units.mk: always
+# The generator rewrites only what the table changes, and make then starts again. `make install`
+# takes the table as it was at the build.
+$(BUILD)/tuned-sources/units.mk: $(if $(filter file,$(origin TUNING)),,always)
 	@$(PY) -m generator specs -o $(@D) --tuning $(call quoted,$(call expanded,$(TUNING))) \
 	  --targets $(built_for) >/dev/null
 

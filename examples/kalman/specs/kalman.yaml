@@ -12,7 +12,10 @@ operands:
   info: {type: out int32, doc: "Not 0 if H P H' + R is singular; then x and p are NaN."}
 limits: ["1 <= n", "n <= 8", "1 <= m", "m <= 4"]
 kernels:
-  update: {dim: {n: 1..8, m: 1..4}, launch_bounds: 64, knobs: {block: [32, 64]}}
+  update:
+    dim: {n: 1..8, m: 1..4}
+    launch_bounds: 64
+    knobs: {block: [32, 64], simd: [false, true]}
 dispatch:
   gpu:
     - {n: 1..8, m: 1..4, kernel: update, block: 32}

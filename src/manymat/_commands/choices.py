@@ -14,10 +14,10 @@ from pathlib import Path
 from manymat import _backends
 from manymat._backends import Instance, gpu, rtc
 from manymat._errors import BackendError
+from manymat._generator.model import DTYPES as DTYPES
 from manymat._runtime import Routine, Row, tuning
 from manymat._runtime.routine import ROUTINES
 
-DTYPES = ("float32", "float64", "complex64", "complex128")
 ROUTINE_HELP = "such as inv or getrf; for one of your own, package.routine"
 TARGET_HELP = "cpu, or a GPU such as sm_90 or gfx90a; default: this machine's GPU, or else cpu"
 # Functions whose usual routine has another name.

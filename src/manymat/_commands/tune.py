@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import functools
 import math
+import signal
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from manymat._backends import cpu
 from manymat._bench.targets import GRID
@@ -38,24 +40,30 @@ def describe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--untimed", action="store_true", help="go by the compiler's figures; needs no GPU"
     )
-    parser.add_argument("--minutes", type=_minutes, default=math.inf, help="stop after so long")
+    parser.add_argument("--minutes", type=minutes, default=math.inf, help="stop after so long")
     parser.add_argument(
         "--mib", type=choices.positive, help="size of the input; default: 256, or 8 on a CPU"
     )
     parser.add_argument(
-        "-o", "--output", type=Path, metavar="TABLE", help="default: where manymat looks for it"
+        "-o",
+        "--output",
+        type=Path,
+        metavar="TABLE",
+        help="or a folder; default: where manymat looks",
     )
 
 
-def _minutes(text: str) -> float:
-    if not (minutes := float(text)) > 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number")
-    return minutes
+def minutes(text: str) -> float:
+    if not float(text) > 0:
+        raise ValueError(text)
+    return float(text)
 
 
 def run(options: argparse.Namespace) -> int:
+    import filelock
+
     from manymat._generator.errors import GeneratorError
-    from manymat._tune.table import Draft
+    from manymat._tune.table import Draft, hidden_beside
 
     deadline = time.monotonic() + 60 * options.minutes
     routines = list(map(choices.routine_named, dict.fromkeys(options.routines or ROUTINES)))
@@ -64,43 +72,60 @@ def run(options: argparse.Namespace) -> int:
     plain = tuning.plain_target(target.name)
     doc, search = _method(target, options)
     try:
-        draft = Draft(options.output or _usual_place(plain), plain, doc, routines)
+        path = _table_at(options.output or tuning.location(), plain)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(hidden_beside(path, "lock"), timeout=0):
+            draft = Draft(path, plain, doc, routines)
+            cases = {
+                f"{case} from {case.least}, {options.mib} MiB. {doc}": case
+                for routine in routines
+                for case in _cases(routine, target, draft, options)
+            }
+            if not cases:
+                _refuse(routines[0], target, options)
+            left = _tune(cases, search, draft, deadline)
     except GeneratorError as error:
         raise UsageError(str(error)) from None
-    cases = [case for routine in routines for case in _cases(routine, target, draft, options)]
-    if not cases:
-        raise UsageError(f"no kernel for these sizes declares `knobs` for {target.name}")
-    draft.save()  # a place that cannot be written should fail now
-    if draft.backup:
-        print(f"The table as it was is in {draft.backup}.")
-
-    finished = draft.finished()
-    left = _tune([c for c in cases if str(c) not in finished], len(cases), search, draft, deadline)
-    if left:
-        print(
-            f"Wrote {draft.path}. {left} of {len(cases)} cases are left; run this again for them."
-        )
-    else:
-        draft.close()
-        print(f"Wrote {draft.path}.")
+    except filelock.Timeout:
+        raise UsageError(f"another `manymat tune` is writing {path}") from None
+    kept = f" It was as in {draft.backup}." if draft.backup else ""
+    rest = f" {left} of {len(cases)} cases are left; run this again for them." if left else ""
+    print(f"Wrote {path}.{kept}{rest}")
     return 0
 
 
 def _tune(
-    cases: list[Case], total: int, search: Callable[[Case], Search], draft: Draft, deadline: float
+    cases: dict[str, Case], search: Callable[[Case], Search], draft: Draft, deadline: float
 ) -> int:
-    """Returns how many cases are left."""
+    """Returns how many cases are left. Each goes by a line that says what its outcome rests on."""
     from manymat._tune.run import outcomes
 
-    left = len(cases)
+    left = {case: line for line, case in cases.items() if line not in draft.finished}
+    draft.save()  # a place that cannot be written should fail now
+    with contextlib.suppress(KeyboardInterrupt), _term_as_ctrl_c():
+        for case, outcome in outcomes(list(left), search, cpu.thread_count(), deadline):
+            draft.add(left.pop(case), case.routine, outcome.rows)
+            print(f"{len(cases) - len(left)}/{len(cases)} {case}: {outcome.summary}", flush=True)
+    if not left:
+        draft.finished -= cases.keys()
+        draft.save()
+    return len(left)
+
+
+@contextlib.contextmanager
+def _term_as_ctrl_c() -> Iterator[None]:
+    """A batch system ends a job with SIGTERM, which would leave the compilers running."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        for case, outcome in outcomes(cases, search, cpu.thread_count(), deadline):
-            draft.add(str(case), case.routine, outcome.rows)
-            left -= 1
-            print(f"{total - left}/{total} {case}: {outcome.summary}", flush=True)
-    except KeyboardInterrupt:
-        pass
-    return left
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _refuse(routine: Routine, target: Target, options: argparse.Namespace) -> NoReturn:
+    sizes = choices.sizes_for(routine, min(options.n), dict(options.size))
+    target.choose(routine, (options.dtypes or routine.dtypes)[0], sizes)  # this may know better
+    raise UsageError(f"no kernel for these sizes declares `knobs` for {target.name}")
 
 
 def _method(target: Target, options: argparse.Namespace) -> tuple[str, Callable[[Case], Search]]:
@@ -122,9 +147,14 @@ def _method(target: Target, options: argparse.Namespace) -> tuple[str, Callable[
     return f"Timed on: {device.model}.", functools.partial(search.by_timing, trial_of=trial_of)
 
 
-def _usual_place(target: str) -> Path:
-    place = tuning.location()
-    return place if place.suffix.lower() in (".yaml", ".yml") else place / f"{target}.yaml"
+def _table_at(place: Path, target: str) -> Path:
+    """In a folder, the one that is for the target."""
+    from manymat._generator.tuning import tables_in
+
+    if not place.is_dir():
+        return place if place.suffix or place.exists() else place / f"{target}.yaml"
+    own = (table.document.path for table in tables_in(place) if target in table.targets)
+    return next(own, place / f"{target}.yaml")
 
 
 def _cases(

@@ -30,14 +30,23 @@ def location() -> Path:
 
 
 def table_name(routine: Description) -> str:
-    package = Path(routine.binding).parent.parent
-    return routine.name if package == _built_in() else f"{package.name}.{routine.name}"
-
-
-def _built_in() -> Path:
     from manymat import _generated
 
-    return Path(_generated.__file__).parent
+    package = _package_of(routine)
+    is_built_in = package == Path(_generated.__file__).parent
+    return routine.name if is_built_in else f"{package.name}.{routine.name}"
+
+
+def _package_of(routine: Description) -> Path:
+    return Path(routine.binding).parent.parent
+
+
+def rows_in(table: Table, routine: Description) -> tuple[model.Row, ...]:
+    """This also looks for misspellings of the names of the other routines in its package."""
+    name = table_name(routine)
+    kernels = (_package_of(routine) / "kernels").glob("*.hip")
+    table.require_names((file.stem for file in kernels), name.rpartition(".")[0])
+    return table.rows(name, choices_of(routine))
 
 
 def rows_for(routine: Description, target: str) -> tuple[Row, ...]:
@@ -59,10 +68,7 @@ def _tables() -> list[Table]:
         return []
     from manymat._generator.tuning import tables_in
 
-    tables = tables_in(source)
-    for table in tables:
-        table.require_names(file.stem for file in (_built_in() / "kernels").iterdir())
-    return tables
+    return tables_in(source)
 
 
 @functools.cache
@@ -76,7 +82,7 @@ def _users_rows(binding: str, target: str) -> tuple[Row, ...]:
             runtime_row(row)
             for table in _tables()
             if target in table.targets
-            for row in table.rows(table_name(routine), choices_of(routine))
+            for row in rows_in(table, routine)
         )
     except GeneratorError as error:
         raise BackendError(f"manymat cannot use a tuning table. {error}") from None

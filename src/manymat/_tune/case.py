@@ -35,7 +35,7 @@ class Variant:
         return self.lanes * self.groups
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Case:
     target: Target
     routine: Routine
@@ -74,19 +74,14 @@ class Case:
         return self._matches(self.tuned)[0]
 
     @property
-    def default(self) -> Variant:
-        """What it gets without any tuning table."""
-        return self._matches(())[0]
-
-    @property
     def reference(self) -> Variant:
         """The spec's last resort, which most often is another algorithm."""
         return self._matches(())[-1]
 
     def smaller_orders(self) -> list[int]:
-        """Those that share this case's row of the spec, and so are likely to want its winner."""
+        """Those that now get the same variant, and so are likely to want the same winner."""
         below = range(self.n - 1, self.least - 1, -1)
-        return list(itertools.takewhile(lambda n: self.at(n).default == self.default, below))
+        return list(itertools.takewhile(lambda n: self.at(n).incumbent == self.incumbent, below))
 
     def row(self, variant: Variant, first: int | None = None) -> Row:
         """For the orders from `first` to n."""

@@ -9,6 +9,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
 
 from manymat._backends import Instance
 from manymat._backends.rtc import Resources
@@ -60,6 +61,9 @@ def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
     pool = ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
     try:
         yield pool
+    except BrokenProcessPool:
+        fix = "if memory ran out, set MANYMAT_NUM_THREADS lower, and run this again"
+        raise BackendError(f"a compiler's process died; {fix}") from None
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -6,6 +6,7 @@ searches can be compiled side by side, and is sent their resources, with None fo
 
 from __future__ import annotations
 
+import itertools
 import statistics
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from typing import NamedTuple, TypeVar
 from manymat._backends import Instance
 from manymat._backends.rtc import Resources
 from manymat._generator.model import Row
+from manymat._generator.schema import MAX_REGISTERS
 from manymat._tune.case import Case, Variant
 from manymat._tune.trial import NoValidInputError, Trial
 
@@ -23,7 +25,6 @@ Compiling = Generator[list[Instance], Sequence[Resources | None], R]
 LEAST_GAIN = 1.03
 MOST_ROUNDS = 6
 _WORTH_A_CAP = 1.5  # times the best time; fitting more blocks seldom gains more
-_MOST_REGISTERS = 255
 _SCREENINGS, _DUELS = 3, 9
 
 
@@ -88,13 +89,14 @@ def by_figures(case: Case) -> Compiling[Outcome]:
         seen |= dict.fromkeys(waiting)
         near = (new for each in waiting for new in case.neighbours(each) if new not in seen)
         waiting = list(dict.fromkeys(near))
+    case.target.build(case.instance(incumbent))  # if that fails, its error must be seen
     return Outcome([], f"{incumbent} stays, for nothing near it fits better")
 
 
 def _promising(case: Case, variant: Variant, resources: Resources | None) -> list[Variant]:
     """Its neighbours, but for teams so much smaller that they must spill, which compile slowly."""
     held = 2 * resources.registers * variant.team // 3 if resources else 0  # the matrix's share
-    return [new for new in case.neighbours(variant) if held <= _MOST_REGISTERS * new.team * 3 // 4]
+    return [new for new in case.neighbours(variant) if held <= MAX_REGISTERS * new.team * 3 // 4]
 
 
 def _fits(resources: Resources | None) -> bool:
@@ -136,7 +138,8 @@ def _spread(
     """The winner's rows: for its own order, and for each smaller one at which it holds up."""
     orders = case.smaller_orders()
     if not case.routine.kernels[winner.kernel].dims:  # they all have the same instance
-        return [case.row(winner, min(orders, default=case.n))]
+        right = itertools.takewhile(lambda n: is_right(case.at(n), winner), orders)
+        return [case.row(winner, min(right, default=case.n))]
     rows = [case.row(winner)]
     for variant in dict.fromkeys([winner, replace(winner, registers=0)]):
         cases = [case.at(n) for n in orders]

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
+import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from manymat._commands.choices import UsageError
+from manymat._generator.dispatch import MAX_ROWS
+from manymat._generator.document import MAX_BYTES
 from manymat._generator.model import Row, Span
 from manymat._generator.tuning import FORMAT, Table, as_written
 from manymat._runtime import Routine, tuning
@@ -25,7 +29,9 @@ class Draft:
         self._routines = {tuning.table_name(routine): routine for routine in routines}
         self._rows: dict[str, list[Row]] = {name: [] for name in self._routines}
         self._others: Mapping[str, list[object]] = {}
-        self._progress = path.with_name(f".{path.name}.progress")
+        self._progress = hidden_beside(path, "progress")
+        self._original: bytes | None = None
+        self.finished: set[str] = set()  # the cases that runs which were cut short have done
         self.backup: Path | None = None
         if path.exists():
             self._read(Table(path), target)
@@ -34,38 +40,41 @@ class Draft:
         if target not in table.targets:
             listed = ", ".join(table.targets)
             raise UsageError(f"{self.path} is for {listed}, not {target}; choose another with -o")
-        self._targets, self._doc = list(table.targets), table.entry.doc or self._doc
+        if not os.access(self.path, os.W_OK):
+            raise UsageError(f"{self.path} is read-only; choose another with -o")
+        self._targets, self._original = list(table.targets), self.path.read_bytes()
+        doc = table.entry.doc
+        self._doc = doc if self._doc in doc else f"{doc} {self._doc}".strip()
         for name, routine in self._routines.items():
-            self._rows[name] = list(table.rows(name, tuning.choices_of(routine)))
+            self._rows[name] = list(tuning.rows_in(table, routine))
         self._others = {n: rows for n, rows in table.entry.routines.items() if n not in self._rows}
-        # Comments, for one, would be lost.
-        if self._text().encode() != (written := self.path.read_bytes()):
-            backups = (Path(f"{self.path}.{number}~") for number in range(1, 2**31))
-            self.backup = next(path for path in backups if not path.exists())
-            self.backup.write_bytes(written)
+        if self._progress.exists():
+            self.finished = set(self._progress.read_text("utf-8").splitlines())
 
     def rows(self, routine: Routine) -> tuple[RuntimeRow, ...]:
         return tuple(map(tuning.runtime_row, self._rows[tuning.table_name(routine)]))
-
-    def finished(self) -> set[str]:
-        """The cases that a run which was cut short has done."""
-        is_resumed = self.path.exists() and self._progress.exists()
-        return set(self._progress.read_text("utf-8").splitlines()) if is_resumed else set()
 
     def add(self, case: str, routine: Routine, rows: Iterable[Row]) -> None:
         name = tuning.table_name(routine)
         for row in rows:
             self._rows[name] = merged(self._rows[name], row, routine.dtypes)
-        finished = self.finished()
+        self.finished.add(case)
         self.save()
-        _replace(self._progress, "".join(f"{line}\n" for line in sorted({*finished, case})))
 
     def save(self) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        _replace(self.path, self._text())
-
-    def close(self) -> None:
-        self._progress.unlink(missing_ok=True)
+        text = self._text().encode()
+        if len(text) > MAX_BYTES or max(map(len, self._rows.values())) > MAX_ROWS:
+            raise UsageError(f"{self.path} is as large as a table may be; remove some rows")
+        if self._original not in (None, text) and not self.backup:
+            backups = (Path(f"{self.path}.{number}~") for number in itertools.count(1))
+            self.backup = Path(shutil.copy(self.path, next(b for b in backups if not b.exists())))
+        _replace(self.path, text)
+        if self.finished:
+            _replace(
+                self._progress, "".join(f"{line}\n" for line in sorted(self.finished)).encode()
+            )
+        else:
+            self._progress.unlink(missing_ok=True)
 
     def _text(self) -> str:
         written = {name: list(map(_flow, rows)) for name, rows in self._others.items()}
@@ -74,7 +83,7 @@ class Draft:
         lines = [
             f"format: {FORMAT}",
             f"targets: [{', '.join(self._targets)}]",
-            f"doc: {json.dumps(self._doc)}",
+            f"doc: {json.dumps(self._doc, ensure_ascii=False)}",
             "routines:" if any(written.values()) else "routines: {}",
         ]
         for name, texts in sorted(written.items()):
@@ -115,11 +124,11 @@ def _overlap(row: Row, other: Row) -> bool:
 
 
 def _joined(row: Row, other: Row) -> list[Row]:
-    """One row for the two, if the second only carries the first on. A bound is part of the code."""
+    """One row for the two, if the second only carries one range on. A bound is part of the code."""
     is_alike = replace(row, sizes={}) == replace(other, sizes={}) and not row.kernel.up_to
     if is_alike and row.sizes.keys() == other.sizes.keys():
         spans = {dim: (span, other.sizes[dim]) for dim, span in row.sizes.items()}
-        if all(a == b or a.last + 1 == b.first for a, b in spans.values()):
+        if [a.last + 1 == b.first for a, b in spans.values() if a != b] == [True]:
             sizes = {dim: Span(a.first, b.last) for dim, (a, b) in spans.items()}
             return [replace(row, sizes=sizes)]
     return [row, other]
@@ -134,10 +143,17 @@ def _flow(data: object) -> str:
     return str(data) if str(data).replace(".", "").replace("_", "").isalnum() else json.dumps(data)
 
 
-def _replace(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+def hidden_beside(path: Path, suffix: str) -> Path:
+    real = path.resolve()
+    return real.with_name(f".{real.name}.{suffix}")
+
+
+def _replace(path: Path, content: bytes) -> None:
+    draft = hidden_beside(path, "new")
     try:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_bytes(content)
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path.resolve())
     finally:
         draft.unlink(missing_ok=True)
