@@ -24,7 +24,7 @@ Compiling = Generator[list[Instance], Sequence[Resources | None], R]
 
 LEAST_GAIN = 1.03
 MOST_ROUNDS = 6
-_WORTH_A_CAP = 1.5  # times the best time; fitting more blocks seldom gains more
+_WORTH_A_CAP = 1.35  # times the best time; fitting more blocks seldom gains more
 _SCREENINGS, _DUELS = 3, 9
 
 

@@ -50,8 +50,7 @@ class Determinant {
 
   MANYMAT_FN Real<T> modulus() const {
     if constexpr (Traits<T>::is_complex)
-      return each_lane(fraction_.re * fraction_.re + fraction_.im * fraction_.im,
-                       [](auto x) { return platform::sqrt(x); });
+      return each_lane(square(fraction_), [](auto x) { return platform::sqrt(x); });
     else
       return absolute(fraction_);
   }

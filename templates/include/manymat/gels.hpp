@@ -7,7 +7,7 @@
 
 #include <manymat/core/diagnosis.hpp>
 #include <manymat/core/scaling.hpp>
-#include <manymat/geqrf.hpp>
+#include <manymat/general/qr.hpp>
 #include <manymat/orgqr.hpp>
 #include <manymat/small/panel_solve.hpp>
 

@@ -39,7 +39,7 @@ MANYMAT_FN Real<T> safe_scale(T d) {
 template <class T>
 MANYMAT_FN T inverse_of(T d) {
   if constexpr (Traits<T>::is_complex)
-    return conjugate(d) * platform::reciprocal(square(d));
+    return conjugate(d) * platform::reciprocal(platform::multiply_add(d.re, d.re, d.im * d.im));
   else
     return platform::reciprocal(d);
 }
@@ -47,11 +47,10 @@ MANYMAT_FN T inverse_of(T d) {
 // Whether d is too small or too large for inverse_of(), or is NaN.
 template <class T>
 MANYMAT_FN bool is_extreme(T d) {
-  constexpr int dropped = 8 * sizeof(Bits<T>) - 32;
-  constexpr unsigned octave = 1 << (Traits<T>::fraction_bits - dropped);
+  constexpr unsigned octave = top_word(Bits<T>{1} << Traits<T>::fraction_bits);
   constexpr unsigned reach = Traits<T>::bias / (Traits<T>::is_complex ? 2 : 1) - 4;
   const unsigned least = (Traits<T>::bias - reach) * octave;
-  return unsigned(magnitude_bits(d) >> dropped) - least >= 2 * reach * octave;  // or wraps round
+  return top_word(magnitude_bits(d)) - least >= 2 * reach * octave;  // or wraps round
 }
 
 // 1 / d overflows for a subnormal d, and |d|^2 long before. So dividend and divisor are first
@@ -72,9 +71,15 @@ struct Divisor {
   }
 };
 
+// Every copy of this rounds alike, which passes.hpp relies on.
 template <class T>
 MANYMAT_FN T operator/(T x, const Divisor<T>& divisor) {
-  return x * divisor.scale * divisor.inverse;
+  const T a = x * divisor.scale, b = divisor.inverse;
+  if constexpr (Traits<T>::is_complex)
+    return {platform::multiply_add(a.re, b.re, -(a.im * b.im)),
+            platform::multiply_add(a.re, b.im, a.im * b.re)};
+  else
+    return a * b;
 }
 
 // Elimination leaves the column under a zero pivot as it is.

@@ -226,6 +226,11 @@ MANYMAT_FN Bits<T> magnitude_bits(T x) {
     return bit_cast<Bits<T>>(x) & Traits<T>::magnitude_mask;
 }
 
+template <class Integer>
+MANYMAT_CONSTEXPR unsigned top_word(Integer bits) {
+  return bits >> (8 * sizeof bits - 32);
+}
+
 template <class R>
 MANYMAT_FN R absolute(R x) {
   return bit_cast<R>(magnitude_bits(x));

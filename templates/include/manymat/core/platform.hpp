@@ -298,6 +298,19 @@ MANYMAT_FN Real reciprocal(Real x) {
 }
 #endif
 
+// a b + c. Of a sum of two products, a GPU's compiler would choose afresh each time which to round.
+template <class Real>
+MANYMAT_FN Real multiply_add(Real a, Real b, Real c) {
+#if defined(MANYMAT_AMD) || defined(MANYMAT_NVIDIA)
+  if constexpr (sizeof a == 4)
+    return ::fmaf(a, b, c);
+  else
+    return ::fma(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
 // c += a b, in the threads where the condition holds.
 template <class Real>
 MANYMAT_FN void add_product_if(bool condition, Real& c, Real a, Real b) {

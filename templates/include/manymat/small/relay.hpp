@@ -107,6 +107,7 @@ class Relay {
       step.multipliers[r][team_.lane()] = l[r] = select(changes, x[r] / divisor, T{});
       x[r] = inverts ? select(changes, -l[r], constant<T>(1)) : select(changes, l[r], x[r]);
     });
+    // A u of 0 keeps the leader's finished columns as they are, unless l is not finite.
     MANYMAT_UNROLL
     for (int c = 1; c < full_width; c++)
       subtract(k, a_.columns[c], l, keeps_all && open <= c && c < width ? T{} : u[c]);

@@ -21,17 +21,11 @@ class SoloRows {
 
   MANYMAT_FN int origin(int r) const { return r; }
   MANYMAT_FN int number(int r) const { return r; }
-  MANYMAT_FN bool is_row(int r, int k) const { return r == k; }
-  MANYMAT_FN bool is_below(int r, int k) const { return r > k; }
   MANYMAT_FN Row row(int k) const { return {k}; }
   MANYMAT_FN T entry(const Column& column, Row row) const { return column[row.k]; }
 
   template <class Body>
   static MANYMAT_FN void each(Body body) {
-    between(0, N, body);
-  }
-  template <class Body>
-  static MANYMAT_FN void registers(Body body) {
     between(0, N, body);
   }
 

@@ -52,6 +52,7 @@ class TeamRows {
       if (exists(r)) body(r);
     });
   }
+  // The same, with the padding.
   template <class Body>
   static MANYMAT_FN void registers(Body body) {
     MANYMAT_UNROLL
@@ -199,11 +200,10 @@ class TeamRows {
 
   // With the sign, if it has one.
   static MANYMAT_FN unsigned leading_bits(T x) {
-    constexpr int dropped = 8 * sizeof(Bits<T>) - 32;
     if constexpr (Traits<T>::is_complex)
-      return pivot_key(x) >> dropped;
+      return top_word(pivot_key(x));
     else
-      return bit_cast<Bits<T>>(x) >> dropped;
+      return top_word(bit_cast<Bits<T>>(x));
   }
 };
 

@@ -6,8 +6,7 @@
 //
 // SoloRows and TeamRows keep track of row exchanges, behind one interface:
 //   origin(r), number(r)      the row that register r was loaded with, and that row's number now
-//   is_row, is_below          where that is, relative to row k
-//   each, registers           call body(r) for this thread's rows, without or with the padding
+//   each(body)                calls body(r) for this thread's rows
 //   entry(column, row)        that row's entry, in every lane
 //   subtract_below, _above    x -= l u, in the rows so placed relative to row k
 //   replay(pivots)            takes over a stored factorization's exchanges
