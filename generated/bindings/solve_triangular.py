@@ -100,6 +100,18 @@ ROUTINE = Routine(
             Row("blocked", (0,), {}),
         ),
     },
+    tuned={
+        ("sm_90",): (
+            Row("small", (2, 1, 64, 0), {"n": (5, 6), "nrhs": (1, 1)}, ("float64",)),
+            Row("streamed", (16, 1, 32, 0), {"n": (34, 48), "nrhs": (1, 1)}, ("float64",)),
+            Row("small", (2, 1, 64, 0), {"n": (5, 6), "nrhs": (1, 1)}, ("complex64",)),
+            Row("streamed", (16, 1, 32, 0), {"n": (33, 33), "nrhs": (1, 1)}, ("complex64",)),
+            Row("streamed", (16, 1, 64, 0), {"n": (34, 48), "nrhs": (1, 1)}, ("complex64",)),
+            Row("streamed", (8, 1, 64, 0), {"n": (33, 33), "nrhs": (1, 1)}, ("complex128",)),
+            Row("streamed", (16, 1, 32, 0), {"n": (34, 36), "nrhs": (1, 1)}, ("complex128",)),
+            Row("streamed", (16, 1, 32, 0), {"n": (49, 96), "nrhs": (1, 1)}, ("complex128",)),
+        ),
+    },
 )
 
 

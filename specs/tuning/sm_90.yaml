@@ -1,0 +1,181 @@
+# A tuning table, as `manymat tune` writes it. The first row that matches wins.
+format: 1
+targets: [sm_90]
+doc: "Timed on: NVIDIA H100 80GB HBM3."
+routines:
+  cholesky:
+    - {dtype: float32, n: 17, kernel: small, lanes: 8, block: 64}
+    - {dtype: float32, n: 33, kernel: small, lanes: 8, groups: 2, block: 64}
+    - {dtype: float32, n: 34..35, kernel: small, lanes: 4, groups: 4, block: 64}
+    - {dtype: float32, n: 36, kernel: small, lanes: 4, groups: 4, block: 64, registers: 80}
+    - {dtype: float32, n: 37..48, kernel: small, lanes: 8, groups: 4, block: 32}
+    - {dtype: float32, n: 49..57, kernel: small, lanes: 8, groups: 4, block: 32, registers: 128}
+    - {dtype: float32, n: 58..59, kernel: small, lanes: 8, groups: 4, block: 32}
+    - {dtype: float32, n: 60, kernel: small, lanes: 8, groups: 4, block: 32, registers: 128}
+    - {dtype: float32, n: 61..63, kernel: small, lanes: 8, groups: 4, block: 32}
+    - {dtype: float32, n: 64, kernel: small, lanes: 8, groups: 4, block: 32, registers: 128}
+    - {dtype: float32, n: 65, kernel: padded, lanes: 4, groups: 16, block: 64, registers: 96}
+    - {dtype: float32, n: 97..128, kernel: padded, lanes: 8, groups: 16, block: 128}
+    - {dtype: float64, n: 17, kernel: small, lanes: 4, groups: 4, block: 64}
+    - {dtype: float64, n: 33, kernel: small, lanes: 4, groups: 4, block: 32}
+    - {dtype: float64, n: 34..36, kernel: small, lanes: 8, groups: 4, block: 64, registers: 96}
+    - {dtype: float64, n: 37..48, kernel: small, lanes: 8, groups: 4, block: 32}
+    - {dtype: float64, n: 65, kernel: padded, lanes: 8, groups: 8, block: 64}
+    - {dtype: float64, n: 66..96, kernel: padded, lanes: 8, groups: 8, block: 64}
+    - {dtype: complex64, n: 5..6, kernel: small, lanes: 2, block: 64, registers: 64}
+    - {dtype: complex64, n: 17, kernel: small, lanes: 4, groups: 4, block: 64}
+    - {dtype: complex64, n: 33..36, kernel: small, lanes: 4, groups: 4, block: 32}
+    - {dtype: complex64, n: 37..48, kernel: small, lanes: 8, groups: 4, block: 32}
+    - {dtype: complex64, n: 65, kernel: padded, lanes: 8, groups: 8, block: 64}
+    - {dtype: complex128, n: 5..6, kernel: small, lanes: 2, groups: 2, block: 64}
+    - {dtype: complex128, n: 17, kernel: padded, lanes: 4, groups: 4, block: 32}
+    - {dtype: complex128, n: 18..24, kernel: padded, lanes: 4, groups: 4, block: 64}
+    - {dtype: complex128, n: 25..32, kernel: padded, lanes: 4, groups: 4, block: 32}
+    - {dtype: complex128, n: 33, kernel: padded, lanes: 8, groups: 4, block: 64, registers: 168}
+    - {dtype: complex128, n: 34..36, kernel: padded, lanes: 8, groups: 4, block: 64, registers: 168}
+    - {dtype: complex128, n: 37..48, kernel: padded, lanes: 8, groups: 8, block: 64, registers: 128}
+    - {dtype: complex128, n: 49..64, kernel: padded, lanes: 16, groups: 8, block: 128, registers: 128}
+    - {dtype: complex128, n: 65, kernel: padded, lanes: 16, groups: 8, block: 128}
+    - {dtype: complex128, n: 66..96, kernel: padded, lanes: 16, groups: 8, block: 128}
+  inv:
+    - {dtype: float32, n: 9, kernel: small, block: 64}
+    - {dtype: float32, n: 13..16, kernel: small, lanes: 4, block: 32, registers: 128}
+    - {dtype: float32, n: 17, kernel: small, lanes: 4, block: 32, registers: 168}
+    - {dtype: float32, n: 18..24, kernel: small, lanes: 8, block: 64, registers: 128}
+    - {dtype: float32, n: 25..33, kernel: small, lanes: 16, block: 32}
+    - {dtype: float32, n: 37..48, kernel: small, lanes: 16, groups: 2, block: 32}
+    - {dtype: float32, n: 49..64, kernel: small, lanes: 32, block: 32}
+    - {dtype: float32, n: 65, kernel: small, lanes: 32, groups: 2, block: 64}
+    - {dtype: float64, n: 9, kernel: small, lanes: 4, block: 32, registers: 128}
+    - {dtype: float64, n: 17, kernel: small, lanes: 8, block: 32, registers: 168}
+    - {dtype: float64, n: 21..24, kernel: small, lanes: 32, block: 32}
+    - {dtype: float64, n: 25..32, kernel: small, lanes: 32, block: 32, registers: 128}
+    - {dtype: float64, n: 33, kernel: small, lanes: 16, groups: 2, block: 32}
+    - {dtype: float64, n: 34..36, kernel: small, lanes: 32, block: 32}
+    - {dtype: float64, n: 37..48, kernel: small, lanes: 16, groups: 2, block: 32}
+    - {dtype: complex64, n: 13..16, kernel: small, lanes: 8, block: 32}
+    - {dtype: complex64, n: 17, kernel: small, lanes: 8, block: 64, registers: 168}
+    - {dtype: complex64, n: 25..32, kernel: small, lanes: 32, block: 32}
+    - {dtype: complex64, n: 91..96, kernel: small, lanes: 32, groups: 12, block: 384, registers: 80}
+    - {dtype: complex128, n: 5..6, kernel: small, lanes: 2, block: 32}
+    - {dtype: complex128, n: 9, kernel: small, lanes: 4, block: 32}
+    - {dtype: complex128, n: 10..12, kernel: small, lanes: 16, block: 32}
+    - {dtype: complex128, n: 18..32, kernel: small, lanes: 32, block: 32}
+    - {dtype: complex128, n: 65, kernel: small, lanes: 32, groups: 8, block: 256}
+    - {dtype: complex128, n: 66..96, kernel: small, lanes: 32, groups: 8, block: 256, registers: 168}
+  lu_factor:
+    - {dtype: float32, n: 17, kernel: small, lanes: 4, block: 32}
+    - {dtype: float32, n: 18..24, kernel: small, lanes: 8, block: 32}
+    - {dtype: float32, n: 25..32, kernel: small, lanes: 32, block: 32}
+    - {dtype: float32, n: 33..36, kernel: small, lanes: 16, block: 32}
+    - {dtype: float32, n: 37..64, kernel: small, lanes: 32, block: 32}
+    - {dtype: float32, n: 65, kernel: small, lanes: 16, groups: 4, block: 64, registers: 168}
+    - {dtype: float32, n: 72..96, kernel: small, lanes: 32, groups: 3, block: 96}
+    - {dtype: float64, n: 21..32, kernel: small, lanes: 32, block: 32}
+    - {dtype: float64, n: 34..48, kernel: small, lanes: 32, block: 32}
+    - {dtype: complex64, n: 21..32, kernel: small, lanes: 32, block: 32}
+    - {dtype: complex64, n: 34..36, kernel: small, lanes: 32, block: 64}
+    - {dtype: complex64, n: 37..48, kernel: small, lanes: 32, block: 32}
+    - {dtype: complex64, n: 91..96, kernel: small, lanes: 32, groups: 8, block: 256}
+    - {dtype: complex128, n: 9, kernel: small, lanes: 4, block: 32}
+    - {dtype: complex128, n: 17, kernel: small, lanes: 32, block: 32}
+    - {dtype: complex128, n: 18..24, kernel: small, lanes: 32, block: 32, registers: 128}
+    - {dtype: complex128, n: 25..32, kernel: small, lanes: 32, block: 32}
+    - {dtype: complex128, n: 33, kernel: small, lanes: 32, groups: 2, block: 64}
+    - {dtype: complex128, n: 34..36, kernel: small, lanes: 32, groups: 3, block: 96}
+  qr_raw:
+    - {dtype: float32, m: 9, n: 9, kernel: small, lanes: 2, block: 128}
+    - {dtype: float32, n: 17, kernel: square, lanes: 2, groups: 2, block: 32}
+    - {dtype: float32, n: 18..24, kernel: square, lanes: 2, groups: 4, block: 32}
+    - {dtype: float32, n: 33, kernel: square, lanes: 2, groups: 4, block: 64}
+    - {dtype: float32, n: 34..36, kernel: square, lanes: 4, groups: 4, block: 64}
+    - {dtype: float32, n: 37..48, kernel: square, lanes: 4, groups: 4, block: 32}
+    - {dtype: float32, m: 65, n: 65, kernel: padded, lanes: 4, groups: 8, block: 32}
+    - {dtype: float32, m: 97..128, n: 97..128, kernel: padded, lanes: 8, groups: 16, block: 128, registers: 168}
+    - {dtype: float64, m: 9, n: 9, kernel: small, lanes: 2, groups: 2, block: 32, registers: 80}
+    - {dtype: float64, m: 10, n: 10, kernel: small, lanes: 2, groups: 2, block: 32}
+    - {dtype: float64, m: 11, n: 11, kernel: small, lanes: 2, groups: 2, block: 32}
+    - {dtype: float64, m: 12, n: 12, kernel: small, lanes: 2, groups: 2, block: 32}
+    - {dtype: float64, m: 13, n: 13, kernel: small, lanes: 4, groups: 2, block: 32}
+    - {dtype: float64, m: 14, n: 14, kernel: small, lanes: 4, groups: 2, block: 32}
+    - {dtype: float64, m: 15, n: 15, kernel: small, lanes: 4, groups: 2, block: 32}
+    - {dtype: float64, m: 16, n: 16, kernel: small, lanes: 4, groups: 2, block: 32}
+    - {dtype: float64, n: 17, kernel: square, lanes: 2, groups: 4, block: 64}
+    - {dtype: float64, n: 18..24, kernel: square, lanes: 2, groups: 4, block: 32}
+    - {dtype: float64, n: 25..32, kernel: square, lanes: 4, groups: 4, block: 32}
+    - {dtype: float64, n: 33, kernel: square, lanes: 4, groups: 4, block: 64}
+    - {dtype: float64, n: 34..36, kernel: square, lanes: 4, groups: 4, block: 32}
+    - {dtype: float64, n: 37..48, kernel: square, lanes: 4, groups: 8, block: 32}
+    - {dtype: float64, m: 65, n: 65, kernel: padded, lanes: 8, groups: 8, block: 64}
+    - {dtype: float64, m: 66..96, n: 66..96, kernel: padded, lanes: 8, groups: 16, block: 128}
+    - {dtype: complex64, m: 5, n: 5, kernel: small, groups: 2, block: 64, registers: 64}
+    - {dtype: complex64, m: 6, n: 6, kernel: small, groups: 2, block: 64, registers: 64}
+    - {dtype: complex64, m: 9, n: 9, kernel: small, groups: 2, block: 64}
+    - {dtype: complex64, m: 10, n: 10, kernel: small, groups: 4, block: 32}
+    - {dtype: complex64, m: 11, n: 11, kernel: small, groups: 4, block: 32}
+    - {dtype: complex64, m: 12, n: 12, kernel: small, groups: 4, block: 32}
+    - {dtype: complex64, m: 13, n: 13, kernel: small, lanes: 4, groups: 2, block: 64}
+    - {dtype: complex64, m: 14, n: 14, kernel: small, lanes: 4, groups: 2, block: 64}
+    - {dtype: complex64, m: 15, n: 15, kernel: small, lanes: 4, groups: 2, block: 64}
+    - {dtype: complex64, m: 16, n: 16, kernel: small, lanes: 4, groups: 2, block: 64}
+    - {dtype: complex64, n: 17, kernel: square, lanes: 2, groups: 2, block: 64}
+    - {dtype: complex64, n: 33, kernel: square, lanes: 4, groups: 8, block: 32}
+    - {dtype: complex64, n: 34..36, kernel: square, lanes: 4, groups: 4, block: 64}
+    - {dtype: complex64, n: 49..56, kernel: square, lanes: 8, groups: 8, block: 64, registers: 168}
+    - {dtype: complex64, n: 57, kernel: square, lanes: 8, groups: 8, block: 64}
+    - {dtype: complex64, n: 58..64, kernel: square, lanes: 8, groups: 8, block: 64, registers: 168}
+    - {dtype: complex64, m: 65, n: 65, kernel: padded, lanes: 8, groups: 16, block: 128}
+    - {dtype: complex64, m: 66..96, n: 66..96, kernel: padded, lanes: 8, groups: 16, block: 128}
+    - {dtype: complex128, m: 5, n: 5, kernel: small, lanes: 2, block: 64}
+    - {dtype: complex128, m: 6, n: 6, kernel: small, lanes: 2, block: 64}
+    - {dtype: complex128, m: 7, n: 7, kernel: small, groups: 4, block: 32}
+    - {dtype: complex128, m: 8, n: 8, kernel: small, groups: 4, block: 32}
+    - {dtype: complex128, m: 10, n: 10, kernel: small, lanes: 2, groups: 2, block: 32}
+    - {dtype: complex128, m: 11, n: 11, kernel: small, lanes: 2, groups: 2, block: 32}
+    - {dtype: complex128, m: 12, n: 12, kernel: small, lanes: 2, groups: 2, block: 32}
+    - {dtype: complex128, m: 13, n: 13, kernel: small, lanes: 2, groups: 4, block: 32}
+    - {dtype: complex128, m: 14, n: 14, kernel: small, lanes: 2, groups: 4, block: 32}
+    - {dtype: complex128, m: 15, n: 15, kernel: small, lanes: 2, groups: 4, block: 32}
+    - {dtype: complex128, m: 16, n: 16, kernel: small, lanes: 2, groups: 4, block: 32}
+    - {dtype: complex128, m: 17, n: 17, kernel: padded, lanes: 4, groups: 4, block: 32}
+    - {dtype: complex128, m: 18..24, n: 18..24, kernel: padded, lanes: 4, groups: 4, block: 64}
+    - {dtype: complex128, m: 25..32, n: 25..32, kernel: padded, lanes: 4, groups: 8, block: 32}
+    - {dtype: complex128, m: 33, n: 33, kernel: padded, lanes: 8, groups: 8, block: 64}
+    - {dtype: complex128, m: 34..36, n: 34..36, kernel: padded, lanes: 8, groups: 8, block: 64}
+    - {dtype: complex128, m: 37..48, n: 37..48, kernel: padded, lanes: 8, groups: 8, block: 64}
+    - {dtype: complex128, m: 49..64, n: 49..64, kernel: padded, lanes: 8, groups: 16, block: 128}
+    - {dtype: complex128, m: 65, n: 65, kernel: padded, lanes: 16, groups: 16, block: 256, registers: 168}
+  solve:
+    - {dtype: float32, n: 10..12, nrhs: 1, kernel: small, lanes: 4, block: 32}
+    - {dtype: float32, n: 17, nrhs: 1, kernel: small, lanes: 4, block: 32}
+    - {dtype: float32, n: 25..32, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 64}
+    - {dtype: float32, n: 33..36, nrhs: 1, kernel: small, lanes: 16, block: 32}
+    - {dtype: float32, n: 37..46, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 128}
+    - {dtype: float32, n: 47, nrhs: 1, kernel: small, lanes: 32, block: 32}
+    - {dtype: float32, n: 48, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 128}
+    - {dtype: float32, n: 49..64, nrhs: 1, kernel: small, lanes: 32, block: 32}
+    - {dtype: float32, n: 65, nrhs: 1, kernel: small, lanes: 32, groups: 2, block: 64}
+    - {dtype: float64, n: 5..6, nrhs: 1, kernel: small, lanes: 2, block: 32}
+    - {dtype: float64, n: 17, nrhs: 1, kernel: small, lanes: 8, block: 32, registers: 168}
+    - {dtype: float64, n: 25..28, nrhs: 1, kernel: small, lanes: 32, block: 32}
+    - {dtype: float64, n: 30..48, nrhs: 1, kernel: small, lanes: 32, block: 32}
+    - {dtype: complex64, n: 9, nrhs: 1, kernel: small, lanes: 4, block: 64, registers: 128}
+    - {dtype: complex64, n: 10..12, nrhs: 1, kernel: small, lanes: 4, block: 64, registers: 168}
+    - {dtype: complex64, n: 17, nrhs: 1, kernel: small, lanes: 8, block: 64, registers: 168}
+    - {dtype: complex64, n: 21..24, nrhs: 1, kernel: small, lanes: 16, block: 32}
+    - {dtype: complex64, n: 25..32, nrhs: 1, kernel: small, lanes: 32, block: 32}
+    - {dtype: complex64, n: 33..36, nrhs: 1, kernel: small, lanes: 32, block: 64}
+    - {dtype: complex64, n: 37..48, nrhs: 1, kernel: small, lanes: 32, block: 32}
+    - {dtype: complex128, n: 5..8, nrhs: 1, kernel: small, lanes: 8, block: 64}
+    - {dtype: complex128, n: 9, nrhs: 1, kernel: small, lanes: 8, block: 32, registers: 128}
+    - {dtype: complex128, n: 18..24, nrhs: 1, kernel: small, lanes: 32, block: 32}
+    - {dtype: complex128, n: 25..32, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 168}
+  solve_triangular:
+    - {dtype: float64, n: 5..6, nrhs: 1, kernel: small, lanes: 2, block: 64}
+    - {dtype: float64, n: 34..48, nrhs: 1, kernel: streamed, lanes: 16, block: 32}
+    - {dtype: complex64, n: 5..6, nrhs: 1, kernel: small, lanes: 2, block: 64}
+    - {dtype: complex64, n: 33, nrhs: 1, kernel: streamed, lanes: 16, block: 32}
+    - {dtype: complex64, n: 34..48, nrhs: 1, kernel: streamed, lanes: 16, block: 64}
+    - {dtype: complex128, n: 33, nrhs: 1, kernel: streamed, lanes: 8, block: 64}
+    - {dtype: complex128, n: 34..36, nrhs: 1, kernel: streamed, lanes: 16, block: 32}
+    - {dtype: complex128, n: 49..96, nrhs: 1, kernel: streamed, lanes: 16, block: 32}
