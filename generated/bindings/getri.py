@@ -91,6 +91,11 @@ ROUTINE = Routine(
             Row("blocked", (0,), {}),
         ),
     },
+    tuned={
+        ("gfx90a", "gfx942"): (
+            Row("small", (16, 4, 64, 0), {"n": (57, 64)}, ("complex64",)),
+        ),
+    },
 )
 
 

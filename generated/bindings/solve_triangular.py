@@ -101,6 +101,22 @@ ROUTINE = Routine(
         ),
     },
     tuned={
+        ("gfx90a", "gfx942"): (
+            Row("small", (1, 1, 64, 0), {"n": (5, 8), "nrhs": (1, 1)}, ("float32",)),
+            Row("small", (2, 1, 64, 0), {"n": (16, 16), "nrhs": (1, 1)}, ("float32",)),
+            Row("streamed", (8, 1, 64, 0), {"n": (24, 24), "nrhs": (1, 1)}, ("float32",)),
+            Row("streamed", (16, 1, 64, 0), {"n": (25, 32), "nrhs": (1, 1)}, ("float32",)),
+            Row("streamed", (32, 1, 64, 0), {"n": (33, 256), "nrhs": (1, 1)}, ("float32",)),
+            Row("small", (1, 1, 64, 0), {"n": (4, 8), "nrhs": (1, 1)}, ("float64",)),
+            Row("streamed", (8, 1, 64, 0), {"n": (12, 12), "nrhs": (1, 1)}, ("float64",)),
+            Row("streamed", (16, 1, 64, 0), {"n": (13, 32), "nrhs": (1, 1)}, ("float64",)),
+            Row("streamed", (32, 1, 64, 0), {"n": (33, 256), "nrhs": (1, 1)}, ("float64",)),
+            Row("small", (1, 1, 64, 0), {"n": (4, 8), "nrhs": (1, 1)}, ("complex64",)),
+            Row("streamed", (8, 1, 64, 0), {"n": (12, 12), "nrhs": (1, 1)}, ("complex64",)),
+            Row("streamed", (16, 1, 64, 0), {"n": (13, 32), "nrhs": (1, 1)}, ("complex64",)),
+            Row("streamed", (32, 1, 64, 0), {"n": (33, 256), "nrhs": (1, 1)}, ("complex64",)),
+            Row("streamed", (32, 1, 64, 0), {"n": (4, 256), "nrhs": (1, 1)}, ("complex128",)),
+        ),
         ("sm_90",): (
             Row("small", (2, 1, 64, 0), {"n": (5, 6), "nrhs": (1, 1)}, ("float64",)),
             Row("streamed", (16, 1, 32, 0), {"n": (34, 48), "nrhs": (1, 1)}, ("float64",)),

@@ -75,6 +75,24 @@ ROUTINE = Routine(
             Row("streamed", (0,), {}),
         ),
     },
+    tuned={
+        ("gfx90a", "gfx942"): (
+            Row("small", (1, 1, 64, 0), {"n": (5, 8)}, ("float32",)),
+            Row("small", (2, 1, 64, 0), {"n": (16, 16)}, ("float32",)),
+            Row("streamed", (8, 1, 64, 0), {"n": (24, 24)}, ("float32",)),
+            Row("streamed", (16, 1, 64, 0), {"n": (25, 32)}, ("float32",)),
+            Row("streamed", (32, 1, 64, 0), {"n": (33, 256)}, ("float32",)),
+            Row("small", (1, 1, 64, 0), {"n": (4, 8)}, ("float64",)),
+            Row("streamed", (8, 1, 64, 0), {"n": (12, 12)}, ("float64",)),
+            Row("streamed", (16, 1, 64, 0), {"n": (13, 32)}, ("float64",)),
+            Row("streamed", (32, 1, 64, 0), {"n": (33, 256)}, ("float64",)),
+            Row("small", (1, 1, 64, 0), {"n": (4, 8)}, ("complex64",)),
+            Row("streamed", (8, 1, 64, 0), {"n": (12, 12)}, ("complex64",)),
+            Row("streamed", (16, 1, 64, 0), {"n": (13, 32)}, ("complex64",)),
+            Row("streamed", (32, 1, 64, 0), {"n": (33, 256)}, ("complex64",)),
+            Row("streamed", (32, 1, 64, 0), {"n": (4, 256)}, ("complex128",)),
+        ),
+    },
 )
 
 

@@ -104,3 +104,5 @@ units.gpu.trtri := s1 d1 c1 z1
 units.cpu.trtri := s1 d1 c1 z1
 
 # The folder of tuned launchers for each target that has one.
+tuned.gfx90a := generated/tuned/gfx90a
+tuned.gfx942 := generated/tuned/gfx90a
