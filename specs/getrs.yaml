@@ -21,8 +21,8 @@ operands:
 kernels:
   small:
     dim: {n: 1..64}
-    special: {nrhs: 1}
     pad: identity
+    special: {nrhs: 1}
     launch_bounds: 512
     knobs:
       lanes: [1, 2, 4, 8, 16, 32]

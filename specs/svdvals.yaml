@@ -17,7 +17,7 @@ operands:
 limits: ["min(m, n) <= 1024"]
 kernels:
   small: {dim: {n: 1..4, m: 1..4}, calls: padded, launch_bounds: 64}
-  padded: {up_to: [m, n], launch_bounds: 512}
+  padded: {up_to: [m, n], launch_bounds: 256}
   large:
     workspace:
       wt: T[min(m, n), max(m, n)]

@@ -249,7 +249,7 @@ def test_new_gpu_or_gpu_compiler(folder):
             self.identity = identity
 
         def compile(self, source, flags):
-            return f"{self.identity} {flags}".encode(), ""
+            return f"{self.identity} {flags}".encode()
 
     instance = Instance("k", Path(os.devnull), "int", ())
     for identity, architecture in (("one", "sm_90"), ("one", "sm_80"), ("two", "sm_80")):

@@ -125,7 +125,12 @@ MISTAKES = [
     ("doc: The factors", "triangle: [trans]\n    doc: A", "to have the letters LU", "remove"),
     ("doc: The factors", "ignored_if_zero: b\n    doc: A", "not an operand with a", "remove"),
     ("streamed: {", "streamed: {pad: bound, ", "only a kernel with DIMs", "remove"),
-    ("special: {nrhs: 1}", "special: {nrhs: 2}", "no special size but 1", "use 'bound'"),
+    (
+        "identity\n    special: {nrhs: 1}",
+        "identity\n    special: {nrhs: 2}",
+        "no special size but 1",
+        "use 'bound'",
+    ),
     ("buckets: getrf", "buckets: getfr", "no spec 'getfr' has buckets", "'getrf'?"),
     ("buckets: getrf", "buckets: {cpu: {smal: [4]}}", "not a kernel with `pad`", "'small'?"),
     ("buckets: getrf", "buckets: {cpus: {small: [4]}}", "unknown key 'cpus'", "'cpu'?"),

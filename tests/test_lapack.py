@@ -196,6 +196,8 @@ def test_column_major_instance_gives_the_same_bits(device, monkeypatch, capsys, 
     apart[...] = expected
     for given in (expected, packed, PointerBatch(apart)):
         lapack.getrf(given)
-    assert [line.endswith("true>>") for line in capsys.readouterr().err.splitlines()] == [0, 1, 1]
+    assert [
+        line.endswith("Layout::columns>>") for line in capsys.readouterr().err.splitlines()
+    ] == [0, 1, 1]
     np.testing.assert_array_equal(device.get(packed), device.get(expected))
     np.testing.assert_array_equal(device.get(apart), device.get(expected))

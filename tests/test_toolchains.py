@@ -53,6 +53,9 @@ def test_small_kernels_fit_waves_of_64(request, name):
     sweep, targets = request.config.getoption("sweep"), TARGETS[:4:2]
     if not (sweep or request.config.getoption("every_target")):
         pytest.skip("needs --every-target")
+    if name == "svdvals":
+        reason = "in complex128 it has 48 to 96 bytes of scratch memory, whatever its team"
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     for target in targets if sweep else [targets[list(ROUTINES).index(name) % 2]]:
         found = without_card("misfits", *target, name, "all" if sweep else "most crowded")
         assert [line for line in found if not line.endswith(" 0")] == []

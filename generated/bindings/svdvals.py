@@ -37,7 +37,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             up_to=("m", "n"),
-            launch_bounds=512,
+            launch_bounds=256,
         ),
         "large": Kernel(
             "SvdvalsLarge",
@@ -95,11 +95,6 @@ ROUTINE = Routine(
             Row("padded", (1,), {"m": (1, 64), "n": (1, 64)}),
             Row("padded", (1,), {"m": (1, 1024), "n": (1, 8)}),
             Row("large", (0,), {}),
-        ),
-    },
-    tuned={
-        ("gfx90a", "gfx942"): (
-            Row("padded", (16, 32, 512, 0), {"m": (49, 64), "n": (49, 64)}, ("complex128",)),
         ),
     },
 )

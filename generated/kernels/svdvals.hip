@@ -54,7 +54,7 @@ struct SvdvalsPadded {
   using Args = SvdvalsArgs<T>;
   using Schedule = Plan;
   static constexpr bool has_crew = false;
-  static_assert(Schedule::block <= 512, "over the launch bounds");
+  static_assert(Schedule::block <= 256, "over the launch bounds");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.m <= MOST_M && args.n <= MOST_N;

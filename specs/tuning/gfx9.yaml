@@ -22,8 +22,6 @@ routines:
     - {dtype: complex64, n: 13..32, nrhs: 1, kernel: streamed, lanes: 16, block: 64}
     - {dtype: complex64, n: 33..256, nrhs: 1, kernel: streamed, lanes: 32, block: 64}
     - {dtype: complex128, n: 4..256, nrhs: 1, kernel: streamed, lanes: 32, block: 64}
-  svdvals:
-    - {dtype: complex128, m: 49..64, n: 49..64, kernel: padded, lanes: 16, groups: 32, block: 512}
   trsm:
     - {dtype: float32, n: 5..8, nrhs: 1, kernel: small, block: 64}
     - {dtype: float32, n: 16, nrhs: 1, kernel: small, lanes: 2, block: 64}
