@@ -114,10 +114,7 @@ def _takes_all(earlier: Row, row: Row, served: Mapping[str, Span]) -> bool:
     """Whether `earlier` matches every problem of `row` whose DIMs lie in `served`."""
     sizes = {**row.sizes, **served}
     sizes |= {dim: sizes[other] for dim, other in row.kernel.ties.items()}
-    return earlier.kernel.ties.items() <= row.kernel.ties.items() and all(
-        dim in sizes and sizes[dim].first in span and sizes[dim].last in span
-        for dim, span in earlier.sizes.items()
-    )
+    return earlier.takes_all(row.kernel.ties, sizes)
 
 
 def _joined(singles: Iterable[Series]) -> list[Series]:

@@ -109,6 +109,13 @@ class Row:
     sizes: Mapping[str, Span]
     knobs: Mapping[str, int]
 
+    def takes_all(self, ties: Mapping[str, str], sizes: Mapping[str, Span]) -> bool:
+        """Whether it matches every problem that has these ties and sizes, dtypes aside."""
+        return self.kernel.ties.items() <= ties.items() and all(
+            dim in sizes and sizes[dim].first in span and sizes[dim].last in span
+            for dim, span in self.sizes.items()
+        )
+
 
 @dataclass(frozen=True)
 class Choices:

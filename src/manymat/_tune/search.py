@@ -73,20 +73,20 @@ def by_timing(case: Case, trial_of: Callable[[Case], Trial]) -> Compiling[Outcom
 def by_figures(case: Case) -> Compiling[Outcome]:
     """Takes the nearest variant that fills its waves and does not spill."""
     incumbent, wave = case.incumbent, case.target.wave_size
-    seen: dict[Variant, Resources | None] = {}
+    seen: set[Variant] = set()
     waiting = [incumbent]
     for _ in range(MOST_ROUNDS):
         whole = [each for each in waiting if each.block % wave == 0 and each.team >= incumbent.team]
         # Of those as near, the one with the smallest team has the least to pass between threads.
         for variant in sorted(whole, key=lambda each: (each.team, each.block)):
-            seen |= yield from _compiled(case, [variant])
-            if not _fits(seen[variant]):
+            (resources,) = yield [case.instance(variant)]
+            if not _fits(resources):
                 continue
             if variant == incumbent:
                 return Outcome([], f"{incumbent} stays")
             rows = yield from _spread(case, variant, lambda *_: True)
             return Outcome(rows, f"{variant} replaces {incumbent}")
-        seen |= dict.fromkeys(waiting)
+        seen.update(waiting)
         near = (new for each in waiting for new in case.neighbours(each) if new not in seen)
         waiting = list(dict.fromkeys(near))
     case.target.build(case.instance(incumbent))  # if that fails, its error must be seen

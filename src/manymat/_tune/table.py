@@ -107,14 +107,7 @@ def merged(rows: list[Row], new: Row, dtypes: tuple[str, ...]) -> list[Row]:
 
 
 def _covers(row: Row, other: Row) -> bool:
-    return (
-        {*other.dtypes} <= {*row.dtypes}
-        and row.kernel.ties.items() <= other.kernel.ties.items()
-        and all(
-            dim in other.sizes and other.sizes[dim].first in span and other.sizes[dim].last in span
-            for dim, span in row.sizes.items()
-        )
-    )
+    return {*other.dtypes} <= {*row.dtypes} and row.takes_all(other.kernel.ties, other.sizes)
 
 
 def _overlap(row: Row, other: Row) -> bool:
