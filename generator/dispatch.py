@@ -79,7 +79,7 @@ def load_row(written: WrittenRow, target: str, choices: Choices, is_borrowed: bo
             document.fail((*location, key), cause, suggest(key, keys))
         sizes[key] = parse_value(grammar.span, document, value, (*location, key))
     knobs = {knob: int(getattr(entry, knob)) for knob in KNOBS[target]}
-    row = Row(choices.kernels[entry.kernel], dtypes, sizes, knobs)
+    row = Row(choices.kernels[entry.kernel], dtypes, sizes, knobs, getattr(entry, "layout", None))
     for cause, fix in faults(row, choices.name):
         document.fail(location, cause, fix)
     return row
@@ -165,7 +165,8 @@ def _check_coverage(
             if not unserved[dtype] & matched:
                 cause = f"this row is never chosen for {dtype}: earlier rows take all it matches"
                 document.fail(location, cause, "move it up, narrow it or remove it")
-            unserved[dtype] -= matched
+            if not row.layout:
+                unserved[dtype] -= matched
     is_allowed = [all(sizes[dim] in span for dim, span in bounds.items()) for sizes in points]
     if last.kernel.ties or any(is_allowed[n] for left in unserved.values() for n in left):
         cause = "the last row has a condition, so some sizes or dtypes have no kernel"

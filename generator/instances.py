@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from .model import Routine, Row, Span
+from .model import C_LAYOUT, Routine, Row, Span
 
 # About half a minute of compiling: enough to be worth a compiler's start, and little enough to
 # keep many cores busy to the end.
@@ -34,6 +34,7 @@ class Series:
 def dispatched(routine: Routine, target: str, dtype: str) -> Iterator[tuple[Row, list[Series]]]:
     """Each row with its instances, in the order in which a launcher tries them."""
     rows = [row for row in routine.dispatch[target] if dtype in row.dtypes]
+    rows = [row for row in rows if row.layout in (None, C_LAYOUT)]
     for number, row in enumerate(rows):
         buckets = routine.buckets[target].get(row.kernel.name)
         chosen = [

@@ -9,6 +9,8 @@ from pathlib import Path
 DTYPES = ("float32", "float64", "complex64", "complex128")
 KNOBS = {"gpu": ("lanes", "groups", "block", "registers"), "cpu": ("simd",)}  # by target
 TARGETS = tuple(KNOBS)
+LAYOUTS = ("rows", "columns", "batch_last")
+C_LAYOUT = "columns"
 
 
 @dataclass(frozen=True)
@@ -108,9 +110,10 @@ class Row:
     dtypes: tuple[str, ...]
     sizes: Mapping[str, Span]
     knobs: Mapping[str, int]
+    layout: str | None = None  # of the inputs, if it is for only one
 
     def takes_all(self, ties: Mapping[str, str], sizes: Mapping[str, Span]) -> bool:
-        """Whether it matches every problem that has these ties and sizes, dtypes aside."""
+        """Whether it matches every problem that has these ties and sizes, dtypes and layout aside."""
         return self.kernel.ties.items() <= ties.items() and all(
             dim in sizes and sizes[dim].first in span and sizes[dim].last in span
             for dim, span in self.sizes.items()

@@ -110,6 +110,7 @@ class RowEntry(Entry):
 
 
 class GpuRowEntry(RowEntry):
+    layout: Literal["rows", "columns", "batch_last"] | None = None
     lanes: Count = 1
     groups: Count = 1
     block: Count

@@ -131,6 +131,8 @@ def as_written(row: Row, dtypes: Sequence[str]) -> str:
     parts: dict[str, object] = {}
     if row.dtypes != tuple(dtypes):
         parts["dtype"] = listed if len(row.dtypes) == 1 else f"[{listed}]"
+    if row.layout:
+        parts["layout"] = row.layout
     for dim, span in row.sizes.items():
         last = "" if span.last == grammar.MAX_SIZE else span.last
         parts[dim] = span.first if span.first == span.last else f"{span.first}..{last}"

@@ -23,6 +23,7 @@ operands:
 kernels:
   small: {dim: {n: 1..64}, calls: padded, launch_bounds: 128}
   padded: {up_to: [n], launch_bounds: 512}
+  slabs: {up_to: [n], launch_bounds: 256}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu: potrf

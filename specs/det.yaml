@@ -16,7 +16,8 @@ operands:
     doc: 0, or the position of the first zero pivot, from 1.
 kernels:
   small: {dim: {n: 1..128}, launch_bounds: 512}
+  slabs: {up_to: [n], workspace: {lu: "T[n, n]"}, launch_bounds: 256}
   blocked: {crew: true, workspace: {lu: "T[n, n]", piv: "int32[n]"}, launch_bounds: 256}
 dispatch:
-  gpu: [getrf.small, getrf.blocked]
+  gpu: [getrf.small, solve.slabs, getrf.blocked]
   cpu: getrf

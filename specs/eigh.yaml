@@ -24,13 +24,13 @@ operands:
     doc: 0, or how many off-diagonal entries were left when the iteration reached its cap.
 limits: ["n <= 1024"]
 kernels:
+  small: {dim: {n: 1..6}, launch_bounds: 64}
   padded: {up_to: [n], launch_bounds: 128}
   large: {workspace: {zt: "T[n, n]"}, launch_bounds: 512}
 dispatch:
   gpu:
+    - {n: 1..4, kernel: small, block: 32}
     # Each thread takes rows of its own. A smaller bound leaves shared memory for more problems.
-    - {n: 1..3, kernel: padded, block: 64}
-    - {n: 1..4, kernel: padded, block: 32}
     - {n: 1..6, kernel: padded, groups: 2, block: 32}
     - {n: 1..8, kernel: padded, groups: 2, block: 32}
     - {n: 1..12, kernel: padded, groups: 4, block: 32}
@@ -43,5 +43,6 @@ dispatch:
     - {n: 1..64, kernel: padded, groups: 32, block: 32}
     - {kernel: large, lanes: 32, groups: 8, block: 256}
   cpu:
+    - {n: 1..6, kernel: small, simd: true}
     - {n: 1..64, kernel: padded}
     - {kernel: large}

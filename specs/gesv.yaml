@@ -18,6 +18,7 @@ operands:
     doc: 0, or the position of the first zero pivot, from 1.
 kernels:
   small: {dim: {n: 1..128}, special: {nrhs: 1}, pad: identity, launch_bounds: 512}
+  slabs: {up_to: [n], launch_bounds: 256}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu: solve

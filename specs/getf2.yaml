@@ -22,6 +22,7 @@ kernels:
 dispatch:
   gpu:
     - getrf.small
+    - inv.small
     - getrf.tall
     - {m: 1..1024, n: 1..256, kernel: panel, lanes: 32, groups: 8, block: 256, registers: 128}
     - {kernel: columns, lanes: 32, groups: 8, block: 256}

@@ -25,6 +25,12 @@ kernels:
       registers: [0, 64, 80, 96, 128, 168]
       simd: [false, true]
   tall: {dim: {n: 1..64}, thread_each: m, pad: bound, launch_bounds: 512}
+  slabs:
+    up_to: [m]
+    launch_bounds: 256
+    knobs:
+      groups: [2, 4, 8]
+      registers: [0, 128, 168]
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu:
@@ -43,9 +49,7 @@ dispatch:
     - {dtype: [float64, complex64], n: 33..48, kernel: small, lanes: 16, groups: 2, block: 64}
     - {dtype: [float64, complex64], n: 49..64, kernel: small, lanes: 32, groups: 2, block: 64}
     - {dtype: [float64, complex64], n: 65..90, kernel: small, lanes: 32, groups: 4, block: 128}
-    - {dtype: [float64, complex64], n: 91..96, kernel: small,
-       lanes: 32, groups: 8, block: 256, registers: 128}
-    - {dtype: [float64, complex64], n: 97..128, kernel: small, lanes: 32, groups: 16, block: 512}
+    - {dtype: float64, n: 91..96, kernel: small, lanes: 32, groups: 8, block: 256, registers: 128}
 
     - {dtype: complex128, n: 1..4, kernel: small, block: 64}
     - {dtype: complex128, n: 5..8, kernel: small, lanes: 4, block: 64}
@@ -53,7 +57,6 @@ dispatch:
     - {dtype: complex128, n: 17..32, kernel: small, lanes: 32, block: 64}
     - {dtype: complex128, n: 33..48, kernel: small, lanes: 16, groups: 4, block: 64}
     - {dtype: complex128, n: 49..64, kernel: small, lanes: 32, groups: 4, block: 128}
-    - {dtype: complex128, n: 65..96, kernel: small, lanes: 32, groups: 12, block: 384}
 
     # A row takes at most 128 of its thread's registers, and 64 in a block of 512.
     - {m: 1..8, n: 1..8, kernel: tall, lanes: 8, block: 64}
@@ -70,6 +73,16 @@ dispatch:
        lanes: 32, groups: 16, block: 512}
     - {dtype: float32, m: 1..512, n: 17..64, kernel: tall, lanes: 32, groups: 16, block: 512}
 
+    - {dtype: [complex64, complex128], m: 1..96, n: 1..256,
+       kernel: slabs, lanes: 32, groups: 4, block: 128, registers: 128}
+    - {dtype: [float64, complex64, complex128], m: 1..128, n: 1..256,
+       kernel: slabs, lanes: 32, groups: 4, block: 128, registers: 128}
+    - {dtype: complex128, m: 1..256, n: 1..256,
+       kernel: slabs, lanes: 32, groups: 8, block: 256, registers: 128}
+    - {dtype: [float32, float64, complex64], m: 1..192, n: 1..256,
+       kernel: slabs, lanes: 32, groups: 4, block: 128, registers: 128}
+    - {dtype: [float32, float64, complex64], m: 1..256, n: 1..256,
+       kernel: slabs, lanes: 32, groups: 4, block: 128, registers: 128}
     - {kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
   cpu:
     - {n: 1..64, kernel: small, simd: true}

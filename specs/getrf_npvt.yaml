@@ -14,6 +14,7 @@ operands:
 kernels:
   small: {dim: {n: 1..128, m: n}, pad: identity, launch_bounds: 512}
   tall: {dim: {n: 1..64}, thread_each: m, pad: bound, launch_bounds: 512}
+  slabs: {up_to: [m], launch_bounds: 256}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu: getrf

@@ -17,7 +17,29 @@ operands:
     doc: 0, or the position of the first zero pivot, from 1.
 kernels:
   small: {dim: {n: 1..128}, launch_bounds: 512}
+  slabs:
+    up_to: [n]
+    workspace: {lu: "T[n, n]"}
+    launch_bounds: 256
+    knobs:
+      groups: [2, 4, 8]
+      registers: [0, 128, 168]
   blocked: {crew: true, workspace: {lu: "T[n, n]", piv: "int32[n]"}, launch_bounds: 256}
 dispatch:
-  gpu: [getrf.small, getrf.blocked]
+  gpu:
+    - getrf.small
+    - {dtype: complex64, n: 91..96, kernel: small,
+       lanes: 32, groups: 8, block: 256, registers: 128}
+    - {dtype: [float64, complex64], n: 97..128, kernel: small, lanes: 32, groups: 16, block: 512}
+    - {dtype: complex128, n: 65..96, kernel: small, lanes: 32, groups: 12, block: 384}
+
+    - {dtype: complex128, n: 65..128,
+       kernel: slabs, lanes: 32, groups: 4, block: 128, registers: 128}
+    - {dtype: complex128, n: 65..256,
+       kernel: slabs, lanes: 32, groups: 8, block: 256, registers: 128}
+    - {dtype: [float32, float64, complex64], n: 65..192,
+       kernel: slabs, lanes: 32, groups: 4, block: 128, registers: 128}
+    - {dtype: [float32, float64, complex64], n: 65..256,
+       kernel: slabs, lanes: 32, groups: 4, block: 128, registers: 128}
+    - getrf.blocked
   cpu: getrf

@@ -28,6 +28,12 @@ dispatch:
     - {nrhs: 4097.., kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
     - potrf.small
     - potrf.padded
+    - {dtype: float32, n: 1..128, kernel: padded, lanes: 8, groups: 16, block: 128, registers: 168}
+    - {dtype: float32, n: 1..192, kernel: padded, lanes: 16, groups: 16, block: 256, registers: 128}
+    - {dtype: float32, n: 1..256, kernel: padded, lanes: 16, groups: 32, block: 512}
+    - {dtype: [float64, complex64], n: 1..128, kernel: padded, lanes: 8, groups: 16, block: 128}
+    - {dtype: [float64, complex64], n: 1..192, kernel: padded, lanes: 16, groups: 32, block: 512}
+    - {dtype: complex128, n: 1..128, kernel: padded, lanes: 16, groups: 16, block: 256}
     - potrf.blocked
   cpu: potrf
 buckets: getrf

@@ -35,6 +35,12 @@ kernels:
       groups: [1, 2, 4, 8, 16, 32]
       block: [32, 64, 128]
       registers: [0, 64, 80, 96, 128, 168]
+  slabs:
+    up_to: [n]
+    launch_bounds: 256
+    knobs:
+      groups: [2, 4, 8]
+      registers: [0, 128, 168]
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu:
@@ -51,22 +57,24 @@ dispatch:
     - {dtype: float32, n: 17..32, kernel: small, lanes: 4, groups: 4, block: 64}
     - {dtype: float32, n: 33..64, kernel: small, lanes: 8, groups: 8, block: 64}
     - {dtype: float32, n: 1..96, kernel: padded, lanes: 8, groups: 16, block: 128}
-    - {dtype: float32, n: 1..128, kernel: padded, lanes: 8, groups: 16, block: 128, registers: 168}
-    - {dtype: float32, n: 1..192, kernel: padded, lanes: 16, groups: 16, block: 256, registers: 128}
-    - {dtype: float32, n: 1..256, kernel: padded, lanes: 16, groups: 32, block: 512}
 
     - {dtype: [float64, complex64], n: 17..32, kernel: small, lanes: 8, groups: 4, block: 64}
     - {dtype: [float64, complex64], n: 33..48, kernel: small, lanes: 8, groups: 8, block: 64}
     - {dtype: [float64, complex64], n: 1..64, kernel: padded, lanes: 8, groups: 8, block: 64}
     - {dtype: [float64, complex64], n: 1..96, kernel: padded, lanes: 8, groups: 16, block: 128}
-    - {dtype: [float64, complex64], n: 1..128, kernel: padded, lanes: 8, groups: 16, block: 128}
-    - {dtype: [float64, complex64], n: 1..192, kernel: padded, lanes: 16, groups: 32, block: 512}
 
     - {dtype: complex128, n: 1..32, kernel: padded, lanes: 4, groups: 8, block: 64}
     - {dtype: complex128, n: 1..48, kernel: padded, lanes: 8, groups: 8, block: 64}
     - {dtype: complex128, n: 1..64, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {dtype: complex128, n: 1..96, kernel: padded, lanes: 16, groups: 16, block: 256}
-    - {dtype: complex128, n: 1..128, kernel: padded, lanes: 16, groups: 16, block: 256}
+
+    - {n: 1..128, kernel: slabs, lanes: 32, groups: 4, block: 128, registers: 128}
+    - {dtype: complex128, n: 1..256,
+       kernel: slabs, lanes: 32, groups: 8, block: 256, registers: 128}
+    - {dtype: [float32, float64, complex64], n: 1..192,
+       kernel: slabs, lanes: 32, groups: 4, block: 128, registers: 128}
+    - {dtype: [float32, float64, complex64], n: 1..256,
+       kernel: slabs, lanes: 32, groups: 4, block: 128, registers: 128}
     - {kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
   cpu:
     - {n: 1..8, kernel: small, simd: true}

@@ -50,7 +50,8 @@ dispatch:
     - {dtype: [float64, complex64], n: 4..8, kernel: small, block: 32}
     - {dtype: [float64, complex64], n: 9..11, kernel: small, lanes: 4, block: 64}
 
-    - {dtype: [float32, complex128], n: 4..24, kernel: streamed, lanes: 8, block: 32}
+    - {dtype: float32, n: 24, kernel: streamed, lanes: 8, block: 64}
+    - {dtype: complex128, n: 4..24, kernel: streamed, lanes: 8, block: 32}
     - {dtype: [float64, complex64], n: 12, kernel: streamed, lanes: 8, block: 32}
     - {n: 13..32, kernel: streamed, lanes: 16, block: 32}
     - {n: 33..256, kernel: streamed, lanes: 32, block: 32}

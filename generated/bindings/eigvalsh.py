@@ -20,6 +20,15 @@ ROUTINE = Routine(
         "n <= 1024": (("n",), (1024,)),
     },
     kernels={
+        "small": Kernel(
+            "EigvalshSmall",
+            dims={"n": (1, 6)},
+            ties={},
+            special={},
+            workspace=(),
+            crew=False,
+            launch_bounds=64,
+        ),
         "padded": Kernel(
             "EigvalshPadded",
             dims={},
@@ -43,8 +52,7 @@ ROUTINE = Routine(
     dispatch={
         # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
-            Row("padded", (1, 1, 64, 0), {"n": (1, 3)}),
-            Row("padded", (1, 1, 32, 0), {"n": (1, 4)}),
+            Row("small", (1, 1, 32, 0), {"n": (1, 4)}),
             Row("padded", (1, 2, 32, 0), {"n": (1, 6)}),
             Row("padded", (1, 2, 32, 0), {"n": (1, 8)}),
             Row("padded", (1, 4, 32, 0), {"n": (1, 12)}),
@@ -59,6 +67,7 @@ ROUTINE = Routine(
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (
+            Row("small", (1,), {"n": (1, 6)}),
             Row("padded", (0,), {"n": (1, 64)}),
             Row("large", (0,), {}),
         ),

@@ -88,7 +88,8 @@ ROUTINE = Routine(
             Row("small", (16, 1, 128, 0), {"n": (17, 23)}, ("float32",)),
             Row("small", (1, 1, 32, 0), {"n": (4, 8)}, ("float64", "complex64")),
             Row("small", (4, 1, 64, 0), {"n": (9, 11)}, ("float64", "complex64")),
-            Row("streamed", (8, 1, 32, 0), {"n": (4, 24)}, ("float32", "complex128")),
+            Row("streamed", (8, 1, 64, 0), {"n": (24, 24)}, ("float32",)),
+            Row("streamed", (8, 1, 32, 0), {"n": (4, 24)}, ("complex128",)),
             Row("streamed", (8, 1, 32, 0), {"n": (12, 12)}, ("float64", "complex64")),
             Row("streamed", (16, 1, 32, 0), {"n": (13, 32)}),
             Row("streamed", (32, 1, 32, 0), {"n": (33, 256)}),
@@ -105,7 +106,6 @@ ROUTINE = Routine(
         ("gfx90a", "gfx942"): (
             Row("small", (1, 1, 64, 0), {"n": (5, 8), "nrhs": (1, 1)}, ("float32",)),
             Row("small", (2, 1, 64, 0), {"n": (16, 16), "nrhs": (1, 1)}, ("float32",)),
-            Row("streamed", (8, 1, 64, 0), {"n": (24, 24), "nrhs": (1, 1)}, ("float32",)),
             Row("streamed", (16, 1, 64, 0), {"n": (25, 32), "nrhs": (1, 1)}, ("float32",)),
             Row("streamed", (32, 1, 64, 0), {"n": (33, 256), "nrhs": (1, 1)}, ("float32",)),
             Row("small", (1, 1, 64, 0), {"n": (4, 8), "nrhs": (1, 1)}, ("float64",)),

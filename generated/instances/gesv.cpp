@@ -20,22 +20,22 @@ MANYMAT_DIMS_1_4(INSTANTIATE, GesvSmall, float, 1, GpuSchedule<float, 1, 1, 128,
 MANYMAT_DIMS_1_4(INSTANTIATE, GesvSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 128, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, GesvSmall, float, 1, GpuSchedule<float, 1, 1, 64, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, GesvSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 64, 0>)
-INSTANTIATE(GesvSmall<float, 9, 1, GpuSchedule<float, 4, 1, 64, 0>>)
+MANYMAT_DIMS_9_10(INSTANTIATE, GesvSmall, float, 1, GpuSchedule<float, 4, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s2)
-MANYMAT_DIMS_10_12(INSTANTIATE, GesvSmall, float, 1, GpuSchedule<float, 4, 1, 64, 0>)
+MANYMAT_DIMS_11_12(INSTANTIATE, GesvSmall, float, 1, GpuSchedule<float, 4, 1, 64, 0>)
 MANYMAT_DIMS_9_12(INSTANTIATE, GesvSmall, float, DYNAMIC, GpuSchedule<float, 4, 1, 64, 0>)
 MANYMAT_DIMS_13_24(INSTANTIATE, GesvSmall, float, 1, GpuSchedule<float, 8, 1, 64, 0>)
+INSTANTIATE(GesvSmall<float, 13, DYNAMIC, GpuSchedule<float, 8, 1, 64, 0>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s3)
-MANYMAT_DIMS_13_24(INSTANTIATE, GesvSmall, float, DYNAMIC, GpuSchedule<float, 8, 1, 64, 0>)
-MANYMAT_DIMS_25_30(INSTANTIATE, GesvSmall, float, 1, GpuSchedule<float, 32, 1, 64, 0>)
+MANYMAT_DIMS_14_24(INSTANTIATE, GesvSmall, float, DYNAMIC, GpuSchedule<float, 8, 1, 64, 0>)
+MANYMAT_DIMS_25_32(INSTANTIATE, GesvSmall, float, 1, GpuSchedule<float, 32, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s4)
-MANYMAT_DIMS_31_32(INSTANTIATE, GesvSmall, float, 1, GpuSchedule<float, 32, 1, 64, 0>)
 INSTANTIATE(GesvSmall<float, 36, 1, WithIdentity<36, GpuSchedule<float, 32, 1, 64, 0>>>)
 INSTANTIATE(GesvSmall<float, 40, 1, WithIdentity<40, GpuSchedule<float, 32, 1, 64, 0>>>)
 INSTANTIATE(GesvSmall<float, 47, 1, WithIdentity<47, GpuSchedule<float, 32, 1, 64, 0>>>)
@@ -46,11 +46,11 @@ INSTANTIATE(GesvSmall<float, 64, 1, GpuSchedule<float, 32, 1, 64, 0>>)
 MANYMAT_DIMS_25_32(INSTANTIATE, GesvSmall, float, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>)
 INSTANTIATE(GesvSmall<float, 36, DYNAMIC, WithIdentity<36, GpuSchedule<float, 32, 1, 64, 0>>>)
 INSTANTIATE(GesvSmall<float, 40, DYNAMIC, WithIdentity<40, GpuSchedule<float, 32, 1, 64, 0>>>)
+INSTANTIATE(GesvSmall<float, 47, DYNAMIC, WithIdentity<47, GpuSchedule<float, 32, 1, 64, 0>>>)
+INSTANTIATE(GesvSmall<float, 48, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s5)
-INSTANTIATE(GesvSmall<float, 47, DYNAMIC, WithIdentity<47, GpuSchedule<float, 32, 1, 64, 0>>>)
-INSTANTIATE(GesvSmall<float, 48, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>>)
 INSTANTIATE(GesvSmall<float, 56, DYNAMIC, WithIdentity<56, GpuSchedule<float, 32, 1, 64, 0>>>)
 INSTANTIATE(GesvSmall<float, 63, DYNAMIC, WithIdentity<63, GpuSchedule<float, 32, 1, 64, 0>>>)
 INSTANTIATE(GesvSmall<float, 64, DYNAMIC, GpuSchedule<float, 32, 1, 64, 0>>)
@@ -68,6 +68,8 @@ INSTANTIATE(GesvSmall<float, 96, DYNAMIC, GpuSchedule<float, 32, 4, 128, 0>>)
 INSTANTIATE(GesvSmall<float, 112, DYNAMIC, WithIdentity<112, GpuSchedule<float, 32, 4, 128, 0>>>)
 INSTANTIATE(GesvSmall<float, 127, DYNAMIC, WithIdentity<127, GpuSchedule<float, 32, 4, 128, 0>>>)
 INSTANTIATE(GesvSmall<float, 128, DYNAMIC, GpuSchedule<float, 32, 4, 128, 0>>)
+INSTANTIATE(GesvSlabs<float, 192, GpuSchedule<float, 32, 4, 128, 128>>)
+INSTANTIATE(GesvSlabs<float, 256, GpuSchedule<float, 32, 4, 128, 128>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d1)
@@ -76,24 +78,24 @@ MANYMAT_DIMS_1_4(INSTANTIATE, GesvSmall, double, 1, GpuSchedule<double, 1, 1, 12
 MANYMAT_DIMS_1_4(INSTANTIATE, GesvSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 128, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, GesvSmall, double, 1, GpuSchedule<double, 1, 1, 64, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, GesvSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>)
-MANYMAT_DIMS_9_10(INSTANTIATE, GesvSmall, double, 1, GpuSchedule<double, 4, 1, 64, 0>)
+INSTANTIATE(GesvSmall<double, 9, 1, GpuSchedule<double, 4, 1, 64, 0>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d2)
-MANYMAT_DIMS_11_12(INSTANTIATE, GesvSmall, double, 1, GpuSchedule<double, 4, 1, 64, 0>)
+MANYMAT_DIMS_10_12(INSTANTIATE, GesvSmall, double, 1, GpuSchedule<double, 4, 1, 64, 0>)
 MANYMAT_DIMS_9_12(INSTANTIATE, GesvSmall, double, DYNAMIC, GpuSchedule<double, 4, 1, 64, 0>)
 MANYMAT_DIMS_13_20(INSTANTIATE, GesvSmall, double, 1, GpuSchedule<double, 8, 1, 64, 0>)
-MANYMAT_DIMS_13_17(INSTANTIATE, GesvSmall, double, DYNAMIC, GpuSchedule<double, 8, 1, 64, 0>)
+MANYMAT_DIMS_13_15(INSTANTIATE, GesvSmall, double, DYNAMIC, GpuSchedule<double, 8, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d3)
-MANYMAT_DIMS_18_20(INSTANTIATE, GesvSmall, double, DYNAMIC, GpuSchedule<double, 8, 1, 64, 0>)
+MANYMAT_DIMS_16_20(INSTANTIATE, GesvSmall, double, DYNAMIC, GpuSchedule<double, 8, 1, 64, 0>)
 MANYMAT_DIMS_21_32(INSTANTIATE, GesvSmall, double, 1, GpuSchedule<double, 32, 1, 64, 0>)
-MANYMAT_DIMS_21_24(INSTANTIATE, GesvSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
+MANYMAT_DIMS_21_22(INSTANTIATE, GesvSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d4)
-MANYMAT_DIMS_25_32(INSTANTIATE, GesvSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
+MANYMAT_DIMS_23_32(INSTANTIATE, GesvSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
 INSTANTIATE(GesvSmall<double, 36, 1, WithIdentity<36, GpuSchedule<double, 16, 2, 64, 0>>>)
 INSTANTIATE(GesvSmall<double, 40, 1, WithIdentity<40, GpuSchedule<double, 16, 2, 64, 0>>>)
 INSTANTIATE(GesvSmall<double, 47, 1, WithIdentity<47, GpuSchedule<double, 16, 2, 64, 0>>>)
@@ -102,12 +104,12 @@ INSTANTIATE(GesvSmall<double, 36, DYNAMIC, WithIdentity<36, GpuSchedule<double, 
 INSTANTIATE(GesvSmall<double, 40, DYNAMIC, WithIdentity<40, GpuSchedule<double, 16, 2, 64, 0>>>)
 INSTANTIATE(GesvSmall<double, 47, DYNAMIC, WithIdentity<47, GpuSchedule<double, 16, 2, 64, 0>>>)
 INSTANTIATE(GesvSmall<double, 48, DYNAMIC, GpuSchedule<double, 16, 2, 64, 0>>)
-INSTANTIATE(GesvSmall<double, 56, 1, WithIdentity<56, GpuSchedule<double, 32, 2, 64, 0>>>)
-INSTANTIATE(GesvSmall<double, 63, 1, WithIdentity<63, GpuSchedule<double, 32, 2, 64, 0>>>)
-INSTANTIATE(GesvSmall<double, 64, 1, GpuSchedule<double, 32, 2, 64, 0>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d5)
+INSTANTIATE(GesvSmall<double, 56, 1, WithIdentity<56, GpuSchedule<double, 32, 2, 64, 0>>>)
+INSTANTIATE(GesvSmall<double, 63, 1, WithIdentity<63, GpuSchedule<double, 32, 2, 64, 0>>>)
+INSTANTIATE(GesvSmall<double, 64, 1, GpuSchedule<double, 32, 2, 64, 0>>)
 INSTANTIATE(GesvSmall<double, 56, DYNAMIC, WithIdentity<56, GpuSchedule<double, 32, 2, 64, 0>>>)
 INSTANTIATE(GesvSmall<double, 63, DYNAMIC, WithIdentity<63, GpuSchedule<double, 32, 2, 64, 0>>>)
 INSTANTIATE(GesvSmall<double, 64, DYNAMIC, GpuSchedule<double, 32, 2, 64, 0>>)
@@ -121,49 +123,46 @@ INSTANTIATE(GesvSmall<double, 95, 1, WithIdentity<95, GpuSchedule<double, 32, 8,
 INSTANTIATE(GesvSmall<double, 96, 1, GpuSchedule<double, 32, 8, 256, 128>>)
 INSTANTIATE(GesvSmall<double, 95, DYNAMIC, WithIdentity<95, GpuSchedule<double, 32, 8, 256, 128>>>)
 INSTANTIATE(GesvSmall<double, 96, DYNAMIC, GpuSchedule<double, 32, 8, 256, 128>>)
-INSTANTIATE(GesvSmall<double, 112, 1, WithIdentity<112, GpuSchedule<double, 32, 16, 512, 0>>>)
-INSTANTIATE(GesvSmall<double, 127, 1, WithIdentity<127, GpuSchedule<double, 32, 16, 512, 0>>>)
-INSTANTIATE(GesvSmall<double, 128, 1, GpuSchedule<double, 32, 16, 512, 0>>)
-INSTANTIATE(GesvSmall<double, 112, DYNAMIC, WithIdentity<112, GpuSchedule<double, 32, 16, 512, 0>>>)
-INSTANTIATE(GesvSmall<double, 127, DYNAMIC, WithIdentity<127, GpuSchedule<double, 32, 16, 512, 0>>>)
-INSTANTIATE(GesvSmall<double, 128, DYNAMIC, GpuSchedule<double, 32, 16, 512, 0>>)
+INSTANTIATE(GesvSlabs<double, 128, GpuSchedule<double, 32, 4, 128, 128>>)
+INSTANTIATE(GesvSlabs<double, 192, GpuSchedule<double, 32, 4, 128, 128>>)
+INSTANTIATE(GesvSlabs<double, 256, GpuSchedule<double, 32, 4, 128, 128>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c1)
 INSTANTIATE(GesvBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
 MANYMAT_DIMS_1_6(INSTANTIATE, GesvSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
 MANYMAT_DIMS_1_6(INSTANTIATE, GesvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
-MANYMAT_DIMS_7_12(INSTANTIATE, GesvSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
+MANYMAT_DIMS_7_10(INSTANTIATE, GesvSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c2)
+MANYMAT_DIMS_11_12(INSTANTIATE, GesvSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
 MANYMAT_DIMS_7_12(INSTANTIATE, GesvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 4, 1, 64, 0>)
 MANYMAT_DIMS_13_20(INSTANTIATE, GesvSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
-MANYMAT_DIMS_13_17(INSTANTIATE, GesvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+MANYMAT_DIMS_13_14(INSTANTIATE, GesvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c3)
-MANYMAT_DIMS_18_20(INSTANTIATE, GesvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+MANYMAT_DIMS_15_20(INSTANTIATE, GesvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
 MANYMAT_DIMS_21_32(INSTANTIATE, GesvSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
-MANYMAT_DIMS_21_24(INSTANTIATE, GesvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c4)
-MANYMAT_DIMS_25_32(INSTANTIATE, GesvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+MANYMAT_DIMS_21_32(INSTANTIATE, GesvSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 INSTANTIATE(GesvSmall<Complex<float>, 36, 1, WithIdentity<36, GpuSchedule<Complex<float>, 16, 2, 64, 0>>>)
 INSTANTIATE(GesvSmall<Complex<float>, 40, 1, WithIdentity<40, GpuSchedule<Complex<float>, 16, 2, 64, 0>>>)
 INSTANTIATE(GesvSmall<Complex<float>, 47, 1, WithIdentity<47, GpuSchedule<Complex<float>, 16, 2, 64, 0>>>)
 INSTANTIATE(GesvSmall<Complex<float>, 48, 1, GpuSchedule<Complex<float>, 16, 2, 64, 0>>)
 INSTANTIATE(GesvSmall<Complex<float>, 36, DYNAMIC, WithIdentity<36, GpuSchedule<Complex<float>, 16, 2, 64, 0>>>)
 INSTANTIATE(GesvSmall<Complex<float>, 40, DYNAMIC, WithIdentity<40, GpuSchedule<Complex<float>, 16, 2, 64, 0>>>)
+#endif
+
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c5)
 INSTANTIATE(GesvSmall<Complex<float>, 47, DYNAMIC, WithIdentity<47, GpuSchedule<Complex<float>, 16, 2, 64, 0>>>)
 INSTANTIATE(GesvSmall<Complex<float>, 48, DYNAMIC, GpuSchedule<Complex<float>, 16, 2, 64, 0>>)
 INSTANTIATE(GesvSmall<Complex<float>, 56, 1, WithIdentity<56, GpuSchedule<Complex<float>, 32, 2, 64, 0>>>)
 INSTANTIATE(GesvSmall<Complex<float>, 63, 1, WithIdentity<63, GpuSchedule<Complex<float>, 32, 2, 64, 0>>>)
 INSTANTIATE(GesvSmall<Complex<float>, 64, 1, GpuSchedule<Complex<float>, 32, 2, 64, 0>>)
-#endif
-
-#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c5)
 INSTANTIATE(GesvSmall<Complex<float>, 56, DYNAMIC, WithIdentity<56, GpuSchedule<Complex<float>, 32, 2, 64, 0>>>)
 INSTANTIATE(GesvSmall<Complex<float>, 63, DYNAMIC, WithIdentity<63, GpuSchedule<Complex<float>, 32, 2, 64, 0>>>)
 INSTANTIATE(GesvSmall<Complex<float>, 64, DYNAMIC, GpuSchedule<Complex<float>, 32, 2, 64, 0>>)
@@ -173,16 +172,10 @@ INSTANTIATE(GesvSmall<Complex<float>, 90, 1, WithIdentity<90, GpuSchedule<Comple
 INSTANTIATE(GesvSmall<Complex<float>, 72, DYNAMIC, WithIdentity<72, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
 INSTANTIATE(GesvSmall<Complex<float>, 80, DYNAMIC, WithIdentity<80, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
 INSTANTIATE(GesvSmall<Complex<float>, 90, DYNAMIC, WithIdentity<90, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
-INSTANTIATE(GesvSmall<Complex<float>, 95, 1, WithIdentity<95, GpuSchedule<Complex<float>, 32, 8, 256, 128>>>)
-INSTANTIATE(GesvSmall<Complex<float>, 96, 1, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
-INSTANTIATE(GesvSmall<Complex<float>, 95, DYNAMIC, WithIdentity<95, GpuSchedule<Complex<float>, 32, 8, 256, 128>>>)
-INSTANTIATE(GesvSmall<Complex<float>, 96, DYNAMIC, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
-INSTANTIATE(GesvSmall<Complex<float>, 112, 1, WithIdentity<112, GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
-INSTANTIATE(GesvSmall<Complex<float>, 127, 1, WithIdentity<127, GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
-INSTANTIATE(GesvSmall<Complex<float>, 128, 1, GpuSchedule<Complex<float>, 32, 16, 512, 0>>)
-INSTANTIATE(GesvSmall<Complex<float>, 112, DYNAMIC, WithIdentity<112, GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
-INSTANTIATE(GesvSmall<Complex<float>, 127, DYNAMIC, WithIdentity<127, GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
-INSTANTIATE(GesvSmall<Complex<float>, 128, DYNAMIC, GpuSchedule<Complex<float>, 32, 16, 512, 0>>)
+INSTANTIATE(GesvSlabs<Complex<float>, 96, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
+INSTANTIATE(GesvSlabs<Complex<float>, 128, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
+INSTANTIATE(GesvSlabs<Complex<float>, 192, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
+INSTANTIATE(GesvSlabs<Complex<float>, 256, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z1)
@@ -190,29 +183,29 @@ INSTANTIATE(GesvBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256
 MANYMAT_DIMS_1_4(INSTANTIATE, GesvSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
 MANYMAT_DIMS_1_4(INSTANTIATE, GesvSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 64, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, GesvSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 4, 1, 64, 0>)
-MANYMAT_DIMS_5_8(INSTANTIATE, GesvSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 4, 1, 64, 0>)
+MANYMAT_DIMS_5_7(INSTANTIATE, GesvSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 4, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z2)
+INSTANTIATE(GesvSmall<Complex<double>, 8, DYNAMIC, GpuSchedule<Complex<double>, 4, 1, 64, 0>>)
 MANYMAT_DIMS_9_16(INSTANTIATE, GesvSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
-MANYMAT_DIMS_9_16(INSTANTIATE, GesvSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
-INSTANTIATE(GesvSmall<Complex<double>, 17, 1, GpuSchedule<Complex<double>, 32, 1, 64, 0>>)
+MANYMAT_DIMS_9_15(INSTANTIATE, GesvSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z3)
-MANYMAT_DIMS_18_32(INSTANTIATE, GesvSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
-MANYMAT_DIMS_17_19(INSTANTIATE, GesvSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+INSTANTIATE(GesvSmall<Complex<double>, 16, DYNAMIC, GpuSchedule<Complex<double>, 16, 1, 64, 0>>)
+MANYMAT_DIMS_17_32(INSTANTIATE, GesvSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z4)
-MANYMAT_DIMS_20_32(INSTANTIATE, GesvSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_DIMS_17_32(INSTANTIATE, GesvSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+#endif
+
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z5)
 INSTANTIATE(GesvSmall<Complex<double>, 36, 1, WithIdentity<36, GpuSchedule<Complex<double>, 16, 4, 64, 0>>>)
 INSTANTIATE(GesvSmall<Complex<double>, 40, 1, WithIdentity<40, GpuSchedule<Complex<double>, 16, 4, 64, 0>>>)
 INSTANTIATE(GesvSmall<Complex<double>, 47, 1, WithIdentity<47, GpuSchedule<Complex<double>, 16, 4, 64, 0>>>)
 INSTANTIATE(GesvSmall<Complex<double>, 48, 1, GpuSchedule<Complex<double>, 16, 4, 64, 0>>)
-#endif
-
-#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z5)
 INSTANTIATE(GesvSmall<Complex<double>, 36, DYNAMIC, WithIdentity<36, GpuSchedule<Complex<double>, 16, 4, 64, 0>>>)
 INSTANTIATE(GesvSmall<Complex<double>, 40, DYNAMIC, WithIdentity<40, GpuSchedule<Complex<double>, 16, 4, 64, 0>>>)
 INSTANTIATE(GesvSmall<Complex<double>, 47, DYNAMIC, WithIdentity<47, GpuSchedule<Complex<double>, 16, 4, 64, 0>>>)
@@ -223,14 +216,9 @@ INSTANTIATE(GesvSmall<Complex<double>, 64, 1, GpuSchedule<Complex<double>, 32, 4
 INSTANTIATE(GesvSmall<Complex<double>, 56, DYNAMIC, WithIdentity<56, GpuSchedule<Complex<double>, 32, 4, 128, 0>>>)
 INSTANTIATE(GesvSmall<Complex<double>, 63, DYNAMIC, WithIdentity<63, GpuSchedule<Complex<double>, 32, 4, 128, 0>>>)
 INSTANTIATE(GesvSmall<Complex<double>, 64, DYNAMIC, GpuSchedule<Complex<double>, 32, 4, 128, 0>>)
-INSTANTIATE(GesvSmall<Complex<double>, 72, 1, WithIdentity<72, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-INSTANTIATE(GesvSmall<Complex<double>, 80, 1, WithIdentity<80, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-INSTANTIATE(GesvSmall<Complex<double>, 95, 1, WithIdentity<95, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-INSTANTIATE(GesvSmall<Complex<double>, 96, 1, GpuSchedule<Complex<double>, 32, 12, 384, 0>>)
-INSTANTIATE(GesvSmall<Complex<double>, 72, DYNAMIC, WithIdentity<72, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-INSTANTIATE(GesvSmall<Complex<double>, 80, DYNAMIC, WithIdentity<80, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-INSTANTIATE(GesvSmall<Complex<double>, 95, DYNAMIC, WithIdentity<95, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-INSTANTIATE(GesvSmall<Complex<double>, 96, DYNAMIC, GpuSchedule<Complex<double>, 32, 12, 384, 0>>)
+INSTANTIATE(GesvSlabs<Complex<double>, 96, GpuSchedule<Complex<double>, 32, 4, 128, 128>>)
+INSTANTIATE(GesvSlabs<Complex<double>, 128, GpuSchedule<Complex<double>, 32, 4, 128, 128>>)
+INSTANTIATE(GesvSlabs<Complex<double>, 256, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
 #endif
 
 #else

@@ -46,10 +46,10 @@ INSTANTIATE(GetrfTall<float, 8, WithBounds<GpuSchedule<float, 8, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<float, 4, WithBounds<GpuSchedule<float, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<float, 8, WithBounds<GpuSchedule<float, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<float, 12, WithBounds<GpuSchedule<float, 32, 1, 64, 0>>>)
+INSTANTIATE(GetrfTall<float, 16, WithBounds<GpuSchedule<float, 32, 1, 64, 0>>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s4)
-INSTANTIATE(GetrfTall<float, 16, WithBounds<GpuSchedule<float, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<float, 24, WithBounds<GpuSchedule<float, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<float, 32, WithBounds<GpuSchedule<float, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<float, 4, WithBounds<GpuSchedule<float, 32, 2, 64, 0>>>)
@@ -66,10 +66,10 @@ INSTANTIATE(GetrfTall<float, 24, WithBounds<GpuSchedule<float, 32, 4, 128, 0>>>)
 INSTANTIATE(GetrfTall<float, 32, WithBounds<GpuSchedule<float, 32, 4, 128, 0>>>)
 INSTANTIATE(GetrfTall<float, 4, WithBounds<GpuSchedule<float, 32, 8, 256, 0>>>)
 INSTANTIATE(GetrfTall<float, 8, WithBounds<GpuSchedule<float, 32, 8, 256, 0>>>)
+INSTANTIATE(GetrfTall<float, 12, WithBounds<GpuSchedule<float, 32, 8, 256, 0>>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s5)
-INSTANTIATE(GetrfTall<float, 12, WithBounds<GpuSchedule<float, 32, 8, 256, 0>>>)
 INSTANTIATE(GetrfTall<float, 16, WithBounds<GpuSchedule<float, 32, 8, 256, 0>>>)
 INSTANTIATE(GetrfTall<float, 24, WithBounds<GpuSchedule<float, 32, 8, 256, 0>>>)
 INSTANTIATE(GetrfTall<float, 32, WithBounds<GpuSchedule<float, 32, 8, 256, 0>>>)
@@ -85,6 +85,8 @@ INSTANTIATE(GetrfTall<float, 24, WithBounds<GpuSchedule<float, 32, 16, 512, 0>>>
 INSTANTIATE(GetrfTall<float, 32, WithBounds<GpuSchedule<float, 32, 16, 512, 0>>>)
 INSTANTIATE(GetrfTall<float, 48, WithBounds<GpuSchedule<float, 32, 16, 512, 0>>>)
 INSTANTIATE(GetrfTall<float, 64, WithBounds<GpuSchedule<float, 32, 16, 512, 0>>>)
+INSTANTIATE(GetrfSlabs<float, 192, GpuSchedule<float, 32, 4, 128, 128>>)
+INSTANTIATE(GetrfSlabs<float, 256, GpuSchedule<float, 32, 4, 128, 128>>)
 INSTANTIATE(GetrfBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #endif
 
@@ -113,18 +115,15 @@ INSTANTIATE(GetrfSmall<double, 80, WithIdentity<80, GpuSchedule<double, 32, 4, 1
 INSTANTIATE(GetrfSmall<double, 90, WithIdentity<90, GpuSchedule<double, 32, 4, 128, 0>>>)
 INSTANTIATE(GetrfSmall<double, 95, WithIdentity<95, GpuSchedule<double, 32, 8, 256, 128>>>)
 INSTANTIATE(GetrfSmall<double, 96, GpuSchedule<double, 32, 8, 256, 128>>)
-INSTANTIATE(GetrfSmall<double, 112, WithIdentity<112, GpuSchedule<double, 32, 16, 512, 0>>>)
-INSTANTIATE(GetrfSmall<double, 127, WithIdentity<127, GpuSchedule<double, 32, 16, 512, 0>>>)
-INSTANTIATE(GetrfSmall<double, 128, GpuSchedule<double, 32, 16, 512, 0>>)
 INSTANTIATE(GetrfTall<double, 4, WithBounds<GpuSchedule<double, 8, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<double, 8, WithBounds<GpuSchedule<double, 8, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<double, 4, WithBounds<GpuSchedule<double, 32, 1, 64, 0>>>)
-#endif
-
-#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d4)
 INSTANTIATE(GetrfTall<double, 8, WithBounds<GpuSchedule<double, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<double, 12, WithBounds<GpuSchedule<double, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<double, 16, WithBounds<GpuSchedule<double, 32, 1, 64, 0>>>)
+#endif
+
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d4)
 INSTANTIATE(GetrfTall<double, 24, WithBounds<GpuSchedule<double, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<double, 32, WithBounds<GpuSchedule<double, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<double, 4, WithBounds<GpuSchedule<double, 32, 2, 64, 0>>>)
@@ -139,12 +138,12 @@ INSTANTIATE(GetrfTall<double, 12, WithBounds<GpuSchedule<double, 32, 4, 128, 0>>
 INSTANTIATE(GetrfTall<double, 16, WithBounds<GpuSchedule<double, 32, 4, 128, 0>>>)
 INSTANTIATE(GetrfTall<double, 24, WithBounds<GpuSchedule<double, 32, 4, 128, 0>>>)
 INSTANTIATE(GetrfTall<double, 32, WithBounds<GpuSchedule<double, 32, 4, 128, 0>>>)
-#endif
-
-#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d5)
 INSTANTIATE(GetrfTall<double, 4, WithBounds<GpuSchedule<double, 32, 8, 256, 0>>>)
 INSTANTIATE(GetrfTall<double, 8, WithBounds<GpuSchedule<double, 32, 8, 256, 0>>>)
 INSTANTIATE(GetrfTall<double, 12, WithBounds<GpuSchedule<double, 32, 8, 256, 0>>>)
+#endif
+
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d5)
 INSTANTIATE(GetrfTall<double, 16, WithBounds<GpuSchedule<double, 32, 8, 256, 0>>>)
 INSTANTIATE(GetrfTall<double, 24, WithBounds<GpuSchedule<double, 32, 8, 256, 0>>>)
 INSTANTIATE(GetrfTall<double, 32, WithBounds<GpuSchedule<double, 32, 8, 256, 0>>>)
@@ -158,6 +157,9 @@ INSTANTIATE(GetrfTall<double, 48, WithBounds<GpuSchedule<double, 32, 8, 256, 0>>
 INSTANTIATE(GetrfTall<double, 64, WithBounds<GpuSchedule<double, 32, 8, 256, 0>>>)
 INSTANTIATE(GetrfTall<double, 24, WithBounds<GpuSchedule<double, 32, 16, 512, 0>>>)
 INSTANTIATE(GetrfTall<double, 32, WithBounds<GpuSchedule<double, 32, 16, 512, 0>>>)
+INSTANTIATE(GetrfSlabs<double, 128, GpuSchedule<double, 32, 4, 128, 128>>)
+INSTANTIATE(GetrfSlabs<double, 192, GpuSchedule<double, 32, 4, 128, 128>>)
+INSTANTIATE(GetrfSlabs<double, 256, GpuSchedule<double, 32, 4, 128, 128>>)
 INSTANTIATE(GetrfBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
 #endif
 
@@ -183,21 +185,16 @@ INSTANTIATE(GetrfSmall<Complex<float>, 64, GpuSchedule<Complex<float>, 32, 2, 64
 INSTANTIATE(GetrfSmall<Complex<float>, 72, WithIdentity<72, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
 INSTANTIATE(GetrfSmall<Complex<float>, 80, WithIdentity<80, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
 INSTANTIATE(GetrfSmall<Complex<float>, 90, WithIdentity<90, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
-INSTANTIATE(GetrfSmall<Complex<float>, 95, WithIdentity<95, GpuSchedule<Complex<float>, 32, 8, 256, 128>>>)
-INSTANTIATE(GetrfSmall<Complex<float>, 96, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
-INSTANTIATE(GetrfSmall<Complex<float>, 112, WithIdentity<112, GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
-INSTANTIATE(GetrfSmall<Complex<float>, 127, WithIdentity<127, GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
-INSTANTIATE(GetrfSmall<Complex<float>, 128, GpuSchedule<Complex<float>, 32, 16, 512, 0>>)
 INSTANTIATE(GetrfTall<Complex<float>, 4, WithBounds<GpuSchedule<Complex<float>, 8, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<Complex<float>, 8, WithBounds<GpuSchedule<Complex<float>, 8, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<Complex<float>, 4, WithBounds<GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
-#endif
-
-#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c4)
 INSTANTIATE(GetrfTall<Complex<float>, 8, WithBounds<GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<Complex<float>, 12, WithBounds<GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<Complex<float>, 16, WithBounds<GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<Complex<float>, 24, WithBounds<GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
+#endif
+
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c4)
 INSTANTIATE(GetrfTall<Complex<float>, 32, WithBounds<GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<Complex<float>, 4, WithBounds<GpuSchedule<Complex<float>, 32, 2, 64, 0>>>)
 INSTANTIATE(GetrfTall<Complex<float>, 8, WithBounds<GpuSchedule<Complex<float>, 32, 2, 64, 0>>>)
@@ -211,13 +208,13 @@ INSTANTIATE(GetrfTall<Complex<float>, 12, WithBounds<GpuSchedule<Complex<float>,
 INSTANTIATE(GetrfTall<Complex<float>, 16, WithBounds<GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
 INSTANTIATE(GetrfTall<Complex<float>, 24, WithBounds<GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
 INSTANTIATE(GetrfTall<Complex<float>, 32, WithBounds<GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
-#endif
-
-#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c5)
 INSTANTIATE(GetrfTall<Complex<float>, 4, WithBounds<GpuSchedule<Complex<float>, 32, 8, 256, 0>>>)
 INSTANTIATE(GetrfTall<Complex<float>, 8, WithBounds<GpuSchedule<Complex<float>, 32, 8, 256, 0>>>)
 INSTANTIATE(GetrfTall<Complex<float>, 12, WithBounds<GpuSchedule<Complex<float>, 32, 8, 256, 0>>>)
 INSTANTIATE(GetrfTall<Complex<float>, 16, WithBounds<GpuSchedule<Complex<float>, 32, 8, 256, 0>>>)
+#endif
+
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c5)
 INSTANTIATE(GetrfTall<Complex<float>, 24, WithBounds<GpuSchedule<Complex<float>, 32, 8, 256, 0>>>)
 INSTANTIATE(GetrfTall<Complex<float>, 32, WithBounds<GpuSchedule<Complex<float>, 32, 8, 256, 0>>>)
 INSTANTIATE(GetrfTall<Complex<float>, 4, WithBounds<GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
@@ -230,6 +227,10 @@ INSTANTIATE(GetrfTall<Complex<float>, 48, WithBounds<GpuSchedule<Complex<float>,
 INSTANTIATE(GetrfTall<Complex<float>, 64, WithBounds<GpuSchedule<Complex<float>, 32, 8, 256, 0>>>)
 INSTANTIATE(GetrfTall<Complex<float>, 24, WithBounds<GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
 INSTANTIATE(GetrfTall<Complex<float>, 32, WithBounds<GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
+INSTANTIATE(GetrfSlabs<Complex<float>, 96, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
+INSTANTIATE(GetrfSlabs<Complex<float>, 128, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
+INSTANTIATE(GetrfSlabs<Complex<float>, 192, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
+INSTANTIATE(GetrfSlabs<Complex<float>, 256, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
 INSTANTIATE(GetrfBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
 #endif
 
@@ -246,16 +247,12 @@ INSTANTIATE(GetrfSmall<Complex<double>, 36, WithIdentity<36, GpuSchedule<Complex
 INSTANTIATE(GetrfSmall<Complex<double>, 40, WithIdentity<40, GpuSchedule<Complex<double>, 16, 4, 64, 0>>>)
 INSTANTIATE(GetrfSmall<Complex<double>, 47, WithIdentity<47, GpuSchedule<Complex<double>, 16, 4, 64, 0>>>)
 INSTANTIATE(GetrfSmall<Complex<double>, 48, GpuSchedule<Complex<double>, 16, 4, 64, 0>>)
-INSTANTIATE(GetrfSmall<Complex<double>, 56, WithIdentity<56, GpuSchedule<Complex<double>, 32, 4, 128, 0>>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z3)
+INSTANTIATE(GetrfSmall<Complex<double>, 56, WithIdentity<56, GpuSchedule<Complex<double>, 32, 4, 128, 0>>>)
 INSTANTIATE(GetrfSmall<Complex<double>, 63, WithIdentity<63, GpuSchedule<Complex<double>, 32, 4, 128, 0>>>)
 INSTANTIATE(GetrfSmall<Complex<double>, 64, GpuSchedule<Complex<double>, 32, 4, 128, 0>>)
-INSTANTIATE(GetrfSmall<Complex<double>, 72, WithIdentity<72, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-INSTANTIATE(GetrfSmall<Complex<double>, 80, WithIdentity<80, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-INSTANTIATE(GetrfSmall<Complex<double>, 95, WithIdentity<95, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-INSTANTIATE(GetrfSmall<Complex<double>, 96, GpuSchedule<Complex<double>, 32, 12, 384, 0>>)
 INSTANTIATE(GetrfTall<Complex<double>, 4, WithBounds<GpuSchedule<Complex<double>, 8, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<Complex<double>, 8, WithBounds<GpuSchedule<Complex<double>, 8, 1, 64, 0>>>)
 INSTANTIATE(GetrfTall<Complex<double>, 4, WithBounds<GpuSchedule<Complex<double>, 32, 1, 64, 0>>>)
@@ -268,12 +265,12 @@ INSTANTIATE(GetrfTall<Complex<double>, 4, WithBounds<GpuSchedule<Complex<double>
 INSTANTIATE(GetrfTall<Complex<double>, 8, WithBounds<GpuSchedule<Complex<double>, 32, 2, 64, 0>>>)
 INSTANTIATE(GetrfTall<Complex<double>, 12, WithBounds<GpuSchedule<Complex<double>, 32, 2, 64, 0>>>)
 INSTANTIATE(GetrfTall<Complex<double>, 16, WithBounds<GpuSchedule<Complex<double>, 32, 2, 64, 0>>>)
-#endif
-
-#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z4)
 INSTANTIATE(GetrfTall<Complex<double>, 24, WithBounds<GpuSchedule<Complex<double>, 32, 2, 64, 0>>>)
 INSTANTIATE(GetrfTall<Complex<double>, 32, WithBounds<GpuSchedule<Complex<double>, 32, 2, 64, 0>>>)
 INSTANTIATE(GetrfTall<Complex<double>, 4, WithBounds<GpuSchedule<Complex<double>, 32, 4, 128, 0>>>)
+#endif
+
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z4)
 INSTANTIATE(GetrfTall<Complex<double>, 8, WithBounds<GpuSchedule<Complex<double>, 32, 4, 128, 0>>>)
 INSTANTIATE(GetrfTall<Complex<double>, 12, WithBounds<GpuSchedule<Complex<double>, 32, 4, 128, 0>>>)
 INSTANTIATE(GetrfTall<Complex<double>, 16, WithBounds<GpuSchedule<Complex<double>, 32, 4, 128, 0>>>)
@@ -289,6 +286,9 @@ INSTANTIATE(GetrfTall<Complex<double>, 4, WithBounds<GpuSchedule<Complex<double>
 INSTANTIATE(GetrfTall<Complex<double>, 8, WithBounds<GpuSchedule<Complex<double>, 32, 16, 512, 0>>>)
 INSTANTIATE(GetrfTall<Complex<double>, 12, WithBounds<GpuSchedule<Complex<double>, 32, 16, 512, 0>>>)
 INSTANTIATE(GetrfTall<Complex<double>, 16, WithBounds<GpuSchedule<Complex<double>, 32, 16, 512, 0>>>)
+INSTANTIATE(GetrfSlabs<Complex<double>, 96, GpuSchedule<Complex<double>, 32, 4, 128, 128>>)
+INSTANTIATE(GetrfSlabs<Complex<double>, 128, GpuSchedule<Complex<double>, 32, 4, 128, 128>>)
+INSTANTIATE(GetrfSlabs<Complex<double>, 256, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
 INSTANTIATE(GetrfBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
 #endif
 

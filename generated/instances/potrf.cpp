@@ -38,9 +38,9 @@ INSTANTIATE(PotrfSmall<float, 56, WithIdentity<56, GpuSchedule<float, 8, 8, 64, 
 INSTANTIATE(PotrfSmall<float, 63, WithIdentity<63, GpuSchedule<float, 8, 8, 64, 0>>>)
 INSTANTIATE(PotrfSmall<float, 64, GpuSchedule<float, 8, 8, 64, 0>>)
 INSTANTIATE(PotrfPadded<float, 96, GpuSchedule<float, 8, 16, 128, 0>>)
-INSTANTIATE(PotrfPadded<float, 128, GpuSchedule<float, 8, 16, 128, 168>>)
-INSTANTIATE(PotrfPadded<float, 192, GpuSchedule<float, 16, 16, 256, 128>>)
-INSTANTIATE(PotrfPadded<float, 256, GpuSchedule<float, 16, 32, 512, 0>>)
+INSTANTIATE(PotrfSlabs<float, 128, GpuSchedule<float, 32, 4, 128, 128>>)
+INSTANTIATE(PotrfSlabs<float, 192, GpuSchedule<float, 32, 4, 128, 128>>)
+INSTANTIATE(PotrfSlabs<float, 256, GpuSchedule<float, 32, 4, 128, 128>>)
 INSTANTIATE(PotrfBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #endif
 
@@ -48,24 +48,25 @@ INSTANTIATE(PotrfBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
 MANYMAT_DIMS_1_4(INSTANTIATE, PotrfSmall, double, GpuSchedule<double, 1, 1, 128, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, PotrfSmall, double, GpuSchedule<double, 1, 1, 64, 0>)
 MANYMAT_DIMS_9_12(INSTANTIATE, PotrfSmall, double, GpuSchedule<double, 2, 4, 64, 0>)
-INSTANTIATE(PotrfSmall<double, 13, GpuSchedule<double, 4, 4, 64, 0>>)
+MANYMAT_DIMS_13_14(INSTANTIATE, PotrfSmall, double, GpuSchedule<double, 4, 4, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d2)
-MANYMAT_DIMS_14_16(INSTANTIATE, PotrfSmall, double, GpuSchedule<double, 4, 4, 64, 0>)
-MANYMAT_DIMS_17_27(INSTANTIATE, PotrfSmall, double, GpuSchedule<double, 8, 4, 64, 0>)
+MANYMAT_DIMS_15_16(INSTANTIATE, PotrfSmall, double, GpuSchedule<double, 4, 4, 64, 0>)
+MANYMAT_DIMS_17_28(INSTANTIATE, PotrfSmall, double, GpuSchedule<double, 8, 4, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d3)
-MANYMAT_DIMS_28_32(INSTANTIATE, PotrfSmall, double, GpuSchedule<double, 8, 4, 64, 0>)
+MANYMAT_DIMS_29_32(INSTANTIATE, PotrfSmall, double, GpuSchedule<double, 8, 4, 64, 0>)
 INSTANTIATE(PotrfSmall<double, 36, WithIdentity<36, GpuSchedule<double, 8, 8, 64, 0>>>)
 INSTANTIATE(PotrfSmall<double, 40, WithIdentity<40, GpuSchedule<double, 8, 8, 64, 0>>>)
 INSTANTIATE(PotrfSmall<double, 47, WithIdentity<47, GpuSchedule<double, 8, 8, 64, 0>>>)
 INSTANTIATE(PotrfSmall<double, 48, GpuSchedule<double, 8, 8, 64, 0>>)
 INSTANTIATE(PotrfPadded<double, 64, GpuSchedule<double, 8, 8, 64, 0>>)
 INSTANTIATE(PotrfPadded<double, 96, GpuSchedule<double, 8, 16, 128, 0>>)
-INSTANTIATE(PotrfPadded<double, 128, GpuSchedule<double, 8, 16, 128, 0>>)
-INSTANTIATE(PotrfPadded<double, 192, GpuSchedule<double, 16, 32, 512, 0>>)
+INSTANTIATE(PotrfSlabs<double, 128, GpuSchedule<double, 32, 4, 128, 128>>)
+INSTANTIATE(PotrfSlabs<double, 192, GpuSchedule<double, 32, 4, 128, 128>>)
+INSTANTIATE(PotrfSlabs<double, 256, GpuSchedule<double, 32, 4, 128, 128>>)
 INSTANTIATE(PotrfBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
 #endif
 
@@ -73,24 +74,25 @@ INSTANTIATE(PotrfBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
 MANYMAT_DIMS_1_4(INSTANTIATE, PotrfSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 128, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, PotrfSmall, Complex<float>, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
 MANYMAT_DIMS_9_12(INSTANTIATE, PotrfSmall, Complex<float>, GpuSchedule<Complex<float>, 2, 4, 64, 0>)
-INSTANTIATE(PotrfSmall<Complex<float>, 13, GpuSchedule<Complex<float>, 4, 4, 64, 0>>)
+MANYMAT_DIMS_13_14(INSTANTIATE, PotrfSmall, Complex<float>, GpuSchedule<Complex<float>, 4, 4, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c2)
-MANYMAT_DIMS_14_16(INSTANTIATE, PotrfSmall, Complex<float>, GpuSchedule<Complex<float>, 4, 4, 64, 0>)
-MANYMAT_DIMS_17_27(INSTANTIATE, PotrfSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 4, 64, 0>)
+MANYMAT_DIMS_15_16(INSTANTIATE, PotrfSmall, Complex<float>, GpuSchedule<Complex<float>, 4, 4, 64, 0>)
+MANYMAT_DIMS_17_28(INSTANTIATE, PotrfSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 4, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c3)
-MANYMAT_DIMS_28_32(INSTANTIATE, PotrfSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 4, 64, 0>)
+MANYMAT_DIMS_29_32(INSTANTIATE, PotrfSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 4, 64, 0>)
 INSTANTIATE(PotrfSmall<Complex<float>, 36, WithIdentity<36, GpuSchedule<Complex<float>, 8, 8, 64, 0>>>)
 INSTANTIATE(PotrfSmall<Complex<float>, 40, WithIdentity<40, GpuSchedule<Complex<float>, 8, 8, 64, 0>>>)
 INSTANTIATE(PotrfSmall<Complex<float>, 47, WithIdentity<47, GpuSchedule<Complex<float>, 8, 8, 64, 0>>>)
 INSTANTIATE(PotrfSmall<Complex<float>, 48, GpuSchedule<Complex<float>, 8, 8, 64, 0>>)
 INSTANTIATE(PotrfPadded<Complex<float>, 64, GpuSchedule<Complex<float>, 8, 8, 64, 0>>)
 INSTANTIATE(PotrfPadded<Complex<float>, 96, GpuSchedule<Complex<float>, 8, 16, 128, 0>>)
-INSTANTIATE(PotrfPadded<Complex<float>, 128, GpuSchedule<Complex<float>, 8, 16, 128, 0>>)
-INSTANTIATE(PotrfPadded<Complex<float>, 192, GpuSchedule<Complex<float>, 16, 32, 512, 0>>)
+INSTANTIATE(PotrfSlabs<Complex<float>, 128, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
+INSTANTIATE(PotrfSlabs<Complex<float>, 192, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
+INSTANTIATE(PotrfSlabs<Complex<float>, 256, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
 INSTANTIATE(PotrfBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
 #endif
 
@@ -105,7 +107,8 @@ INSTANTIATE(PotrfPadded<Complex<double>, 32, GpuSchedule<Complex<double>, 4, 8, 
 INSTANTIATE(PotrfPadded<Complex<double>, 48, GpuSchedule<Complex<double>, 8, 8, 64, 0>>)
 INSTANTIATE(PotrfPadded<Complex<double>, 64, GpuSchedule<Complex<double>, 8, 16, 128, 0>>)
 INSTANTIATE(PotrfPadded<Complex<double>, 96, GpuSchedule<Complex<double>, 16, 16, 256, 0>>)
-INSTANTIATE(PotrfPadded<Complex<double>, 128, GpuSchedule<Complex<double>, 16, 16, 256, 0>>)
+INSTANTIATE(PotrfSlabs<Complex<double>, 128, GpuSchedule<Complex<double>, 32, 4, 128, 128>>)
+INSTANTIATE(PotrfSlabs<Complex<double>, 256, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
 INSTANTIATE(PotrfBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
 #endif
 

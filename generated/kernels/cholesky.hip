@@ -74,6 +74,31 @@ struct CholeskyPadded {
   }
 };
 
+template <class T, int MOST_N, class Plan>
+struct CholeskySlabs {
+  using Args = CholeskyArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n <= MOST_N;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto out, auto info) {
+          manymat::cholesky_slabs<MOST_N>(team, char(args.uplo), a, out, info);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
+        operand<Intent::out, 0, DYNAMIC, DYNAMIC>(args.out, args.n, args.n),
+        operand<Intent::out, 2, 1, 1>(args.info, 1, 1));
+  }
+};
+
 template <class T, class Plan>
 struct CholeskyBlocked {
   using Args = CholeskyArgs<T>;

@@ -51,6 +51,34 @@ struct DetSmall {
   }
 };
 
+template <class T, int MOST_N, class Plan>
+struct DetSlabs {
+  using Args = DetArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n <= MOST_N;
+  }
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.lu, args.n, args.n);
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto out, auto info, auto lu) {
+          manymat::det_slabs<MOST_N>(team, a, out, info, lu);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
+        operand<Intent::out, 1, 1, 1>(args.out, 1, 1),
+        operand<Intent::out, 2, 1, 1>(args.info, 1, 1),
+        operand<Intent::work, 3, DYNAMIC, DYNAMIC>(args.lu, args.n, args.n));
+  }
+};
+
 template <class T, class Plan>
 struct DetBlocked {
   using Args = DetArgs<T>;

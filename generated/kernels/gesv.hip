@@ -50,6 +50,32 @@ struct GesvSmall {
   }
 };
 
+template <class T, int MOST_N, class Plan>
+struct GesvSlabs {
+  using Args = GesvArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n <= MOST_N;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto ipiv, auto b, auto info) {
+          manymat::gesv_slabs<MOST_N>(team, a, ipiv, b, info);
+        },
+        operand<Intent::inout, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
+        operand<Intent::out, 1, DYNAMIC, 1>(args.ipiv, args.n, 1),
+        operand<Intent::inout, 2, DYNAMIC, DYNAMIC>(args.b, args.n, args.nrhs),
+        operand<Intent::out, 3, 1, 1>(args.info, 1, 1));
+  }
+};
+
 template <class T, class Plan>
 struct GesvBlocked {
   using Args = GesvArgs<T>;

@@ -73,6 +73,31 @@ struct GetrfTall {
   }
 };
 
+template <class T, int MOST_M, class Plan>
+struct GetrfSlabs {
+  using Args = GetrfArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.m <= MOST_M;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto ipiv, auto info) {
+          manymat::getrf_slabs<MOST_M>(team, a, ipiv, info);
+        },
+        operand<Intent::inout, 0, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
+        operand<Intent::out, 1, min_of(DYNAMIC, DYNAMIC), 1>(args.ipiv, min_of(args.m, args.n), 1),
+        operand<Intent::out, 2, 1, 1>(args.info, 1, 1));
+  }
+};
+
 template <class T, class Plan>
 struct GetrfBlocked {
   using Args = GetrfArgs<T>;

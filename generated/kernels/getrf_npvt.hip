@@ -70,6 +70,30 @@ struct GetrfNpvtTall {
   }
 };
 
+template <class T, int MOST_M, class Plan>
+struct GetrfNpvtSlabs {
+  using Args = GetrfNpvtArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.m <= MOST_M;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto info) {
+          manymat::getrf_npvt_slabs<MOST_M>(team, a, info);
+        },
+        operand<Intent::inout, 0, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
+        operand<Intent::out, 1, 1, 1>(args.info, 1, 1));
+  }
+};
+
 template <class T, class Plan>
 struct GetrfNpvtBlocked {
   using Args = GetrfNpvtArgs<T>;

@@ -77,6 +77,32 @@ struct LuFactorTall {
   }
 };
 
+template <class T, int MOST_M, class Plan>
+struct LuFactorSlabs {
+  using Args = LuFactorArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.m <= MOST_M;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto lu, auto piv, auto info) {
+          manymat::lu_factor_slabs<MOST_M>(team, a, lu, piv, info);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
+        operand<Intent::out, 0, DYNAMIC, DYNAMIC>(args.lu, args.m, args.n),
+        operand<Intent::out, 2, min_of(DYNAMIC, DYNAMIC), 1>(args.piv, min_of(args.m, args.n), 1),
+        operand<Intent::out, 3, 1, 1>(args.info, 1, 1));
+  }
+};
+
 template <class T, class Plan>
 struct LuFactorBlocked {
   using Args = LuFactorArgs<T>;

@@ -71,6 +71,30 @@ struct PotrfPadded {
   }
 };
 
+template <class T, int MOST_N, class Plan>
+struct PotrfSlabs {
+  using Args = PotrfArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n <= MOST_N;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto info) {
+          manymat::potrf_slabs<MOST_N>(team, char(args.uplo), a, info);
+        },
+        operand<Intent::inout, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
+        operand<Intent::out, 1, 1, 1>(args.info, 1, 1));
+  }
+};
+
 template <class T, class Plan>
 struct PotrfBlocked {
   using Args = PotrfArgs<T>;

@@ -54,6 +54,35 @@ struct SlogdetSmall {
   }
 };
 
+template <class T, int MOST_N, class Plan>
+struct SlogdetSlabs {
+  using Args = SlogdetArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n <= MOST_N;
+  }
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.lu, args.n, args.n);
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto sign, auto logabsdet, auto info, auto lu) {
+          manymat::slogdet_slabs<MOST_N>(team, a, sign, logabsdet, info, lu);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
+        operand<Intent::out, 1, 1, 1>(args.sign, 1, 1),
+        operand<Intent::out, 2, 1, 1>(args.logabsdet, 1, 1),
+        operand<Intent::out, 3, 1, 1>(args.info, 1, 1),
+        operand<Intent::work, 4, DYNAMIC, DYNAMIC>(args.lu, args.n, args.n));
+  }
+};
+
 template <class T, class Plan>
 struct SlogdetBlocked {
   using Args = SlogdetArgs<T>;

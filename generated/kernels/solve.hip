@@ -54,6 +54,35 @@ struct SolveSmall {
   }
 };
 
+template <class T, int MOST_N, class Plan>
+struct SolveSlabs {
+  using Args = SolveArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n <= MOST_N;
+  }
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.lu, args.n, args.n);
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto b, auto out, auto info, auto lu) {
+          manymat::solve_slabs<MOST_N>(team, a, b, out, info, lu);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
+        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.b, args.n, args.nrhs),
+        operand<Intent::out, 1, DYNAMIC, DYNAMIC>(args.out, args.n, args.nrhs),
+        operand<Intent::out, 3, 1, 1>(args.info, 1, 1),
+        operand<Intent::work, 4, DYNAMIC, DYNAMIC>(args.lu, args.n, args.n));
+  }
+};
+
 template <class T, class Plan>
 struct SolveBlocked {
   using Args = SolveArgs<T>;

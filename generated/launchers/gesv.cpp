@@ -70,6 +70,12 @@ Choice choose(const GesvArgs<float>& args) {
     TRY(GesvSmall<float, 127, DYNAMIC, WithIdentity<127, GpuSchedule<float, 32, 4, 128, 0>>>)
     TRY(GesvSmall<float, 128, DYNAMIC, GpuSchedule<float, 32, 4, 128, 0>>)
   }
+  if (65 <= args.n && args.n <= 192) {
+    TRY(GesvSlabs<float, 192, GpuSchedule<float, 32, 4, 128, 128>>)
+  }
+  if (65 <= args.n && args.n <= 256) {
+    TRY(GesvSlabs<float, 256, GpuSchedule<float, 32, 4, 128, 128>>)
+  }
   TRY(GesvBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #else
   if (1 <= args.n && args.n <= 64) {
@@ -157,13 +163,14 @@ Choice choose(const GesvArgs<double>& args) {
     TRY(GesvSmall<double, 95, DYNAMIC, WithIdentity<95, GpuSchedule<double, 32, 8, 256, 128>>>)
     TRY(GesvSmall<double, 96, DYNAMIC, GpuSchedule<double, 32, 8, 256, 128>>)
   }
-  if (97 <= args.n && args.n <= 128) {
-    TRY(GesvSmall<double, 112, 1, WithIdentity<112, GpuSchedule<double, 32, 16, 512, 0>>>)
-    TRY(GesvSmall<double, 127, 1, WithIdentity<127, GpuSchedule<double, 32, 16, 512, 0>>>)
-    TRY(GesvSmall<double, 128, 1, GpuSchedule<double, 32, 16, 512, 0>>)
-    TRY(GesvSmall<double, 112, DYNAMIC, WithIdentity<112, GpuSchedule<double, 32, 16, 512, 0>>>)
-    TRY(GesvSmall<double, 127, DYNAMIC, WithIdentity<127, GpuSchedule<double, 32, 16, 512, 0>>>)
-    TRY(GesvSmall<double, 128, DYNAMIC, GpuSchedule<double, 32, 16, 512, 0>>)
+  if (65 <= args.n && args.n <= 128) {
+    TRY(GesvSlabs<double, 128, GpuSchedule<double, 32, 4, 128, 128>>)
+  }
+  if (65 <= args.n && args.n <= 192) {
+    TRY(GesvSlabs<double, 192, GpuSchedule<double, 32, 4, 128, 128>>)
+  }
+  if (65 <= args.n && args.n <= 256) {
+    TRY(GesvSlabs<double, 256, GpuSchedule<double, 32, 4, 128, 128>>)
   }
   TRY(GesvBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
 #else
@@ -242,19 +249,17 @@ Choice choose(const GesvArgs<Complex<float>>& args) {
     TRY(GesvSmall<Complex<float>, 80, DYNAMIC, WithIdentity<80, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
     TRY(GesvSmall<Complex<float>, 90, DYNAMIC, WithIdentity<90, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
   }
-  if (91 <= args.n && args.n <= 96) {
-    TRY(GesvSmall<Complex<float>, 95, 1, WithIdentity<95, GpuSchedule<Complex<float>, 32, 8, 256, 128>>>)
-    TRY(GesvSmall<Complex<float>, 96, 1, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
-    TRY(GesvSmall<Complex<float>, 95, DYNAMIC, WithIdentity<95, GpuSchedule<Complex<float>, 32, 8, 256, 128>>>)
-    TRY(GesvSmall<Complex<float>, 96, DYNAMIC, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
+  if (65 <= args.n && args.n <= 96) {
+    TRY(GesvSlabs<Complex<float>, 96, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
   }
-  if (97 <= args.n && args.n <= 128) {
-    TRY(GesvSmall<Complex<float>, 112, 1, WithIdentity<112, GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
-    TRY(GesvSmall<Complex<float>, 127, 1, WithIdentity<127, GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
-    TRY(GesvSmall<Complex<float>, 128, 1, GpuSchedule<Complex<float>, 32, 16, 512, 0>>)
-    TRY(GesvSmall<Complex<float>, 112, DYNAMIC, WithIdentity<112, GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
-    TRY(GesvSmall<Complex<float>, 127, DYNAMIC, WithIdentity<127, GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
-    TRY(GesvSmall<Complex<float>, 128, DYNAMIC, GpuSchedule<Complex<float>, 32, 16, 512, 0>>)
+  if (65 <= args.n && args.n <= 128) {
+    TRY(GesvSlabs<Complex<float>, 128, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
+  }
+  if (65 <= args.n && args.n <= 192) {
+    TRY(GesvSlabs<Complex<float>, 192, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
+  }
+  if (65 <= args.n && args.n <= 256) {
+    TRY(GesvSlabs<Complex<float>, 256, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
   }
   TRY(GesvBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
 #else
@@ -326,14 +331,13 @@ Choice choose(const GesvArgs<Complex<double>>& args) {
     TRY(GesvSmall<Complex<double>, 64, DYNAMIC, GpuSchedule<Complex<double>, 32, 4, 128, 0>>)
   }
   if (65 <= args.n && args.n <= 96) {
-    TRY(GesvSmall<Complex<double>, 72, 1, WithIdentity<72, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-    TRY(GesvSmall<Complex<double>, 80, 1, WithIdentity<80, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-    TRY(GesvSmall<Complex<double>, 95, 1, WithIdentity<95, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-    TRY(GesvSmall<Complex<double>, 96, 1, GpuSchedule<Complex<double>, 32, 12, 384, 0>>)
-    TRY(GesvSmall<Complex<double>, 72, DYNAMIC, WithIdentity<72, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-    TRY(GesvSmall<Complex<double>, 80, DYNAMIC, WithIdentity<80, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-    TRY(GesvSmall<Complex<double>, 95, DYNAMIC, WithIdentity<95, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-    TRY(GesvSmall<Complex<double>, 96, DYNAMIC, GpuSchedule<Complex<double>, 32, 12, 384, 0>>)
+    TRY(GesvSlabs<Complex<double>, 96, GpuSchedule<Complex<double>, 32, 4, 128, 128>>)
+  }
+  if (65 <= args.n && args.n <= 128) {
+    TRY(GesvSlabs<Complex<double>, 128, GpuSchedule<Complex<double>, 32, 4, 128, 128>>)
+  }
+  if (65 <= args.n && args.n <= 256) {
+    TRY(GesvSlabs<Complex<double>, 256, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
   }
   TRY(GesvBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
 #else

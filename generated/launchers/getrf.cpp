@@ -101,6 +101,12 @@ Choice choose(const GetrfArgs<float>& args) {
     TRY(GetrfTall<float, 48, WithBounds<GpuSchedule<float, 32, 16, 512, 0>>>)
     TRY(GetrfTall<float, 64, WithBounds<GpuSchedule<float, 32, 16, 512, 0>>>)
   }
+  if (1 <= args.m && args.m <= 192 && 1 <= args.n && args.n <= 256) {
+    TRY(GetrfSlabs<float, 192, GpuSchedule<float, 32, 4, 128, 128>>)
+  }
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 256) {
+    TRY(GetrfSlabs<float, 256, GpuSchedule<float, 32, 4, 128, 128>>)
+  }
   TRY(GetrfBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #else
   if (1 <= args.n && args.n <= 64) {
@@ -157,11 +163,6 @@ Choice choose(const GetrfArgs<double>& args) {
     TRY(GetrfSmall<double, 95, WithIdentity<95, GpuSchedule<double, 32, 8, 256, 128>>>)
     TRY(GetrfSmall<double, 96, GpuSchedule<double, 32, 8, 256, 128>>)
   }
-  if (97 <= args.n && args.n <= 128) {
-    TRY(GetrfSmall<double, 112, WithIdentity<112, GpuSchedule<double, 32, 16, 512, 0>>>)
-    TRY(GetrfSmall<double, 127, WithIdentity<127, GpuSchedule<double, 32, 16, 512, 0>>>)
-    TRY(GetrfSmall<double, 128, GpuSchedule<double, 32, 16, 512, 0>>)
-  }
   if (1 <= args.m && args.m <= 8 && 1 <= args.n && args.n <= 8) {
     TRY(GetrfTall<double, 4, WithBounds<GpuSchedule<double, 8, 1, 64, 0>>>)
     TRY(GetrfTall<double, 8, WithBounds<GpuSchedule<double, 8, 1, 64, 0>>>)
@@ -216,6 +217,15 @@ Choice choose(const GetrfArgs<double>& args) {
     TRY(GetrfTall<double, 24, WithBounds<GpuSchedule<double, 32, 16, 512, 0>>>)
     TRY(GetrfTall<double, 32, WithBounds<GpuSchedule<double, 32, 16, 512, 0>>>)
   }
+  if (1 <= args.m && args.m <= 128 && 1 <= args.n && args.n <= 256) {
+    TRY(GetrfSlabs<double, 128, GpuSchedule<double, 32, 4, 128, 128>>)
+  }
+  if (1 <= args.m && args.m <= 192 && 1 <= args.n && args.n <= 256) {
+    TRY(GetrfSlabs<double, 192, GpuSchedule<double, 32, 4, 128, 128>>)
+  }
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 256) {
+    TRY(GetrfSlabs<double, 256, GpuSchedule<double, 32, 4, 128, 128>>)
+  }
   TRY(GetrfBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
 #else
   if (1 <= args.n && args.n <= 64) {
@@ -264,15 +274,6 @@ Choice choose(const GetrfArgs<Complex<float>>& args) {
     TRY(GetrfSmall<Complex<float>, 72, WithIdentity<72, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
     TRY(GetrfSmall<Complex<float>, 80, WithIdentity<80, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
     TRY(GetrfSmall<Complex<float>, 90, WithIdentity<90, GpuSchedule<Complex<float>, 32, 4, 128, 0>>>)
-  }
-  if (91 <= args.n && args.n <= 96) {
-    TRY(GetrfSmall<Complex<float>, 95, WithIdentity<95, GpuSchedule<Complex<float>, 32, 8, 256, 128>>>)
-    TRY(GetrfSmall<Complex<float>, 96, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
-  }
-  if (97 <= args.n && args.n <= 128) {
-    TRY(GetrfSmall<Complex<float>, 112, WithIdentity<112, GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
-    TRY(GetrfSmall<Complex<float>, 127, WithIdentity<127, GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
-    TRY(GetrfSmall<Complex<float>, 128, GpuSchedule<Complex<float>, 32, 16, 512, 0>>)
   }
   if (1 <= args.m && args.m <= 8 && 1 <= args.n && args.n <= 8) {
     TRY(GetrfTall<Complex<float>, 4, WithBounds<GpuSchedule<Complex<float>, 8, 1, 64, 0>>>)
@@ -328,6 +329,18 @@ Choice choose(const GetrfArgs<Complex<float>>& args) {
     TRY(GetrfTall<Complex<float>, 24, WithBounds<GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
     TRY(GetrfTall<Complex<float>, 32, WithBounds<GpuSchedule<Complex<float>, 32, 16, 512, 0>>>)
   }
+  if (1 <= args.m && args.m <= 96 && 1 <= args.n && args.n <= 256) {
+    TRY(GetrfSlabs<Complex<float>, 96, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
+  }
+  if (1 <= args.m && args.m <= 128 && 1 <= args.n && args.n <= 256) {
+    TRY(GetrfSlabs<Complex<float>, 128, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
+  }
+  if (1 <= args.m && args.m <= 192 && 1 <= args.n && args.n <= 256) {
+    TRY(GetrfSlabs<Complex<float>, 192, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
+  }
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 256) {
+    TRY(GetrfSlabs<Complex<float>, 256, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
+  }
   TRY(GetrfBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
 #else
   if (1 <= args.n && args.n <= 64) {
@@ -372,12 +385,6 @@ Choice choose(const GetrfArgs<Complex<double>>& args) {
     TRY(GetrfSmall<Complex<double>, 63, WithIdentity<63, GpuSchedule<Complex<double>, 32, 4, 128, 0>>>)
     TRY(GetrfSmall<Complex<double>, 64, GpuSchedule<Complex<double>, 32, 4, 128, 0>>)
   }
-  if (65 <= args.n && args.n <= 96) {
-    TRY(GetrfSmall<Complex<double>, 72, WithIdentity<72, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-    TRY(GetrfSmall<Complex<double>, 80, WithIdentity<80, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-    TRY(GetrfSmall<Complex<double>, 95, WithIdentity<95, GpuSchedule<Complex<double>, 32, 12, 384, 0>>>)
-    TRY(GetrfSmall<Complex<double>, 96, GpuSchedule<Complex<double>, 32, 12, 384, 0>>)
-  }
   if (1 <= args.m && args.m <= 8 && 1 <= args.n && args.n <= 8) {
     TRY(GetrfTall<Complex<double>, 4, WithBounds<GpuSchedule<Complex<double>, 8, 1, 64, 0>>>)
     TRY(GetrfTall<Complex<double>, 8, WithBounds<GpuSchedule<Complex<double>, 8, 1, 64, 0>>>)
@@ -419,6 +426,15 @@ Choice choose(const GetrfArgs<Complex<double>>& args) {
     TRY(GetrfTall<Complex<double>, 8, WithBounds<GpuSchedule<Complex<double>, 32, 16, 512, 0>>>)
     TRY(GetrfTall<Complex<double>, 12, WithBounds<GpuSchedule<Complex<double>, 32, 16, 512, 0>>>)
     TRY(GetrfTall<Complex<double>, 16, WithBounds<GpuSchedule<Complex<double>, 32, 16, 512, 0>>>)
+  }
+  if (1 <= args.m && args.m <= 96 && 1 <= args.n && args.n <= 256) {
+    TRY(GetrfSlabs<Complex<double>, 96, GpuSchedule<Complex<double>, 32, 4, 128, 128>>)
+  }
+  if (1 <= args.m && args.m <= 128 && 1 <= args.n && args.n <= 256) {
+    TRY(GetrfSlabs<Complex<double>, 128, GpuSchedule<Complex<double>, 32, 4, 128, 128>>)
+  }
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 256) {
+    TRY(GetrfSlabs<Complex<double>, 256, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
   }
   TRY(GetrfBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
 #else

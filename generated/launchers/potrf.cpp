@@ -46,13 +46,13 @@ Choice choose(const PotrfArgs<float>& args) {
     TRY(PotrfPadded<float, 96, GpuSchedule<float, 8, 16, 128, 0>>)
   }
   if (1 <= args.n && args.n <= 128) {
-    TRY(PotrfPadded<float, 128, GpuSchedule<float, 8, 16, 128, 168>>)
+    TRY(PotrfSlabs<float, 128, GpuSchedule<float, 32, 4, 128, 128>>)
   }
   if (1 <= args.n && args.n <= 192) {
-    TRY(PotrfPadded<float, 192, GpuSchedule<float, 16, 16, 256, 128>>)
+    TRY(PotrfSlabs<float, 192, GpuSchedule<float, 32, 4, 128, 128>>)
   }
   if (1 <= args.n && args.n <= 256) {
-    TRY(PotrfPadded<float, 256, GpuSchedule<float, 16, 32, 512, 0>>)
+    TRY(PotrfSlabs<float, 256, GpuSchedule<float, 32, 4, 128, 128>>)
   }
   TRY(PotrfBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #else
@@ -99,10 +99,13 @@ Choice choose(const PotrfArgs<double>& args) {
     TRY(PotrfPadded<double, 96, GpuSchedule<double, 8, 16, 128, 0>>)
   }
   if (1 <= args.n && args.n <= 128) {
-    TRY(PotrfPadded<double, 128, GpuSchedule<double, 8, 16, 128, 0>>)
+    TRY(PotrfSlabs<double, 128, GpuSchedule<double, 32, 4, 128, 128>>)
   }
   if (1 <= args.n && args.n <= 192) {
-    TRY(PotrfPadded<double, 192, GpuSchedule<double, 16, 32, 512, 0>>)
+    TRY(PotrfSlabs<double, 192, GpuSchedule<double, 32, 4, 128, 128>>)
+  }
+  if (1 <= args.n && args.n <= 256) {
+    TRY(PotrfSlabs<double, 256, GpuSchedule<double, 32, 4, 128, 128>>)
   }
   TRY(PotrfBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
 #else
@@ -149,10 +152,13 @@ Choice choose(const PotrfArgs<Complex<float>>& args) {
     TRY(PotrfPadded<Complex<float>, 96, GpuSchedule<Complex<float>, 8, 16, 128, 0>>)
   }
   if (1 <= args.n && args.n <= 128) {
-    TRY(PotrfPadded<Complex<float>, 128, GpuSchedule<Complex<float>, 8, 16, 128, 0>>)
+    TRY(PotrfSlabs<Complex<float>, 128, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
   }
   if (1 <= args.n && args.n <= 192) {
-    TRY(PotrfPadded<Complex<float>, 192, GpuSchedule<Complex<float>, 16, 32, 512, 0>>)
+    TRY(PotrfSlabs<Complex<float>, 192, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
+  }
+  if (1 <= args.n && args.n <= 256) {
+    TRY(PotrfSlabs<Complex<float>, 256, GpuSchedule<Complex<float>, 32, 4, 128, 128>>)
   }
   TRY(PotrfBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
 #else
@@ -190,7 +196,10 @@ Choice choose(const PotrfArgs<Complex<double>>& args) {
     TRY(PotrfPadded<Complex<double>, 96, GpuSchedule<Complex<double>, 16, 16, 256, 0>>)
   }
   if (1 <= args.n && args.n <= 128) {
-    TRY(PotrfPadded<Complex<double>, 128, GpuSchedule<Complex<double>, 16, 16, 256, 0>>)
+    TRY(PotrfSlabs<Complex<double>, 128, GpuSchedule<Complex<double>, 32, 4, 128, 128>>)
+  }
+  if (1 <= args.n && args.n <= 256) {
+    TRY(PotrfSlabs<Complex<double>, 256, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
   }
   TRY(PotrfBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
 #else

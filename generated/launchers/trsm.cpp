@@ -51,9 +51,9 @@ Choice choose(const TrsmArgs<float>& args) {
     MANYMAT_DIMS_17_23(TRY, TrsmSmall, float, 1, GpuSchedule<float, 16, 1, 128, 0>)
     MANYMAT_DIMS_17_23(TRY, TrsmSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 128, 0>)
   }
-  if (4 <= args.n && args.n <= 24) {
-    TRY(TrsmStreamed<float, 1, GpuSchedule<float, 8, 1, 32, 0>>)
-    TRY(TrsmStreamed<float, DYNAMIC, GpuSchedule<float, 8, 1, 32, 0>>)
+  if (24 <= args.n && args.n <= 24) {
+    TRY(TrsmStreamed<float, 1, GpuSchedule<float, 8, 1, 64, 0>>)
+    TRY(TrsmStreamed<float, DYNAMIC, GpuSchedule<float, 8, 1, 64, 0>>)
   }
   if (13 <= args.n && args.n <= 32) {
     TRY(TrsmStreamed<float, 1, GpuSchedule<float, 16, 1, 32, 0>>)

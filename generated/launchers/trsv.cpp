@@ -30,8 +30,8 @@ Choice choose(const TrsvArgs<float>& args) {
   if (17 <= args.n && args.n <= 23) {
     MANYMAT_DIMS_17_23(TRY, TrsvSmall, float, GpuSchedule<float, 16, 1, 128, 0>)
   }
-  if (4 <= args.n && args.n <= 24) {
-    TRY(TrsvStreamed<float, GpuSchedule<float, 8, 1, 32, 0>>)
+  if (24 <= args.n && args.n <= 24) {
+    TRY(TrsvStreamed<float, GpuSchedule<float, 8, 1, 64, 0>>)
   }
   if (13 <= args.n && args.n <= 32) {
     TRY(TrsvStreamed<float, GpuSchedule<float, 16, 1, 32, 0>>)

@@ -10,7 +10,6 @@ routines:
   solve_triangular:
     - {dtype: float32, n: 5..8, nrhs: 1, kernel: small, block: 64}
     - {dtype: float32, n: 16, nrhs: 1, kernel: small, lanes: 2, block: 64}
-    - {dtype: float32, n: 24, nrhs: 1, kernel: streamed, lanes: 8, block: 64}
     - {dtype: float32, n: 25..32, nrhs: 1, kernel: streamed, lanes: 16, block: 64}
     - {dtype: float32, n: 33..256, nrhs: 1, kernel: streamed, lanes: 32, block: 64}
     - {dtype: float64, n: 4..8, nrhs: 1, kernel: small, block: 64}
@@ -25,7 +24,6 @@ routines:
   trsm:
     - {dtype: float32, n: 5..8, nrhs: 1, kernel: small, block: 64}
     - {dtype: float32, n: 16, nrhs: 1, kernel: small, lanes: 2, block: 64}
-    - {dtype: float32, n: 24, nrhs: 1, kernel: streamed, lanes: 8, block: 64}
     - {dtype: float32, n: 25..32, nrhs: 1, kernel: streamed, lanes: 16, block: 64}
     - {dtype: float32, n: 33..256, nrhs: 1, kernel: streamed, lanes: 32, block: 64}
     - {dtype: float64, n: 4..8, nrhs: 1, kernel: small, block: 64}
@@ -40,7 +38,6 @@ routines:
   trsv:
     - {dtype: float32, n: 5..8, kernel: small, block: 64}
     - {dtype: float32, n: 16, kernel: small, lanes: 2, block: 64}
-    - {dtype: float32, n: 24, kernel: streamed, lanes: 8, block: 64}
     - {dtype: float32, n: 25..32, kernel: streamed, lanes: 16, block: 64}
     - {dtype: float32, n: 33..256, kernel: streamed, lanes: 32, block: 64}
     - {dtype: float64, n: 4..8, kernel: small, block: 64}

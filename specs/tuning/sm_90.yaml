@@ -15,7 +15,6 @@ routines:
     - {dtype: float32, n: 61..63, kernel: small, lanes: 8, groups: 4, block: 32}
     - {dtype: float32, n: 64, kernel: small, lanes: 8, groups: 4, block: 32, registers: 128}
     - {dtype: float32, n: 65, kernel: padded, lanes: 4, groups: 16, block: 64, registers: 96}
-    - {dtype: float32, n: 97..128, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {dtype: float64, n: 17, kernel: small, lanes: 4, groups: 4, block: 64}
     - {dtype: float64, n: 33, kernel: small, lanes: 4, groups: 4, block: 32}
     - {dtype: float64, n: 34..36, kernel: small, lanes: 8, groups: 4, block: 64, registers: 96}
@@ -76,7 +75,6 @@ routines:
     - {dtype: complex64, n: 21..32, kernel: small, lanes: 32, block: 32}
     - {dtype: complex64, n: 34..36, kernel: small, lanes: 32, block: 64}
     - {dtype: complex64, n: 37..48, kernel: small, lanes: 32, block: 32}
-    - {dtype: complex64, n: 91..96, kernel: small, lanes: 32, groups: 8, block: 256}
     - {dtype: complex128, n: 9, kernel: small, lanes: 4, block: 32}
     - {dtype: complex128, n: 17, kernel: small, lanes: 32, block: 32}
     - {dtype: complex128, n: 18..24, kernel: small, lanes: 32, block: 32, registers: 128}
@@ -150,9 +148,7 @@ routines:
     - {dtype: float32, n: 17, nrhs: 1, kernel: small, lanes: 4, block: 32}
     - {dtype: float32, n: 25..32, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 64}
     - {dtype: float32, n: 33..36, nrhs: 1, kernel: small, lanes: 16, block: 32}
-    - {dtype: float32, n: 37..46, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 128}
-    - {dtype: float32, n: 47, nrhs: 1, kernel: small, lanes: 32, block: 32}
-    - {dtype: float32, n: 48, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 128}
+    - {dtype: float32, n: 37..48, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 128}
     - {dtype: float32, n: 49..64, nrhs: 1, kernel: small, lanes: 32, block: 32}
     - {dtype: float32, n: 65, nrhs: 1, kernel: small, lanes: 32, groups: 2, block: 64}
     - {dtype: float64, n: 5..6, nrhs: 1, kernel: small, lanes: 2, block: 32}

@@ -93,7 +93,7 @@ def test_both_choose_alike_at_every_edge(tmp_path, target, table):
                 if routine.broken_limit(sizes):
                     assert name is None
                     continue
-                row, name = routine.choose(target, dtype, sizes, tuned), name.decode()
+                row, name = routine.choose(target, dtype, sizes, tuned, "columns"), name.decode()
                 expected = routine.instance(target, row, dtype, sizes).cxx_type
                 assert without_padding(name, spec, sizes) == expected, sizes
                 padded += name != expected

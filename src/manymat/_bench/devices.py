@@ -32,6 +32,13 @@ def median_after_warm_up(seconds: Callable[[], float]) -> float:
     return statistics.median(seconds() for _ in range(REPEATS))
 
 
+def copy_in(layout: str, x: Array) -> Array:
+    """Of an array with one batch axis."""
+    own = list(range(1, x.ndim))
+    slowest_first = {"rows": [0, *own], "columns": [0, *own[::-1]], "batch_last": [*own, 0]}[layout]
+    return x.transpose(slowest_first).copy("C").transpose(np.argsort(slowest_first).tolist())
+
+
 class Device(ABC):
     kind: str
     model: str

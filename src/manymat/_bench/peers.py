@@ -10,7 +10,7 @@ from typing import Any
 
 from manymat._bench import cublas
 from manymat._bench.case import Case, Contender
-from manymat._bench.devices import Device
+from manymat._bench.devices import Device, copy_in
 from manymat._bench.targets import LAYOUTS
 
 # Gives the ways in which a library can do a case; the fastest counts.
@@ -36,11 +36,8 @@ def _manymat(case: Case) -> Iterator[Contender]:
 
 def _in_layout(layout: str, case: Case) -> Iterator[Contender]:
     if case.n <= LAYOUTS[layout]:
-        slowest_first = (0, 2, 1) if layout == "column_major" else (1, 2, 0)
-        back = [slowest_first.index(axis) for axis in range(3)]
-        yield Contender(
-            case.call([x.transpose(slowest_first).copy().transpose(back) for x in case.inputs])
-        )
+        order = "columns" if layout == "column_major" else layout
+        yield Contender(case.call([copy_in(order, x) for x in case.inputs]))
 
 
 def _array_module(case: Case) -> Iterator[Contender]:

@@ -15,6 +15,7 @@ from manymat import _backends
 from manymat._backends import Instance, gpu, rtc
 from manymat._errors import BackendError
 from manymat._generator.model import DTYPES as DTYPES
+from manymat._generator.model import LAYOUTS
 from manymat._runtime import Routine, Row, tuning
 from manymat._runtime.routine import ROUTINES
 
@@ -78,14 +79,15 @@ class Target:
         return 64 if re.match("gfx[89]", self.name) else 32
 
     def choose(
-        self, routine: Routine, dtype: str, sizes: Mapping[str, int]
+        self, routine: Routine, dtype: str, sizes: Mapping[str, int], layout: str = "rows"
     ) -> tuple[Row, Instance]:
         if dtype not in routine.dtypes:
             raise UsageError(f"{routine.name} is for {', '.join(routine.dtypes)}, not {dtype}")
         if limit := routine.broken_limit(sizes):
             raise UsageError(f"{routine.name} needs {limit}; set each size, as in --size m=3")
-        row = routine.choose(self.kind, dtype, sizes, tuning.rows_for(routine, self.name))
-        return row, routine.instance(self.kind, row, dtype, sizes)
+        row = routine.choose(self.kind, dtype, sizes, tuning.rows_for(routine, self.name), layout)
+        order = routine.order_with_new_outputs(layout, sizes)
+        return row, routine.instance(self.kind, row, dtype, sizes, order)
 
     def build(self, instance: Instance) -> Path:
         return (
@@ -120,6 +122,10 @@ def add_size_option(parser: argparse.ArgumentParser) -> None:
         metavar="DIM=N",
         help="one dim's size; by default nrhs is 1, and the others are as -n says",
     )
+
+
+def add_layout_option(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--layout", choices=LAYOUTS, help=meaning)
 
 
 def sizes_for(routine: Routine, n: int, given: Mapping[str, int]) -> dict[str, int]:

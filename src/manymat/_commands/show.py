@@ -14,6 +14,7 @@ def describe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dtype", choices=choices.DTYPES, default="float64")
     parser.add_argument("-n", type=choices.positive, required=True, help="the order")
     choices.add_size_option(parser)
+    choices.add_layout_option(parser, "of the input; default: rows")
     parser.add_argument("--target", help=choices.TARGET_HELP)
     parser.add_argument("--source", action="store_true", help="print only the whole source")
 
@@ -24,7 +25,7 @@ def run(options: argparse.Namespace) -> int:
     routine, target = choices.routine_named(options.routine), choices.Target(options.target)
     choices.require_dims([routine], dict(options.size))
     sizes = choices.sizes_for(routine, options.n, dict(options.size))
-    row, instance = target.choose(routine, options.dtype, sizes)
+    row, instance = target.choose(routine, options.dtype, sizes, options.layout or "rows")
     if options.source:
         print(source_of(instance))
         return 0

@@ -36,6 +36,7 @@ def describe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dtypes", nargs="+", choices=choices.DTYPES, help="default: all")
     parser.add_argument("-n", nargs="+", type=choices.positive, default=ORDERS, help="the orders")
     choices.add_size_option(parser)
+    choices.add_layout_option(parser, "time such input, and write rows only for it; C has columns")
     parser.add_argument("--target", help=choices.TARGET_HELP)
     parser.add_argument(
         "--untimed", action="store_true", help="go by the compiler's figures; needs no GPU"
@@ -69,6 +70,8 @@ def run(options: argparse.Namespace) -> int:
     routines = list(map(choices.routine_named, dict.fromkeys(options.routines or ROUTINES)))
     choices.require_dims(routines, dict(options.size))
     target = Target(options.target)
+    if options.layout and target.kind == "cpu":
+        raise UsageError("--layout is for GPUs; the CPU's rows serve every layout")
     plain = tuning.plain_target(target.name)
     doc, search = _method(target, options)
     try:
@@ -169,6 +172,8 @@ def _cases(
     orders = list({str(sizes[n]): n for n in orders if not routine.broken_limit(sizes[n])}.values())
     for dtype in routine.dtypes:
         for below, n in zip([None, *orders], orders, strict=False):
-            case = Case(target, routine, dtype, n, given, below + 1 if below else n, tuned)
+            case = Case(
+                target, routine, dtype, n, given, below + 1 if below else n, tuned, options.layout
+            )
             if dtype in (options.dtypes or routine.dtypes) and case.has_knobs(case.incumbent):
                 yield case

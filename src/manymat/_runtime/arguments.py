@@ -10,7 +10,7 @@ import numpy as np
 
 from manymat._backends.base import Array, Job, Words, words_of
 from manymat._runtime import tuning
-from manymat._runtime.description import Description, Row
+from manymat._runtime.description import Description, Operand, Row
 from manymat._runtime.layout import Layout, Problem
 
 # A batch that needs more workspace than this is done in several launches, which reuse it.
@@ -32,9 +32,15 @@ def job_for(
     Unless a `row` is given, the tables choose one.
     """
     backend, sizes, address = problem.backend, problem.sizes, problem.backend.address
-    row = row or routine.choose(
-        backend.target, problem.dtype.name, sizes, tuning.rows_for(routine, backend.architecture)
-    )
+    operands, layouts = routine.operands + routine.workspace, {}
+    for i, operand in enumerate(operands):
+        core, dtype = operand.shape(sizes), operand.dtype(problem.dtype)
+        batch = () if operand.intent == "work" and backend.reuses_workspace else problem.batch
+        layouts[operand] = passed.get(i) or Layout.contiguous(batch, core, dtype.itemsize)
+    if row is None:
+        tuned = tuning.rows_for(routine, backend.architecture)
+        order = _order({o: layouts[o] for o in routine.operands if o.intent != "out"})
+        row = routine.choose(backend.target, problem.dtype.name, sizes, tuned, order)
     kernel, count = routine.kernels[row.kernel], math.prod(problem.batch)
     entries = max(math.prod(operand.shape(sizes)) for operand in routine.operands)
 
@@ -53,22 +59,13 @@ def job_for(
     template.extend([sizes[dim] for dim in routine.dims] or [0])
     template.extend(map(ord, options.values()))
     operand_slots, number_slots, workspace_slots = [], [], []
-    are_column_major, are_batch_last = [], []
-    for i, operand in enumerate(routine.operands + routine.workspace):
-        core, dtype = operand.shape(sizes), operand.dtype(problem.dtype)
-        batch = () if operand.intent == "work" and backend.reuses_workspace else problem.batch
-        layout = passed.get(i) or Layout.contiguous(batch, core, dtype.itemsize)
+    for i, operand in enumerate(operands):
+        layout, core, dtype = layouts[operand], operand.shape(sizes), operand.dtype(problem.dtype)
         if operand.name in kernel.workspace:
             workspace_slots.append((len(template), layout.batch_stride or 0, core, dtype))
         elif i in passed:
             operand_slots.append((len(template), i))
-        indirect, batch_stride, row_stride, column_stride = strides = layout.words(
-            operand.is_transposed
-        )
-        template.extend((0, *strides))
-        if row_stride and column_stride and operand.intent != "work":
-            are_column_major.append((row_stride, column_stride) == (1, core[operand.is_transposed]))
-            are_batch_last += [batch_stride == 1 and not indirect] * (operand.intent != "out")
+        template.extend((0, *layout.words(operand.is_transposed)))
         if operand.may_be_number:
             number_slots += [] if i in passed else [(8 * len(template), i)]
             template.extend((0, 0))
@@ -88,7 +85,17 @@ def job_for(
             words[2], words[3] = crew, address(workspace[-1])
         return words, workspace
 
-    orders = {"columns": are_column_major, "batch_last": are_batch_last}
-    order = next((name for name, are in orders.items() if are and all(are)), "rows")
+    order = _order({operand: layouts[operand] for operand in routine.operands})
     instance = routine.instance(backend.target, row, problem.dtype.name, sizes, order)
     return Job(instance, count, entries, arguments, at_once, largest_crew)
+
+
+def _order(layouts: Mapping[Operand, Layout]) -> str:
+    """How the matrices among these operands all lie in memory, or else "rows"."""
+    are: dict[str, list[bool]] = {"columns": [], "batch_last": []}
+    for operand, layout in layouts.items():
+        indirect, batch_stride, *strides = layout.words(operand.is_transposed)
+        if all(strides):
+            are["columns"].append(strides == [1, layout.core[operand.is_transposed]])
+            are["batch_last"] += [batch_stride == 1 and not indirect] * (operand.intent != "out")
+    return next((name for name, each in are.items() if each and all(each)), "rows")

@@ -75,6 +75,7 @@ class Row(NamedTuple):
     knobs: tuple[int, ...]
     sizes: Spans
     dtypes: tuple[str, ...] | None = None
+    layout: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,9 +104,10 @@ class Description:
                 return limit
         return None
 
-    def matches(self, row: Row, dtype: str, sizes: Sizes) -> bool:
+    def matches(self, row: Row, dtype: str, sizes: Sizes, layout: str = "rows") -> bool:
         return (
             (row.dtypes is None or dtype in row.dtypes)
+            and row.layout in (None, layout)
             and all(first <= sizes[dim] <= last for dim, (first, last) in row.sizes.items())
             and all(sizes[a] == sizes[b] for a, b in self.kernels[row.kernel].ties.items())
         )
@@ -113,9 +115,17 @@ class Description:
     def tuned_rows(self, target: str) -> tuple[Row, ...]:
         return next((rows for targets, rows in self.tuned.items() if target in targets), ())
 
-    def choose(self, target: str, dtype: str, sizes: Sizes, tuned: Sequence[Row] = ()) -> Row:
+    def choose(
+        self, target: str, dtype: str, sizes: Sizes, tuned: Sequence[Row] = (), layout: str = "rows"
+    ) -> Row:
         rows = (*tuned, *self.dispatch[target])
-        return next(row for row in rows if self.matches(row, dtype, sizes))
+        return next(row for row in rows if self.matches(row, dtype, sizes, layout))
+
+    def order_with_new_outputs(self, layout: str, sizes: Sizes) -> str:
+        """The layout to compile for, given the inputs'. New outputs are row-major."""
+        shapes = (operand.shape(sizes) for operand in self.operands if operand.intent == "out")
+        has_matrix = any(len(shape) == 2 and min(shape) > 1 for shape in shapes)
+        return "rows" if layout == "columns" and has_matrix else layout
 
     def instance(
         self, target: str, row: Row, dtype: str, sizes: Sizes, layout: str = "rows"

@@ -112,7 +112,7 @@ def choices_of(routine: Description) -> model.Choices:
 
 def runtime_row(row: model.Row) -> Row:
     sizes = {dim: (span.first, span.last) for dim, span in row.sizes.items()}
-    return Row(row.kernel.name, tuple(row.knobs.values()), sizes, row.dtypes)
+    return Row(row.kernel.name, tuple(row.knobs.values()), sizes, row.dtypes, row.layout)
 
 
 def model_row(row: Row, kind: str, choices: model.Choices) -> model.Row:
@@ -123,4 +123,5 @@ def model_row(row: Row, kind: str, choices: model.Choices) -> model.Row:
         row.dtypes or choices.dtypes,
         {dim: model.Span(*span) for dim, span in row.sizes.items()},
         dict(zip(model.KNOBS[kind], row.knobs, strict=True)),
+        row.layout,
     )

@@ -44,10 +44,13 @@ class Case:
     given: Mapping[str, int]  # the dims that do not follow n
     least: int  # what is found for n may serve the orders from this one on
     tuned: Sequence[RuntimeRow]  # the rows that are tried before the spec's
+    layout: str | None = None  # if there is none, row-major input stands for all
 
     def __str__(self) -> str:
         listed = " ".join(f"{dim}={size}" for dim, size in self.sizes.items())
-        return f"{tuning.table_name(self.routine)} {self.dtype} {listed}"
+        return (
+            f"{tuning.table_name(self.routine)} {self.dtype} {listed} {self.layout or ''}".strip()
+        )
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -65,7 +68,7 @@ class Case:
                 **dict(zip(KNOBS[kind], row.knobs, strict=True)),
             )
             for row in (*tuned, *routine.dispatch[kind])
-            if routine.matches(row, self.dtype, self.sizes)
+            if routine.matches(row, self.dtype, self.sizes, self.layout or "rows")
         ]
 
     @property
@@ -89,11 +92,12 @@ class Case:
         lows, highs = self.at(first or self.n).sizes, self.sizes | dict(variant.bounds)
         sizes = {dim: Span(lows[dim], highs[dim]) for dim in lows if dim not in kernel.ties}
         knobs = {knob: getattr(variant, knob) for knob in KNOBS[self.target.kind]}
-        return Row(kernel, (self.dtype,), sizes, knobs)
+        return Row(kernel, (self.dtype,), sizes, knobs, self.layout)
 
     def instance(self, variant: Variant) -> Instance:
         row = tuning.runtime_row(self.row(variant))
-        return self.routine.instance(self.target.kind, row, self.dtype, self.sizes)
+        order = self.routine.order_with_new_outputs(self.layout or "rows", self.sizes)
+        return self.routine.instance(self.target.kind, row, self.dtype, self.sizes, order)
 
     def values(self, variant: Variant, knob: str) -> Sequence[int]:
         """Those that the spec declares, if this target has the knob."""

@@ -13,7 +13,7 @@ from pathlib import Path
 from manymat._commands.choices import UsageError
 from manymat._generator.dispatch import MAX_ROWS
 from manymat._generator.document import MAX_BYTES
-from manymat._generator.model import Row, Span
+from manymat._generator.model import LAYOUTS, Row, Span
 from manymat._generator.tuning import FORMAT, Table, as_written
 from manymat._runtime import Routine, tuning
 from manymat._runtime import Row as RuntimeRow
@@ -92,6 +92,13 @@ class Draft:
 
 
 def merged(rows: list[Row], new: Row, dtypes: tuple[str, ...]) -> list[Row]:
+    """Rows for one layout come before those for any."""
+    groups = {layout: [row for row in rows if row.layout == layout] for layout in (*LAYOUTS, None)}
+    groups[new.layout] = _inserted(groups[new.layout], new, dtypes)
+    return [row for group in groups.values() for row in group]
+
+
+def _inserted(rows: list[Row], new: Row, dtypes: tuple[str, ...]) -> list[Row]:
     """With the new row ahead of all that it overlaps, and else in order of dtype and size."""
 
     def place(row: Row) -> tuple[int, list[int]]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manymat._backends import Array
-from manymat._bench.devices import Device
+from manymat._bench.devices import Device, copy_in
 from manymat._bench.residuals import THRESHOLD
 from manymat._runtime import tuning
 from manymat._runtime.description import Operand
@@ -72,7 +72,7 @@ class Trial:
 
     def _fresh(self, values: list[Array]) -> list[Array]:
         pairs = zip(self._operands, values, strict=True)
-        return [x.copy() if operand.intent == "inout" else x for operand, x in pairs]
+        return [self._laid_out(x) if operand.intent == "inout" else x for operand, x in pairs]
 
     def _results(self, variant: Variant, rounds: int) -> list[tuple[Operand, Array]]:
         values = self._fresh([x[: rounds * _DISTINCT] if np.ndim(x) else x for x in self._inputs])
@@ -92,7 +92,11 @@ class Trial:
         # 1 is a pivot in range, whether they count from 0 or from 1.
         some = np.ones(shape) if operand.element == "int32" else _random(shape, dtype, is_definite)
         repeats = (self._rounds, *[1] * (len(shape) - 1))
-        return self._device.xp.tile(self._device.xp.asarray(some.astype(dtype)), repeats)
+        xp = self._device.xp
+        return self._laid_out(xp.tile(xp.asarray(some.astype(dtype)), repeats))
+
+    def _laid_out(self, x: Array) -> Array:
+        return copy_in(self._case.layout or "rows", x)
 
 
 def _looks_valid(operand: Operand, result: Array) -> bool:

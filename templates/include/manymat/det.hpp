@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manymat/general/lu.hpp>
+#include <manymat/slabs/lu.hpp>
 #include <manymat/small/elimination.hpp>
 
 namespace manymat {
@@ -80,6 +81,18 @@ MANYMAT_FN void determinant_small(const Team& team, const A& a, const Info& info
   *info = diagnosis.info;
 }
 
+template <int N, class Team, class A, class Info, class T, class Report>
+MANYMAT_FN void determinant_slabs(const Team& team, const A& a, const Info& info, const View<T>& lu,
+                                  Report report) {
+  const SlabLu<T, N, Team> factors(a, lu);
+  const auto diagnosis = factors.diagnosis();
+  if (!team.leads()) return;
+  Determinant<T> product;
+  for (int k = 0; k < a.rows; k++) product.multiply(factors.diagonal(k), factors.exchanged(k) != k);
+  report(product);
+  *info = diagnosis.info;
+}
+
 template <class Team, class A, class Info, class Lu, class Piv, class Report>
 MANYMAT_FN void determinant_blocked(Crew<Team>& crew, const A& a, const Info& info, const Lu& lu,
                                     const Piv& piv, Report report) {
@@ -100,6 +113,12 @@ template <class Team, class A, class Det, class Info>
 MANYMAT_FN void det_small(const Team& team, const A& a, const Det& det, const Info& info) {
   detail::determinant_small(team, a, info, [&](const auto& product) { *det = product.value(); });
 }
+template <int N, class Team, class A, class Det, class Info, class Lu>
+MANYMAT_FN void det_slabs(const Team& team, const A& a, const Det& det, const Info& info,
+                          const Lu& lu) {
+  detail::determinant_slabs<N>(team, a, info, lu,
+                               [&](const auto& product) { *det = product.value(); });
+}
 template <class Team, class A, class Det, class Info, class Lu, class Piv>
 MANYMAT_FN void det_blocked(Crew<Team>& crew, const A& a, const Det& det, const Info& info,
                             const Lu& lu, const Piv& piv) {
@@ -111,6 +130,14 @@ template <class Team, class A, class Sign, class Log, class Info>
 MANYMAT_FN void slogdet_small(const Team& team, const A& a, const Sign& sign, const Log& logabsdet,
                               const Info& info) {
   detail::determinant_small(team, a, info, [&](const auto& product) {
+    *sign = product.sign();
+    *logabsdet = product.log_modulus();
+  });
+}
+template <int N, class Team, class A, class Sign, class Log, class Info, class Lu>
+MANYMAT_FN void slogdet_slabs(const Team& team, const A& a, const Sign& sign, const Log& logabsdet,
+                              const Info& info, const Lu& lu) {
+  detail::determinant_slabs<N>(team, a, info, lu, [&](const auto& product) {
     *sign = product.sign();
     *logabsdet = product.log_modulus();
   });

@@ -1,12 +1,14 @@
 // Eigenvalues, in increasing order, and eigenvectors of a Hermitian matrix: tridiagonal reduction,
 // and then the implicit QL or QR iteration. The whole team calls these; one thread writes `info`.
 // Results are NaN if the matrix is not finite, or if `info` says that the iteration ran out.
+//   *_small    a fixed order, in one thread's registers; this one takes Jacobi's method
 //   *_padded   any order up to N, in shared memory or, if that is too small, in v
 //   *_large    any order up to largest_hermitian, in workspace
 #pragma once
 
 #include <manymat/lasrt.hpp>
 #include <manymat/spectral/ql.hpp>
+#include <manymat/spectral/small_hermitian.hpp>
 #include <manymat/spectral/tridiagonal.hpp>
 
 namespace manymat {
@@ -107,6 +109,23 @@ class HermitianProblem {
     });
   }
 };
+
+template <class Team, class A, class W, class Info>
+MANYMAT_FN void eigvalsh_small(const Team&, char uplo, const A& a, const W& w, const Info& info) {
+  static_assert(Team::size == 1);
+  const SmallHermitian<typename A::Value, A::fixed_rows, false> problem(uplo, a);
+  problem.write_values(w);
+  *info = problem.info;
+}
+template <class Team, class A, class W, class V, class Info>
+MANYMAT_FN void eigh_small(const Team&, char uplo, const A& a, const W& w, const V& v,
+                           const Info& info) {
+  static_assert(Team::size == 1);
+  const SmallHermitian<typename A::Value, A::fixed_rows, true> problem(uplo, a);
+  problem.write_values(w);
+  problem.write_vectors(v);
+  *info = problem.info;
+}
 
 template <int N, class Team, class A, class W, class Info>
 MANYMAT_FN void eigvalsh_padded(const Team& team, char uplo, const A& a, const W& w,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manymat/general/lu.hpp>
+#include <manymat/slabs/lu.hpp>
 #include <manymat/small/elimination.hpp>
 #include <manymat/small/substitution.hpp>
 
@@ -54,6 +55,18 @@ MANYMAT_FN void gesv_small(const Team& team, const A& a, const Ipiv& ipiv, const
       });
   if (team.leads()) *info = diagnosis.info;
 }
+template <int N, class Team, class T, class Ipiv, class Info>
+MANYMAT_FN void gesv_slabs(const Team& team, const View<T>& a, const Ipiv& ipiv, const View<T>& b,
+                           const Info& info) {
+  SlabLu<T, N, Team> factors(a, a);
+  const auto diagnosis = factors.diagnosis();
+  if (!diagnosis.unusable())
+    factors.solve(b, b);
+  else if (!diagnosis.failed())
+    fill(team, b, not_a_number<T>());
+  factors.put_in_order(pivots_from<1>(ipiv));
+  if (team.leads()) *info = diagnosis.info;
+}
 template <class Team, class A, class Ipiv, class B, class Info>
 MANYMAT_FN void gesv_blocked(Crew<Team>& crew, const A& a, const Ipiv& ipiv, const B& b,
                              const Info& info) {
@@ -77,6 +90,17 @@ MANYMAT_FN void solve_small(const Team& team, const A& a, const B& b, const X& x
       [&](int i, int j, T value, auto diagnosis) {
         x(i, j) = select(diagnosis.unusable(), not_a_number<T>(), value);
       });
+  if (team.leads()) *info = diagnosis.info_unless_nan();
+}
+template <int N, class Team, class A, class B, class T, class Info>
+MANYMAT_FN void solve_slabs(const Team& team, const A& a, const B& b, const View<T>& x,
+                            const Info& info, const View<T>& lu) {
+  SlabLu<T, N, Team> factors(a, lu);
+  const auto diagnosis = factors.diagnosis();
+  if (diagnosis.unusable())
+    fill(team, x, not_a_number<T>());
+  else
+    factors.solve(b, x);
   if (team.leads()) *info = diagnosis.info_unless_nan();
 }
 template <class Team, class A, class B, class X, class Info, class Lu, class Piv>

@@ -1,10 +1,12 @@
 // LU factorization, A = P L U. The whole team or crew calls these; one thread writes `info`.
 //   *_small    a square view of fixed order, in registers
 //   *_tall     up to N columns, in registers, and no more rows than the team has threads
+//   *_slabs    up to M rows, a few columns at a time
 //   *_blocked  any shape
 #pragma once
 
 #include <manymat/general/lu.hpp>
+#include <manymat/slabs/lu.hpp>
 #include <manymat/small/elimination.hpp>
 
 namespace manymat {
@@ -25,6 +27,14 @@ MANYMAT_FN void factor_rows(const Team& team, const A& a, const Lu& lu, const Ex
                             Conclude conclude) {
   factor_tall<1, N>(team, a, lu, pivots);
   conclude(team, diagnose_diagonal(team, lu));
+}
+
+template <int M, class Team, class A, class T, class Exchanges, class Conclude>
+MANYMAT_FN void factor_slabs(const Team& team, const A& a, const View<T>& lu,
+                             const Exchanges& pivots, Conclude conclude) {
+  const SlabLu<T, M, Team, Exchanges::exist> factors(a, lu);
+  factors.put_in_order(pivots);
+  conclude(team, factors.diagnosis());
 }
 
 template <class Team, class Lu, class Exchanges, class Conclude>
@@ -57,6 +67,10 @@ template <int N, class Team, class A, class Ipiv, class Info>
 MANYMAT_FN void getrf_tall(const Team& team, const A& a, const Ipiv& ipiv, const Info& info) {
   detail::factor_rows<N>(team, a, a, pivots_from<1>(ipiv), detail::into(info));
 }
+template <int M, class Team, class A, class Ipiv, class Info>
+MANYMAT_FN void getrf_slabs(const Team& team, const A& a, const Ipiv& ipiv, const Info& info) {
+  detail::factor_slabs<M>(team, a, a, pivots_from<1>(ipiv), detail::into(info));
+}
 template <class Team, class A, class Ipiv, class Info>
 MANYMAT_FN void getrf_blocked(Crew<Team>& crew, const A& a, const Ipiv& ipiv, const Info& info) {
   detail::factor_in_place(crew, a, pivots_from<1>(ipiv), detail::into(info));
@@ -69,6 +83,10 @@ MANYMAT_FN void getrf_npvt_small(const Team& team, const A& a, const Info& info)
 template <int N, class Team, class A, class Info>
 MANYMAT_FN void getrf_npvt_tall(const Team& team, const A& a, const Info& info) {
   detail::factor_rows<N>(team, a, a, NoPivots{}, detail::into(info));
+}
+template <int M, class Team, class A, class Info>
+MANYMAT_FN void getrf_npvt_slabs(const Team& team, const A& a, const Info& info) {
+  detail::factor_slabs<M>(team, a, a, NoPivots{}, detail::into(info));
 }
 template <class Team, class A, class Info>
 MANYMAT_FN void getrf_npvt_blocked(Crew<Team>& crew, const A& a, const Info& info) {
@@ -86,6 +104,11 @@ template <int N, class Team, class A, class Lu, class Piv, class Info>
 MANYMAT_FN void lu_factor_tall(const Team& team, const A& a, const Lu& lu, const Piv& piv,
                                const Info& info) {
   detail::factor_rows<N>(team, a, lu, pivots_from<0>(piv), detail::into(info));
+}
+template <int M, class Team, class A, class Lu, class Piv, class Info>
+MANYMAT_FN void lu_factor_slabs(const Team& team, const A& a, const Lu& lu, const Piv& piv,
+                                const Info& info) {
+  detail::factor_slabs<M>(team, a, lu, pivots_from<0>(piv), detail::into(info));
 }
 template <class Team, class A, class Lu, class Piv, class Info>
 MANYMAT_FN void lu_factor_blocked(Crew<Team>& crew, const A& a, const Lu& lu, const Piv& piv,
@@ -105,6 +128,12 @@ MANYMAT_FN void lu_factor_npvt_tall(const Team& team, const A& a, const Lu& lu, 
                                     const Info& info) {
   detail::number_rows(team, piv);
   detail::factor_rows<N>(team, a, lu, NoPivots{}, detail::into(info));
+}
+template <int M, class Team, class A, class Lu, class Piv, class Info>
+MANYMAT_FN void lu_factor_npvt_slabs(const Team& team, const A& a, const Lu& lu, const Piv& piv,
+                                     const Info& info) {
+  detail::number_rows(team, piv);
+  detail::factor_slabs<M>(team, a, lu, NoPivots{}, detail::into(info));
 }
 template <class Team, class A, class Lu, class Piv, class Info>
 MANYMAT_FN void lu_factor_npvt_blocked(Crew<Team>& crew, const A& a, const Lu& lu, const Piv& piv,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <manymat/getri.hpp>
+#include <manymat/slabs/lu.hpp>
 #include <manymat/small/elimination.hpp>
 
 namespace manymat {
@@ -25,6 +26,18 @@ MANYMAT_FN void inv_small(const Team& team, const A& a, const X& x, const Info& 
       if (strip.has(i)) strip(i, j) = value;
     });
   });
+  if (team.leads()) *info = diagnosis.info_unless_nan();
+}
+
+template <int N, class Team, class A, class T, class Info>
+MANYMAT_FN void inv_slabs(const Team& team, const A& a, const View<T>& x, const Info& info,
+                          const View<T>& lu) {
+  SlabLu<T, N, Team> factors(a, lu);
+  const auto diagnosis = factors.diagnosis();
+  if (diagnosis.unusable())
+    fill(team, x, not_a_number<T>());
+  else
+    factors.invert(x);
   if (team.leads()) *info = diagnosis.info_unless_nan();
 }
 

@@ -1,11 +1,13 @@
 // Cholesky's factorization, A = L L^H or U^H U. The whole team or crew calls these; one thread
 // writes `info`. U is the transpose of the L of A's transpose, so both take the same code.
 //   *_padded   any order up to N, in registers
+//   *_slabs    any order up to N, a few columns at a time
 //   *_blocked  any order
 #pragma once
 
 #include <manymat/core/scaling.hpp>
 #include <manymat/general/cholesky.hpp>
+#include <manymat/slabs/cholesky.hpp>
 
 namespace manymat {
 
@@ -41,6 +43,12 @@ MANYMAT_FN void potrf_padded(const Team& team, char uplo, const A& a, const Info
   const auto found = factor_in_place<N>(team, uplo, a);
   if (team.leads()) *info = found;
 }
+template <int N, class Team, class T, class Info>
+MANYMAT_FN void potrf_slabs(const Team& team, char uplo, const View<T>& a, const Info& info) {
+  const View<T> lower = transposed_if(uplo == 'U', a);
+  const int found = SlabCholesky<T, N, Team>(lower, lower, false).info;
+  if (team.leads()) *info = found;
+}
 template <class Team, class A, class Info>
 MANYMAT_FN void potrf_blocked(Crew<Team>& crew, char uplo, const A& a, const Info& info) {
   report(crew, info, factor_lower_blocked(crew, transposed_if(uplo == 'U', a)));
@@ -56,6 +64,18 @@ MANYMAT_FN auto is_finite_lower(const Team& team, const A& a) {
   return is_finite<T>(peak_of<T>(team, a.rows, a.rows, [&](int i, int j) {
     return i > j ? T(a(i, j)) : i == j ? from_real<T>(real_part(T(a(i, j)))) : T{};
   }));
+}
+
+// factor() writes the factor of `lower` to out, and returns LAPACK's `info`.
+template <class Team, class A, class T, class Info, class Factor>
+MANYMAT_FN void factor_or_fail(Crew<Team>& crew, const A& lower, const View<T>& out,
+                               const Info& info, Factor factor) {
+  // Only a failure calls for a look at the input, but in place that would be too late.
+  const auto look = [&] { return crew.agree([&] { return is_finite_lower(crew.team, lower); }); };
+  const bool in_place = lower.data == out.data, was_finite = in_place && look();
+  const int found = factor();
+  if (found) fill(crew, out, not_a_number<T>());
+  report(crew, info, found && (in_place ? was_finite : look()) ? found : 0);
 }
 }  // namespace detail
 
@@ -76,21 +96,25 @@ MANYMAT_FN void cholesky_padded(const Team& team, char uplo, const A& a, const O
     if (team.leads()) *info = found;
   });
 }
+template <int N, class Team, class A, class T, class Info>
+MANYMAT_FN void cholesky_slabs(const Team&, char uplo, const A& a, const View<T>& out,
+                               const Info& info) {
+  const A lower = transposed_if(uplo == 'U', a);
+  Crew<Team> alone;
+  detail::factor_or_fail(alone, lower, out, info, [&] {
+    return SlabCholesky<T, N, Team>(lower, transposed_if(uplo == 'U', out), true).info;
+  });
+}
 template <class Team, class A, class Out, class Info>
 MANYMAT_FN void cholesky_blocked(Crew<Team>& crew, char uplo, const A& a, const Out& out,
                                  const Info& info) {
   using T = typename A::Value;
   const Source<T> lower = {transposed_if(uplo == 'U', a), 0, false, false};
   const Out result = transposed_if(uplo == 'U', out);
-  // Only a failure calls for a look at the input, but in place that would be too late.
-  const auto look = [&] {
-    return crew.agree([&] { return detail::is_finite_lower(crew.team, lower.stored); });
-  };
-  const bool in_place = a.data == out.data, was_finite = in_place && look();
-  transform(crew, result, result, [&](int i, int j, T) { return lower(i, j); });
-  const int found = factor_lower_blocked(crew, result);
-  if (found) fill(crew, out, not_a_number<T>());
-  report(crew, info, found && (in_place ? was_finite : look()) ? found : 0);
+  detail::factor_or_fail(crew, lower.stored, out, info, [&] {
+    transform(crew, result, result, [&](int i, int j, T) { return lower(i, j); });
+    return factor_lower_blocked(crew, result);
+  });
 }
 
 }  // namespace manymat

@@ -9,6 +9,7 @@
 
 #include <manymat/core/diagnosis.hpp>
 #include <manymat/general/pipeline.hpp>
+#include <manymat/general/streamed.hpp>
 #include <manymat/general/triangular.hpp>
 #include <manymat/small/columns.hpp>
 

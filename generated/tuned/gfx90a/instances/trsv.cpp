@@ -17,18 +17,17 @@ namespace manymat {
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s1)
 MANYMAT_DIMS_5_8(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 1, 1, 64, 0>)
 INSTANTIATE(TrsvSmall<float, 16, GpuSchedule<float, 2, 1, 64, 0>>)
-INSTANTIATE(TrsvStreamed<float, GpuSchedule<float, 8, 1, 64, 0>>)
 INSTANTIATE(TrsvStreamed<float, GpuSchedule<float, 16, 1, 64, 0>>)
 INSTANTIATE(TrsvStreamed<float, GpuSchedule<float, 32, 1, 64, 0>>)
 MANYMAT_DIMS_1_3(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 1, 1, 128, 0>)
 INSTANTIATE(TrsvSmall<float, 4, GpuSchedule<float, 2, 1, 64, 0>>)
-MANYMAT_DIMS_9_10(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 4, 1, 128, 0>)
+MANYMAT_DIMS_9_11(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 4, 1, 128, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s2)
-MANYMAT_DIMS_11_15(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 4, 1, 128, 0>)
+MANYMAT_DIMS_12_15(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 4, 1, 128, 0>)
 MANYMAT_DIMS_17_23(INSTANTIATE, TrsvSmall, float, GpuSchedule<float, 16, 1, 128, 0>)
-INSTANTIATE(TrsvStreamed<float, GpuSchedule<float, 8, 1, 32, 0>>)
+INSTANTIATE(TrsvStreamed<float, GpuSchedule<float, 8, 1, 64, 0>>)
 INSTANTIATE(TrsvStreamed<float, GpuSchedule<float, 16, 1, 32, 0>>)
 INSTANTIATE(TrsvPipelined<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #endif

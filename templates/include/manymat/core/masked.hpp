@@ -23,7 +23,7 @@ struct Masked {
   // For an entry that is known to be stored.
   MANYMAT_FN Value inside(int i, int j) const {
     const Value x = stored(i, j);
-    return conjugated ? conjugate(x) : x;
+    return conjugate_if(conjugated, x);
   }
   MANYMAT_FN Value diagonal(int k) const { return unit ? constant<Value>(1) : inside(k, k); }
   MANYMAT_FN Divisor<Value> divisor(int k) const { return Divisor<Value>(diagonal(k)); }

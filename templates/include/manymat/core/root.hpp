@@ -44,6 +44,32 @@ struct Root {
   }
 };
 
+// What a step of Cholesky's factorization makes of its column: NaN, unless the pivot is good.
+template <class T>
+class PivotRoot {
+ public:
+  using R = Real<T>;
+  const Mask<T> is_good;
+
+  MANYMAT_FN explicit PivotRoot(R pivot)
+      : is_good((pivot > 0) & (magnitude_bits(pivot) < Traits<T>::exponent_mask)) {
+    pivot = select(is_good, pivot, not_a_number<R>());
+    constexpr int shift = Traits<T>::fraction_bits;  // lifts a subnormal pivot
+    const Mask<T> is_tiny = pivot < two_to_the<T, shift - Traits<T>::bias>();
+    const R one = constant<R>(1), up = select(is_tiny, two_to_the<T, shift>(), one);
+    const Root<R> root(pivot * up * up);
+    diagonal_ = root.value * select(is_tiny, two_to_the<T, -shift>(), one);
+    inverse_ = root.inverse * up;
+  }
+
+  MANYMAT_FN T scale(T x, bool is_diagonal) const {
+    return select(is_diagonal, from_real<T>(diagonal_), x * inverse_);
+  }
+
+ private:
+  R diagonal_, inverse_;
+};
+
 // Given a plain sum of squares, which may have underflowed or overflowed: a factor for the terms
 // with which it does neither. That is 1 for all but extreme sums.
 template <class R>

@@ -28,17 +28,18 @@ struct GpuSchedule {
 
   template <class Body, class... Operands>
   static MANYMAT_FN void run(Range range, Body body, const Operands&... operands) {
+    constexpr bool reads_directly = is_direct<Operands...>;
     const Portion portion(range, platform::block_index());
-    (start_load(operands, portion, range.end), ...);
+    (start_load<reads_directly>(operands, portion, range.end), ...);
     platform::finish_copies();
     platform::sync_block();
 
     const Team team;
-    body(team, view(operands, portion, team.place_in_block())...);
+    body(team, view<reads_directly>(operands, portion, team.place_in_block())...);
 
     platform::sync_block();
     const Portion again(range, platform::afresh(platform::block_index()));  // saves three registers
-    (store(operands, again), ...);
+    (store<reads_directly>(operands, again), ...);
   }
 
   // Problems take turns in the grid, so that the blocks that start first serve them all.
@@ -61,36 +62,38 @@ struct GpuSchedule {
           count(int(smaller<int64>(range.end - first, problems))) {}
   };
 
-  // Where the batch axis is last, lone threads already read side by side. For larger matrices that
-  // would keep too few reads in flight.
-  template <class Op>
-  static constexpr bool is_read_directly = LAYOUT == Layout::batch_last && Team::size == 1 &&
-                                           Op::is_read && Op::fixed_rows * Op::fixed_columns <= 16;
-  template <class Op>
+  // Where the batch axis is last, neighbouring teams already read side by side. A stage still pays
+  // if a matrix is written, and for a lone thread's larger ones, of which few reads are in flight.
+  template <class... Ops>
+  static constexpr bool is_direct =
+      LAYOUT == Layout::batch_last &&
+      (Team::size == 1 ? ((Ops::fixed_rows * Ops::fixed_columns <= 16) && ...)
+                       : ((!Ops::is_written || Ops::fixed_columns == 1) && ...));
+  template <bool DIRECT, class Op>
   static constexpr bool is_staged =
-      !is_read_directly<Op> && Op::fixed_rows != DYNAMIC && Op::fixed_columns != DYNAMIC &&
+      !(DIRECT && Op::is_read) && Op::fixed_rows != DYNAMIC && Op::fixed_columns != DYNAMIC &&
       Op::fixed_rows * Op::fixed_columns * sizeof(typename Op::Element) <= largest_staged_bytes;
 
   template <class Op>
   using StageOf = Stage<Mutable<typename Op::Element>, Op::fixed_rows, Op::fixed_columns,
                         GpuSchedule, Op::buffer>;
 
-  template <class Op>
+  template <bool DIRECT, class Op>
   static MANYMAT_FN void start_load(const Op& op, Portion portion, int64 end) {
-    if constexpr (is_staged<Op>)
+    if constexpr (is_staged<DIRECT, Op>)
       if constexpr (Op::is_read) StageOf<Op>(portion.first, portion.count).start_load(op, end);
   }
 
-  template <class Op>
+  template <bool DIRECT, class Op>
   static MANYMAT_FN void store(const Op& op, Portion portion) {
-    if constexpr (is_staged<Op>)
+    if constexpr (is_staged<DIRECT, Op>)
       if constexpr (Op::is_written)
         if (op.batch.data) StageOf<Op>(portion.first, portion.count).store(op);
   }
 
-  template <class Op>
+  template <bool DIRECT, class Op>
   static MANYMAT_FN auto view(const Op& op, Portion portion, int slot) {
-    if constexpr (is_staged<Op>)
+    if constexpr (is_staged<DIRECT, Op>)
       return StageOf<Op>(portion.first, portion.count).view(slot);
     else
       return in_place(op, portion.first + slot, problems == 1 || slot < portion.count);

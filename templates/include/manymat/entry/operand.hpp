@@ -41,7 +41,7 @@ struct Batch {
 template <class T>
 struct Scalar {
   static constexpr int fixed_rows = DYNAMIC, fixed_columns = DYNAMIC;
-  static constexpr bool is_read = true;
+  static constexpr bool is_read = true, is_written = false;
   using Element = T;
 
   Batch<const T> batch;

@@ -1,7 +1,6 @@
 // Row exchanges on matrices of any size in memory.
 #pragma once
 
-#include <manymat/core/diagnosis.hpp>
 #include <manymat/core/view.hpp>
 
 namespace manymat {

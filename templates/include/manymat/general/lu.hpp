@@ -1,6 +1,7 @@
 // LU factorization and solves, on matrices of any size in memory.
 #pragma once
 
+#include <manymat/core/diagnosis.hpp>
 #include <manymat/general/exchange.hpp>
 #include <manymat/general/triangular.hpp>
 #include <manymat/small/tall.hpp>

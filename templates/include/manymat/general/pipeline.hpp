@@ -3,7 +3,8 @@
 #pragma once
 
 #include <manymat/core/crew.hpp>
-#include <manymat/general/streamed.hpp>
+#include <manymat/general/on_chip.hpp>
+#include <manymat/small/columns.hpp>
 
 namespace manymat {
 

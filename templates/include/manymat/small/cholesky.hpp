@@ -23,11 +23,11 @@ class LowerFactor : public Panel<T, N, N, Team, true> {
     this->each_step([&](Step step) {
       if (step.is_own_wave()) {
         const R pivot = real_part(this->diagonal(step));
-        const Mask<T> is_good = (pivot > 0) & (magnitude_bits(pivot) < Traits<T>::exponent_mask);
         if (step.is_own()) {
-          scale_and_post(step, select(is_good, pivot, not_a_number<R>()));
+          const PivotRoot<T> root(pivot);
+          scale_and_post(step, root);
           failed_from_end =
-              select(is_good, failed_from_end, larger(failed_from_end, index<T>(N - step.k)));
+              select(root.is_good, failed_from_end, larger(failed_from_end, index<T>(N - step.k)));
         }
       }
       this->team.sync();
@@ -42,19 +42,11 @@ class LowerFactor : public Panel<T, N, N, Team, true> {
   using Step = typename Base::Step;
   using R = Real<T>;
 
-  MANYMAT_FN void scale_and_post(Step step, R pivot) {
-    constexpr int shift = Traits<T>::fraction_bits;  // lifts a subnormal pivot
-    const Mask<T> is_tiny = pivot < two_to_the<T, shift - Traits<T>::bias>();
-    const R one = constant<R>(1), up = select(is_tiny, two_to_the<T, shift>(), one);
-    const Root<R> root(pivot * up * up);
-    const R diagonal = root.value * select(is_tiny, two_to_the<T, -shift>(), one);
-    const R inverse = root.inverse * up;
-
+  MANYMAT_FN void scale_and_post(Step step, const PivotRoot<T>& root) {
     auto& x = this->columns[step.c];
     auto& post = this->post(step, this->team.lane());
-    this->rows.each(step.top(), [&](int r) {
-      post[r] = x[r] = select(step.is_diagonal(r), from_real<T>(diagonal), x[r] * inverse);
-    });
+    this->rows.each(step.top(),
+                    [&](int r) { post[r] = x[r] = root.scale(x[r], step.is_diagonal(r)); });
   }
 
   // A22 -= l21 l21^H.

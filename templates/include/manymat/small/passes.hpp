@@ -45,7 +45,7 @@ class Passes {
   // Every column of an inverse changes in every pass, so they can all move up by a run, and the
   // panel is always the first. That costs only a spare slot, which the largest tiles cannot afford.
   static constexpr bool rotates =
-      inverts && Team::groups == 1 && N % run == 0 && sizeof(Tile::columns) < 384;
+      inverts && Team::groups == 1 && Tile::width % run == 0 && sizeof(Tile::columns) < 384;
 
   // A row's entries in one run, which move as a vector.
   struct alignas(16) Piece : Array<T, run> {};

@@ -1,7 +1,6 @@
 // LU factorization of a panel whose rows are in registers, ROWS to a thread.
 #pragma once
 
-#include <manymat/core/diagnosis.hpp>
 #include <manymat/core/divisor.hpp>
 #include <manymat/core/search.hpp>
 

@@ -55,13 +55,16 @@ class Tile {
   using Column = typename Rows<T, N, Team>::Column;
   static constexpr int order = N;
   // Whether it is eliminated as in relay.hpp, or else, by a team, as in passes.hpp.
-  static constexpr bool relays =
-      (N * N * sizeof(T) > 64 * 1024) && (Team::lanes == platform::wave_size) && (Team::groups > 1);
+  static constexpr bool relays = (N * N * sizeof(T) > (sizeof(T) < 16 ? 64 : 36) * 1024) &&
+                                 (Team::lanes == platform::wave_size) && (Team::groups > 1);
   static constexpr int short_run = Team::size == 1 ? 1 : sizeof(T) < 16 ? 4 : 2;
   static constexpr int run = relays ? ceil_div(N, Team::groups) : short_run;
   static constexpr int round = run * Team::groups;
-  // A slot is the registers of one run. The last may be short.
-  static constexpr int width = N / round * run + min_of(N % round, run);
+  // A slot is the registers of one run. The last may be short, unless filling it up costs little:
+  // alike slots take fewer registers, and let passes.hpp rotate them.
+  static constexpr bool fills_up = Team::groups == 1 && (run - N % run) * 16 <= N;
+  static constexpr int width =
+      fills_up ? ceil_div(N, run) * run : N / round * run + min_of(N % round, run);
   static constexpr int slots = ceil_div(width, run);
   static constexpr int full_width = width + EXTRA, panel_width = run + EXTRA;
   using Panel = Array<Column, panel_width>;  // a copy of a run, and of the extra columns

@@ -5,6 +5,7 @@
 #include <manymat/core/root.hpp>
 #include <manymat/core/scaling.hpp>
 #include <manymat/spectral/columns.hpp>
+#include <manymat/spectral/jacobi_rotation.hpp>
 
 namespace manymat {
 
@@ -111,18 +112,14 @@ class JacobiSvd {
                           (smaller(g.xx, g.yy) > negligible) & (info != 0);
     if (!is_real || !any(turns)) return Mask<T>{};
 
-    const R gap = (g.yy - g.xx) / 2, inverse = Root<R>(plus_square(gap * gap, g.xy)).inverse / 2;
-    const Root<R> c(absolute(gap) * inverse + constant<R>(0.5));
-    const T s = select(turns, g.xy * times_sign(inverse * c.inverse, gap), T{});
-    // With the half angle's tangent, a rotation too small to change c still keeps the lengths.
-    const T tangent = select(turns, s * platform::reciprocal(1 + c.value), T{});
+    const JacobiRotation<T> rotation(g.xx, g.xy, g.yy, turns);
     const auto turn = [&](const auto& rows, auto& a, auto& b) {
       rows.update(
           0,
           [&](int r) {
-            return Array<T, 2>{
-                {minus_product(a[r], conjugate(s), plus_product(b[r], tangent, a[r])),
-                 plus_product(b[r], s, minus_product(a[r], conjugate(tangent), b[r]))}};
+            Array<T, 2> pair = {{a[r], b[r]}};
+            rotation.turn(pair[0], pair[1]);
+            return pair;
           },
           [&](int r, const Array<T, 2>& turned) {
             a[r] = turned[0];
