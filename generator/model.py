@@ -113,7 +113,7 @@ class Row:
     layout: str | None = None  # of the inputs, if it is for only one
 
     def takes_all(self, ties: Mapping[str, str], sizes: Mapping[str, Span]) -> bool:
-        """Whether it matches every problem that has these ties and sizes, dtypes and layout aside."""
+        """Whether it matches every problem with these ties and sizes, dtypes and layout aside."""
         return self.kernel.ties.items() <= ties.items() and all(
             dim in sizes and sizes[dim].first in span and sizes[dim].last in span
             for dim, span in self.sizes.items()

@@ -47,6 +47,9 @@ def test_show_for_an_absent_gpu(compiler, target):
     assert facts["spills"] == 0
     assert 128 * 128 <= facts["shared memory"] < 2 * 128 * 128
 
+    other = subprocess.run([*command, "--layout", "batch_last"], capture_output=True, text=True)
+    assert "Layout::batch_last" in other.stdout
+
     unknown = subprocess.run([*command[:-1], f"{target}9"], capture_output=True, text=True)
     assert unknown.returncode == 2
     assert f"{target}9" in unknown.stderr

@@ -104,6 +104,8 @@ MISTAKES = [
     (FIRST_ROW, FIRST_ROW.replace("small", "smal"), "no kernel 'smal'", "'small'?"),
     (FIRST_ROW, FIRST_ROW.replace(", block: 64", ""), "'block' is missing", "add 'block"),
     (LAST_ROW, LAST_ROW.replace("{", "{n: 65..999, "), "some sizes or dtypes", "end with a row"),
+    (LAST_ROW, LAST_ROW.replace("{", "{layout: rows, "), "has a condition", "end with a row"),
+    (FIRST_ROW, FIRST_ROW.replace("{", "{layout: column, "), "cannot be 'column'", "'columns'"),
     (FIRST_ROW, FIRST_ROW.replace("block", "blok"), "'block' is missing", "is 'blok' meant"),
     ("    doc: The factors", "   doc: The factors", "not valid YAML", "indentation"),
     (FIRST_ROW, FIRST_ROW[:-1], "not valid YAML", "brackets"),
@@ -175,6 +177,7 @@ def test_row_with_too_few_threads(project, capsys):
 def test_borrowed_rows_for_other_dtypes_are_left_out(project):
     det = (ROOT / "specs/det.yaml").read_text()
     (project.specs / "det.yaml").write_text(det.replace(", complex64, complex128", ""))
+    shutil.copy(ROOT / "specs/solve.yaml", project.specs)
     assert project.generate() == 0
     binding = (project.output / "bindings/det.py").read_text()
     assert '("float64",)' in binding

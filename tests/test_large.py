@@ -33,14 +33,21 @@ def check_factors(device, a):
 
 @pytest.mark.devices("wave32", "gpu")
 def test_matrix_passes_through_shared_memory_in_strips(device):
-    a = matrices(1, 97, 97)
+    a = matrices(1, 93, 93)
     check_inverse_and_solve(device, a, 1)
     check_factors(device, a.swapaxes(1, 2))
 
 
 @pytest.mark.devices("cpu", "wave64", "gpu")
 def test_one_matrix_shared_by_a_crew(device):
-    check_inverse_and_solve(device, matrices(1, 150, 150), 300)
+    check_inverse_and_solve(device, matrices(1, 257, 257), 70)
+
+
+@pytest.mark.devices("wave32", "gpu")
+def test_slabs_of_many_registers(device):
+    a = matrices(1, 163, 163, "float32")
+    check_inverse_and_solve(device, a, 3)
+    check_factors(device, a.swapaxes(1, 2))
 
 
 @pytest.mark.devices("cpu", "wave32", "gpu")

@@ -44,8 +44,8 @@ class Card:
     def compiled(self, instance):
         return Resources(100, 8 * any(part in instance.symbol for part in self.spills), 0)
 
-    def run(self, how=None, name="inv", n=16):
-        case = Case(self, ROUTINES[name], "float32", n, {}, n - 3, ())
+    def run(self, how=None, name="inv", n=16, layout=None):
+        case = Case(self, ROUTINES[name], "float32", n, {}, n - 3, (), layout)
         steps, reply = (how or (lambda c: search.by_timing(c, lambda _: self)))(case), None
         try:
             while True:
@@ -135,6 +135,21 @@ def test_neighbouring_orders_become_a_range():
     for n in (5, 3, 7, 4):
         rows = merged(rows, Row(kernel, ("float32",), {"n": Span(n, n)}, {}), CHOICES.dtypes)
     assert [row.sizes["n"] for row in rows] == [Span(3, 5), Span(7, 7)]
+
+
+def test_row_for_one_layout_is_neither_hidden_nor_joined():
+    def row(n, layout):
+        return Row(CHOICES.kernels["small"], ("float32",), {"n": Span(n, n)}, {}, layout)
+
+    rows = []
+    for new in (row(3, "columns"), row(3, None), row(4, "batch_last")):
+        rows = merged(rows, new, CHOICES.dtypes)
+    assert rows == [row(3, "columns"), row(4, "batch_last"), row(3, None)]
+
+
+def test_rows_are_for_the_layout_that_was_timed():
+    _, outcome = Card(far_away).run(layout="batch_last")
+    assert {row.layout for row in outcome.rows} == {"batch_last"}
 
 
 def test_joined_row_has_no_shape_that_was_not_tried():
@@ -277,6 +292,7 @@ def test_for_an_absent_gpu(tmp_path):
         ("iamax", "declares `knobs`"),
         ("eigh -n 2000", "eigh needs n <= 1024"),
         ("inv --untimed", "needs a GPU as its --target"),
+        ("inv --layout columns", "--layout is for GPUs"),
         ("inv --size m=2", "no dim 'm'"),
         ("inv -o /dev/null/table.yaml", "/dev/null"),
     ],

@@ -5,6 +5,7 @@ import pytest
 
 import manymat
 from manymat import _backends
+from manymat._bench.devices import copy_in
 from manymat._cli import main
 from manymat._runtime import tuning
 from support import devices
@@ -62,6 +63,24 @@ def test_users_rows_come_before_the_packages(table):
     assert rows[2:] == ROUTINES["inv"].tuned_rows("sm_90") != ()
 
 
+@pytest.mark.devices("wave32", "gpu")
+def test_row_for_one_layout(device, table, monkeypatch):
+    table.write_text(
+        f"format: 1\ntargets: [{tuning.plain_target(device.backend.architecture)}]\n"
+        "routines:\n  inv:\n"
+        "    - {layout: columns, n: 2, kernel: small, block: 32}\n"
+        "    - {layout: batch_last, n: 2, kernel: small, block: 64}\n"
+        "    - {n: 2, kernel: small, block: 96}\n"
+    )
+    started, bind = [], device.backend.bind
+    monkeypatch.setattr(device.backend, "bind", lambda job: started.append(job) or bind(job))
+    devices.forget_plans()
+    for layout, block in (("columns", 32), ("batch_last", 64), ("rows", 96)):
+        x = manymat.inv(copy_in(layout, device.put([[[1, 2], [0, 1]]] * 3, "f4")))
+        assert device.get(x).tolist() == [[[1, -2], [0, 1]]] * 3
+        assert f"_1x1x{block}x0" in started[-1].instance.symbol
+
+
 def test_amds_features_are_no_part_of_its_target():
     routine = ROUTINES["solve_triangular"]
     assert tuning.rows_for(routine, "gfx942:sramecc+:xnack-") == routine.tuned_rows("gfx942") != ()
@@ -111,6 +130,7 @@ WRONG = {
     "dtype's case": ("float64", "Float64", "did you mean 'float64'"),
     "kernel": ("blocked", "block", ":7: inv has no kernel 'block'"),
     "a GPU's knob": ("small}", "small, lanes: 4}", "'lanes' is neither a dim of inv nor a knob"),
+    "layout on a CPU": ("small}", "small, layout: rows}", "'layout' is neither a dim of inv"),
     "outside the DIMs": ("2..3", "1..1000000000", "exists only for n in 1..128"),
     "no bounds": ("n: 2..3, ", "", "exists only for n in 1..128"),
     "crew": ("blocked}", "blocked, simd: true}", "has a crew"),

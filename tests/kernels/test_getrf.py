@@ -38,7 +38,7 @@ def check(forced, zoo):
             assert abs(np.tril(lu[rounded], -1)).max() <= bound * (1 + 2 * np.finfo(a.dtype).eps)
 
 
-@pytest.mark.routines(*ROUTINES, kernels=["small", "blocked", "panel", "columns"])
+@pytest.mark.routines(*ROUTINES, kernels=["small", "slabs", "blocked", "panel", "columns"])
 def test_square(forced):
     check(forced, forced.zoo())
 
@@ -50,6 +50,12 @@ def test_rectangular(forced, tall):
     check(forced, forced.zoo(*(sides if tall else sides[::-1])))
 
 
+@pytest.mark.routines(*ROUTINES, kernels=["slabs"])
+def test_slabs_of_a_tall_and_of_a_wide_matrix(forced):
+    for m, n in ((forced.n - 1, 35), (13, forced.n - 1)):
+        check(forced, forced.zoo(m, n))
+
+
 @pytest.mark.routines(*ROUTINES, kernels=["tall"])
 def test_tall_and_short(forced):
     most = forced.choice.row.sizes["m"][1]
@@ -57,7 +63,7 @@ def test_tall_and_short(forced):
         check(forced, forced.zoo(m, forced.n))
 
 
-@pytest.mark.routines("getrf", kernels=["small", "blocked"])
+@pytest.mark.routines("getrf", kernels=["small", "slabs", "blocked"])
 def test_infinity_leaves_finished_rows_alone(forced):
     zoo = forced.zoo()
     known, k = zoo.known[zoo.exact[0]], forced.n // 2

@@ -40,7 +40,8 @@ class Forced:
         m, n = (self._bounds.get(dim, (0, self.n))[1] for dim in "mn")
         # An emulator's time grows with the size, and the bound itself matters only to a sweep.
         if self.device and self.device.name.startswith("wave"):
-            return [(min(m, 70), min(n, 19)), (min(m - 1, 3), min(n, 5))]
+            widest = 45 if self.kernel == "slabs" else 19  # more than one slab
+            return [(min(m, 70), min(n, widest)), (min(m - 1, 3), min(n, 5))]
         return [(m, n), (m - 1, n // 2), (min(m, n) // 2, n - 1), (1, 1)]
 
     def allows(self, **options):

@@ -89,6 +89,8 @@ def sample(routine, target, turn, largest=2**31):
     for kernel in routine.kernels:
         for number, dtype in enumerate(routine.dtypes):
             pool = choices(routine, target, kernel, dtype, every_order=False)
+            if kernel == "slabs":  # all its bounds are large, but it takes any order below them
+                pool = [choice._replace(n=min(choice.n, largest)) for choice in pool]
             if pool := [choice for choice in pool if choice.n <= largest]:
                 yield pool[(turn + 4 * number) % len(pool)]
 
