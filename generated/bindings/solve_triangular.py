@@ -118,6 +118,13 @@ ROUTINE = Routine(
             Row("streamed", (32, 1, 64, 0), {"n": (4, 256), "nrhs": (1, 1)}, ("complex128",)),
         ),
         ("sm_90",): (
+            Row(
+                "small",
+                (4, 1, 128, 0),
+                {"n": (12, 16), "nrhs": (1, 1)},
+                ("float64",),
+                "batch_last",
+            ),
             Row("small", (2, 1, 64, 0), {"n": (5, 6), "nrhs": (1, 1)}, ("float64",)),
             Row("streamed", (16, 1, 32, 0), {"n": (34, 48), "nrhs": (1, 1)}, ("float64",)),
             Row("small", (2, 1, 64, 0), {"n": (5, 6), "nrhs": (1, 1)}, ("complex64",)),

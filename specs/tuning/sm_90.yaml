@@ -167,6 +167,7 @@ routines:
     - {dtype: complex128, n: 18..24, nrhs: 1, kernel: small, lanes: 32, block: 32}
     - {dtype: complex128, n: 25..32, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 168}
   solve_triangular:
+    - {dtype: float64, layout: batch_last, n: 12..16, nrhs: 1, kernel: small, lanes: 4, block: 128}
     - {dtype: float64, n: 5..6, nrhs: 1, kernel: small, lanes: 2, block: 64}
     - {dtype: float64, n: 34..48, nrhs: 1, kernel: streamed, lanes: 16, block: 32}
     - {dtype: complex64, n: 5..6, nrhs: 1, kernel: small, lanes: 2, block: 64}
