@@ -13,6 +13,11 @@ LAYOUTS = ("rows", "columns", "batch_last")
 C_LAYOUT = "columns"
 
 
+def kind_of(target: str) -> str:
+    """Which of a spec's dispatch tables a target reads."""
+    return "cpu" if target == "cpu" else "gpu"
+
+
 @dataclass(frozen=True)
 class Span:
     """The integers from first to last."""

@@ -13,7 +13,7 @@ from . import grammar
 from .dispatch import MAX_ROWS, WrittenRow, check_instances, load_row
 from .document import Document, yaml_files
 from .errors import GeneratorError, suggest
-from .model import Choices, Routine, Row, Tuning
+from .model import Choices, Routine, Row, Tuning, kind_of
 from .schema import MAX_PARTS, Entry, Text, parse, require_format
 
 FORMAT = 1
@@ -30,11 +30,6 @@ class TableEntry(Entry):
     targets: Annotated[list[_Target], Field(min_length=1, max_length=MAX_PARTS)]
     doc: Text = ""
     routines: Annotated[dict[_Name, _Rows], Field(max_length=MAX_ROUTINES)]
-
-
-def kind_of(target: str) -> str:
-    """Which of a spec's dispatch tables a target reads."""
-    return "cpu" if target == "cpu" else "gpu"
 
 
 class Table:

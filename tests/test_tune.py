@@ -1,7 +1,10 @@
 """`manymat tune`. Its choices are tested on made-up times; the rest runs for real on the CPU."""
 
 import itertools
+import math
+import multiprocessing
 import random
+import signal
 import subprocess
 import sys
 
@@ -15,10 +18,12 @@ from manymat._backends.rtc import Resources
 from manymat._bench.devices import Cpu
 from manymat._cli import main
 from manymat._commands.choices import Target, UsageError
+from manymat._errors import BackendError
 from manymat._generator.model import Row, Span
 from manymat._runtime import tuning
 from manymat._tune import search
 from manymat._tune.case import Case
+from manymat._tune.run import outcomes
 from manymat._tune.table import Draft, merged
 from manymat._tune.trial import Trial
 from support import toolchains
@@ -240,9 +245,23 @@ def test_own_routine_from_end_to_end(tmp_path, tables_in, capsys, monkeypatch):
 def interrupt_at(start):
     def show(text, **_):
         if text.startswith(start):
-            raise KeyboardInterrupt
+            signal.raise_signal(signal.SIGTERM)
 
     return show
+
+
+def test_compiler_that_is_killed():
+    def killing(case):
+        others = set(multiprocessing.active_children())
+        yield [case.instance(case.incumbent)]
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
+            worker.join()
+        yield [case.instance(case.reference)]
+
+    case = Case(Target("cpu"), ROUTINES["inv"], "float32", 3, {}, 3, ())
+    with pytest.raises(BackendError, match="process died; if memory ran out"):
+        list(outcomes([case], killing, 1, math.inf))
 
 
 def test_edited_table_loses_nothing(tmp_path, capsys):

@@ -15,7 +15,7 @@ from manymat import _backends
 from manymat._backends import Instance, gpu, rtc
 from manymat._errors import BackendError
 from manymat._generator.model import DTYPES as DTYPES
-from manymat._generator.model import LAYOUTS
+from manymat._generator.model import LAYOUTS, kind_of
 from manymat._runtime import Routine, Row, tuning
 from manymat._runtime.routine import ROUTINES
 
@@ -65,7 +65,7 @@ class Target:
 
     def __init__(self, name: str | None) -> None:
         self.name = name or _default_target()
-        self.kind = "cpu" if self.name == "cpu" else "gpu"
+        self.kind = kind_of(self.name)
         if self.name != "cpu" and not re.fullmatch(
             r"sm_\d+[a-z]?|gfx[0-9a-f]+(:\w+[+-])*", self.name
         ):
