@@ -30,8 +30,9 @@ kernels:
 dispatch:
   gpu:
     - {n: 1..4, kernel: small, block: 32}
+    - {dtype: [float32, float64], n: 5..6, kernel: small, block: 32}
     # Each thread takes rows of its own. A smaller bound leaves shared memory for more problems.
-    - {n: 1..6, kernel: padded, groups: 2, block: 32}
+    - {dtype: [complex64, complex128], n: 1..6, kernel: padded, groups: 2, block: 32}
     - {n: 1..8, kernel: padded, groups: 2, block: 32}
     - {n: 1..12, kernel: padded, groups: 4, block: 32}
     - {dtype: float32, n: 1..16, kernel: padded, groups: 4, block: 32}

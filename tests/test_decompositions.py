@@ -258,20 +258,21 @@ def test_taus_as_a_pointer_array(device):
 
 
 @pytest.mark.parametrize(
-    ("function", "change", "info"),
+    ("function", "n", "change", "info"),
     [
-        (manymat.eigh, {"sweeps_per_order = 30": "sweeps_per_order = 0"}, 3),
-        (manymat.svdvals, {"most_sweeps = 60": "most_sweeps = 1"}, 1),
+        (manymat.eigh, 4, {"most_sweeps = 30": "most_sweeps = 1"}, 6),
+        (manymat.eigh, 8, {"sweeps_per_order = 30": "sweeps_per_order = 0"}, 7),
+        (manymat.svdvals, 4, {"most_sweeps = 60": "most_sweeps = 1"}, 1),
     ],
 )
-def test_cap_is_reported(function, change, info):
-    a = np.array([definite(4, 4), np.eye(4)])
+def test_cap_is_reported(function, n, change, info):
+    a = np.array([definite(n, n), np.eye(n)])
     with edited_emulator(32, change):
         result, found = function(a, return_info=True)
         with pytest.raises(manymat.LinAlgError, match="did not converge in 1 of 2"):
             function(a)
     values = result[0] if isinstance(result, tuple) else result
-    np.testing.assert_array_equal(values, [[np.nan] * 4, [1] * 4])
+    np.testing.assert_array_equal(values, [[np.nan] * n, [1] * n])
     assert found.tolist() == [info, 0]
 
 

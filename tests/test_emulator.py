@@ -22,7 +22,7 @@ def worst_residual(wave, n, old="", new=""):
         (32, 64, "if (passes) team.sync();", ""),
         (32, 12, "finish_copies();\n    platform::sync_block();", "finish_copies();"),
         (64, 12, "= u[i];\n      }\n    }\n    platform::sync_wave();", "= u[i];}}"),
-        (64, 130, "from_b.finish();\n    team.sync();", "from_b.finish();"),
+        (64, 130, "finish_copies();\n    team_.sync();", "finish_copies();"),
     ],
 )
 def test_removed_barrier_is_caught(wave, n, barrier, without):
@@ -47,4 +47,5 @@ def test_early_return_is_caught(condition, message):
 
 
 def test_shared_memory_starts_as_nan():
-    assert np.isnan(worst_residual(32, 2, "(start_load(operands, portion, range.end), ...);", ""))
+    load = "(start_load<reads_directly>(operands, portion, range.end), ...);"
+    assert np.isnan(worst_residual(32, 2, load, ""))

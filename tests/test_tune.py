@@ -90,6 +90,14 @@ def test_incumbent_that_spills_is_replaced_by_a_slower_one():
     assert rows[16][:3] != (8, 1, 64)
 
 
+def test_incumbent_that_is_not_small_may_spill_if_it_is_fastest():
+    def rows(seconds):
+        return Card(seconds, spills=["_32x4x128x128"]).run(n=256)[0]
+
+    assert rows(lambda v: 1 + (v.registers != 128)) == {}
+    assert rows(lambda v: 1 + (v.registers != 0))[256][3] == 0
+
+
 @pytest.mark.parametrize(
     ("gain", "noise", "is_kept"), [(0.02, 0, False), (0.05, 0, True), (0.05, 0.5, False)]
 )

@@ -108,6 +108,11 @@ ROUTINE = Routine(
     },
     tuned={
         ("sm_90",): (
+            Row("small", (8, 8, 64, 0), {"n": (64, 64)}, ("float32",), "columns"),
+            Row("small", (4, 1, 128, 0), {"n": (9, 9)}, ("float32",), "batch_last"),
+            Row("small", (4, 1, 128, 0), {"n": (11, 12)}, ("float32",), "batch_last"),
+            Row("small", (2, 4, 128, 0), {"n": (9, 12)}, ("float64",), "batch_last"),
+            Row("small", (8, 2, 128, 0), {"n": (13, 16)}, ("float64",), "batch_last"),
             Row("small", (8, 1, 64, 0), {"n": (17, 17)}, ("float32",)),
             Row("small", (8, 2, 64, 0), {"n": (33, 33)}, ("float32",)),
             Row("small", (4, 4, 64, 0), {"n": (34, 35)}, ("float32",)),

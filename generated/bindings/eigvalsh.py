@@ -53,7 +53,8 @@ ROUTINE = Routine(
         # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
             Row("small", (1, 1, 32, 0), {"n": (1, 4)}),
-            Row("padded", (1, 2, 32, 0), {"n": (1, 6)}),
+            Row("small", (1, 1, 32, 0), {"n": (5, 6)}, ("float32", "float64")),
+            Row("padded", (1, 2, 32, 0), {"n": (1, 6)}, ("complex64", "complex128")),
             Row("padded", (1, 2, 32, 0), {"n": (1, 8)}),
             Row("padded", (1, 4, 32, 0), {"n": (1, 12)}),
             Row("padded", (1, 4, 32, 0), {"n": (1, 16)}, ("float32",)),

@@ -145,6 +145,8 @@ ROUTINE = Routine(
     },
     tuned={
         ("sm_90",): (
+            Row("small", (4, 1, 128, 0), {"n": (9, 12)}, ("float32",), "batch_last"),
+            Row("small", (8, 1, 64, 0), {"n": (9, 12)}, ("float64",), "batch_last"),
             Row("small", (4, 1, 32, 0), {"n": (17, 17)}, ("float32",)),
             Row("small", (8, 1, 32, 0), {"n": (18, 24)}, ("float32",)),
             Row("small", (32, 1, 32, 0), {"n": (25, 32)}, ("float32",)),
@@ -163,6 +165,7 @@ ROUTINE = Routine(
             Row("small", (32, 1, 32, 0), {"n": (25, 32)}, ("complex128",)),
             Row("small", (32, 2, 64, 0), {"n": (33, 33)}, ("complex128",)),
             Row("small", (32, 3, 96, 0), {"n": (34, 36)}, ("complex128",)),
+            Row("slabs", (32, 2, 64, 0), {"m": (49, 64), "n": (49, 64)}, ("complex128",)),
         ),
     },
 )

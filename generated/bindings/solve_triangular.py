@@ -118,6 +118,17 @@ ROUTINE = Routine(
             Row("streamed", (32, 1, 64, 0), {"n": (4, 256), "nrhs": (1, 1)}, ("complex128",)),
         ),
         ("sm_90",): (
+            Row("small", (1, 1, 32, 0), {"n": (4, 4), "nrhs": (1, 1)}, ("float32",), "batch_last"),
+            Row("small", (2, 1, 32, 0), {"n": (5, 6), "nrhs": (1, 1)}, ("float32",), "batch_last"),
+            Row("small", (2, 1, 128, 0), {"n": (7, 8), "nrhs": (1, 1)}, ("float32",), "batch_last"),
+            Row("small", (2, 1, 64, 0), {"n": (9, 12), "nrhs": (1, 1)}, ("float32",), "batch_last"),
+            Row(
+                "small",
+                (2, 1, 128, 0),
+                {"n": (12, 12), "nrhs": (1, 1)},
+                ("float64",),
+                "batch_last",
+            ),
             Row(
                 "small",
                 (4, 1, 128, 0),

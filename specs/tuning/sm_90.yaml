@@ -4,6 +4,11 @@ targets: [sm_90]
 doc: "Timed on: NVIDIA H100 80GB HBM3."
 routines:
   cholesky:
+    - {dtype: float32, layout: columns, n: 64, kernel: small, lanes: 8, groups: 8, block: 64}
+    - {dtype: float32, layout: batch_last, n: 9, kernel: small, lanes: 4, block: 128}
+    - {dtype: float32, layout: batch_last, n: 11..12, kernel: small, lanes: 4, block: 128}
+    - {dtype: float64, layout: batch_last, n: 9..12, kernel: small, lanes: 2, groups: 4, block: 128}
+    - {dtype: float64, layout: batch_last, n: 13..16, kernel: small, lanes: 8, groups: 2, block: 128}
     - {dtype: float32, n: 17, kernel: small, lanes: 8, block: 64}
     - {dtype: float32, n: 33, kernel: small, lanes: 8, groups: 2, block: 64}
     - {dtype: float32, n: 34..35, kernel: small, lanes: 4, groups: 4, block: 64}
@@ -60,9 +65,12 @@ routines:
     - {dtype: complex128, n: 9, kernel: small, lanes: 4, block: 32}
     - {dtype: complex128, n: 10..12, kernel: small, lanes: 16, block: 32}
     - {dtype: complex128, n: 18..32, kernel: small, lanes: 32, block: 32}
+    - {dtype: complex128, n: 49..64, kernel: small, lanes: 32, groups: 6, block: 192}
     - {dtype: complex128, n: 65, kernel: small, lanes: 32, groups: 8, block: 256}
     - {dtype: complex128, n: 66..96, kernel: small, lanes: 32, groups: 8, block: 256, registers: 168}
   lu_factor:
+    - {dtype: float32, layout: batch_last, n: 9..12, kernel: small, lanes: 4, block: 128}
+    - {dtype: float64, layout: batch_last, n: 9..12, kernel: small, lanes: 8, block: 64}
     - {dtype: float32, n: 17, kernel: small, lanes: 4, block: 32}
     - {dtype: float32, n: 18..24, kernel: small, lanes: 8, block: 32}
     - {dtype: float32, n: 25..32, kernel: small, lanes: 32, block: 32}
@@ -81,13 +89,16 @@ routines:
     - {dtype: complex128, n: 25..32, kernel: small, lanes: 32, block: 32}
     - {dtype: complex128, n: 33, kernel: small, lanes: 32, groups: 2, block: 64}
     - {dtype: complex128, n: 34..36, kernel: small, lanes: 32, groups: 3, block: 96}
+    - {dtype: complex128, m: 49..64, n: 49..64, kernel: slabs, lanes: 32, groups: 2, block: 64}
   qr_raw:
     - {dtype: float32, m: 9, n: 9, kernel: small, lanes: 2, block: 128}
     - {dtype: float32, n: 17, kernel: square, lanes: 2, groups: 2, block: 32}
     - {dtype: float32, n: 18..24, kernel: square, lanes: 2, groups: 4, block: 32}
+    - {dtype: float32, n: 31, kernel: square, lanes: 2, groups: 8, block: 32}
     - {dtype: float32, n: 33, kernel: square, lanes: 2, groups: 4, block: 64}
     - {dtype: float32, n: 34..36, kernel: square, lanes: 4, groups: 4, block: 64}
     - {dtype: float32, n: 37..48, kernel: square, lanes: 4, groups: 4, block: 32}
+    - {dtype: float32, n: 63, kernel: square, lanes: 4, groups: 8, block: 32, registers: 168}
     - {dtype: float32, m: 65, n: 65, kernel: padded, lanes: 4, groups: 8, block: 32}
     - {dtype: float32, m: 97..128, n: 97..128, kernel: padded, lanes: 8, groups: 16, block: 128, registers: 168}
     - {dtype: float64, m: 9, n: 9, kernel: small, lanes: 2, groups: 2, block: 32, registers: 80}
@@ -100,10 +111,12 @@ routines:
     - {dtype: float64, m: 16, n: 16, kernel: small, lanes: 4, groups: 2, block: 32}
     - {dtype: float64, n: 17, kernel: square, lanes: 2, groups: 4, block: 64}
     - {dtype: float64, n: 18..24, kernel: square, lanes: 2, groups: 4, block: 32}
+    - {dtype: float64, n: 31, kernel: square, lanes: 4, groups: 4, block: 64, registers: 168}
     - {dtype: float64, n: 25..32, kernel: square, lanes: 4, groups: 4, block: 32}
     - {dtype: float64, n: 33, kernel: square, lanes: 4, groups: 4, block: 64}
     - {dtype: float64, n: 34..36, kernel: square, lanes: 4, groups: 4, block: 32}
     - {dtype: float64, n: 37..48, kernel: square, lanes: 4, groups: 8, block: 32}
+    - {dtype: float64, n: 63, kernel: square, lanes: 8, groups: 8, block: 64, registers: 168}
     - {dtype: float64, m: 65, n: 65, kernel: padded, lanes: 8, groups: 8, block: 64}
     - {dtype: float64, m: 66..96, n: 66..96, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {dtype: complex64, m: 5, n: 5, kernel: small, groups: 2, block: 64, registers: 64}
@@ -144,6 +157,7 @@ routines:
     - {dtype: complex128, m: 49..64, n: 49..64, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {dtype: complex128, m: 65, n: 65, kernel: padded, lanes: 16, groups: 16, block: 256, registers: 168}
   solve:
+    - {dtype: float32, layout: batch_last, n: 10..12, nrhs: 1, kernel: small, lanes: 4, block: 128, registers: 96}
     - {dtype: float32, n: 10..12, nrhs: 1, kernel: small, lanes: 4, block: 32}
     - {dtype: float32, n: 17, nrhs: 1, kernel: small, lanes: 4, block: 32}
     - {dtype: float32, n: 25..32, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 64}
@@ -151,6 +165,7 @@ routines:
     - {dtype: float32, n: 37..48, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 128}
     - {dtype: float32, n: 49..64, nrhs: 1, kernel: small, lanes: 32, block: 32}
     - {dtype: float32, n: 65, nrhs: 1, kernel: small, lanes: 32, groups: 2, block: 64}
+    - {dtype: float32, n: 94, nrhs: 1, kernel: small, lanes: 32, groups: 4, block: 128, registers: 128}
     - {dtype: float64, n: 5..6, nrhs: 1, kernel: small, lanes: 2, block: 32}
     - {dtype: float64, n: 17, nrhs: 1, kernel: small, lanes: 8, block: 32, registers: 168}
     - {dtype: float64, n: 25..28, nrhs: 1, kernel: small, lanes: 32, block: 32}
@@ -166,7 +181,13 @@ routines:
     - {dtype: complex128, n: 9, nrhs: 1, kernel: small, lanes: 8, block: 32, registers: 128}
     - {dtype: complex128, n: 18..24, nrhs: 1, kernel: small, lanes: 32, block: 32}
     - {dtype: complex128, n: 25..32, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 168}
+    - {dtype: complex128, n: 49..64, nrhs: 1, kernel: small, lanes: 32, groups: 8, block: 256, registers: 96}
   solve_triangular:
+    - {dtype: float32, layout: batch_last, n: 4, nrhs: 1, kernel: small, block: 32}
+    - {dtype: float32, layout: batch_last, n: 5..6, nrhs: 1, kernel: small, lanes: 2, block: 32}
+    - {dtype: float32, layout: batch_last, n: 7..8, nrhs: 1, kernel: small, lanes: 2, block: 128}
+    - {dtype: float32, layout: batch_last, n: 9..12, nrhs: 1, kernel: small, lanes: 2, block: 64}
+    - {dtype: float64, layout: batch_last, n: 12, nrhs: 1, kernel: small, lanes: 2, block: 128}
     - {dtype: float64, layout: batch_last, n: 12..16, nrhs: 1, kernel: small, lanes: 4, block: 128}
     - {dtype: float64, n: 5..6, nrhs: 1, kernel: small, lanes: 2, block: 64}
     - {dtype: float64, n: 34..48, nrhs: 1, kernel: streamed, lanes: 16, block: 32}

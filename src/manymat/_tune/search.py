@@ -39,6 +39,8 @@ def by_timing(case: Case, trial_of: Callable[[Case], Trial]) -> Compiling[Outcom
     seconds: dict[Variant, float] = {}
     tried: dict[Variant, Resources | None] = {}
     own = (yield from _compiled(case, [case.reference, incumbent]))[incumbent]
+    # Small kernels must not spill. Others may be far faster for a cap that costs a few bytes.
+    excused = [incumbent] if own and not case.routine.kernels[incumbent.kernel].dims else []
     waiting = [incumbent, *case.rivals(), *_promising(case, incumbent, own)]
     for _ in range(MOST_ROUNDS):
         fresh = yield from _compiled(case, [each for each in waiting if each not in tried])
@@ -49,7 +51,7 @@ def by_timing(case: Case, trial_of: Callable[[Case], Trial]) -> Compiling[Outcom
             trial = trial_of(case)
         except NoValidInputError as error:
             return Outcome([], f"skipped: {error}")
-        for variant in filter(lambda each: _fits(fresh[each]), fresh):
+        for variant in filter(lambda each: each in excused or _fits(fresh[each]), fresh):
             if trial.is_right(variant):
                 timer = trial.timer(variant)
                 seconds[variant] = min(timer() for _ in range(_SCREENINGS))
