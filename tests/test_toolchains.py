@@ -35,10 +35,12 @@ def without_card(job, compiler, architecture, *arguments):
 
 @pytest.mark.parametrize("name", ROUTINES)
 def test_kernels_compile(request, name):
-    """Every third routine for NVIDIA. With --every-target, each also for one of AMD's."""
+    """A sample for NVIDIA. With --every-target a larger one, and each for one of AMD's."""
     number, option = list(ROUTINES).index(name), request.config.getoption
     *amd, nvidia = TARGETS
-    targets = [nvidia] * (number % 3 == 0) + [amd[number % len(amd)]] * option("every_target")
+    targets = [nvidia] * (number % 12 == 0)
+    if option("every_target"):
+        targets = [nvidia] * (number % 3 == 0) + [amd[number % len(amd)]]
     if not (targets := TARGETS if option("sweep") else targets):
         pytest.skip("needs --every-target")
     for turn, target in enumerate(targets, number // len(amd)):
