@@ -124,6 +124,13 @@ ROUTINE = Routine(
             Row("small", (2, 1, 64, 0), {"n": (9, 12), "nrhs": (1, 1)}, ("float32",), "batch_last"),
             Row(
                 "small",
+                (4, 1, 128, 0),
+                {"n": (16, 16), "nrhs": (1, 1)},
+                ("float32",),
+                "batch_last",
+            ),
+            Row(
+                "small",
                 (2, 1, 128, 0),
                 {"n": (12, 12), "nrhs": (1, 1)},
                 ("float64",),

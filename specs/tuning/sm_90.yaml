@@ -20,6 +20,8 @@ routines:
     - {dtype: float32, n: 61..63, kernel: small, lanes: 8, groups: 4, block: 32}
     - {dtype: float32, n: 64, kernel: small, lanes: 8, groups: 4, block: 32, registers: 128}
     - {dtype: float32, n: 65, kernel: padded, lanes: 4, groups: 16, block: 64, registers: 96}
+    - {dtype: float32, n: 97..128, kernel: slabs, lanes: 32, groups: 4, block: 128}
+    - {dtype: float32, n: 193..256, kernel: slabs, lanes: 32, groups: 4, block: 128}
     - {dtype: float64, n: 17, kernel: small, lanes: 4, groups: 4, block: 64}
     - {dtype: float64, n: 33, kernel: small, lanes: 4, groups: 4, block: 32}
     - {dtype: float64, n: 34..36, kernel: small, lanes: 8, groups: 4, block: 64, registers: 96}
@@ -94,10 +96,13 @@ routines:
     - {dtype: float32, m: 9, n: 9, kernel: small, lanes: 2, block: 128}
     - {dtype: float32, n: 17, kernel: square, lanes: 2, groups: 2, block: 32}
     - {dtype: float32, n: 18..24, kernel: square, lanes: 2, groups: 4, block: 32}
+    - {dtype: float32, n: 30, kernel: square, lanes: 2, groups: 4, block: 32}
     - {dtype: float32, n: 31, kernel: square, lanes: 2, groups: 8, block: 32}
     - {dtype: float32, n: 33, kernel: square, lanes: 2, groups: 4, block: 64}
     - {dtype: float32, n: 34..36, kernel: square, lanes: 4, groups: 4, block: 64}
     - {dtype: float32, n: 37..48, kernel: square, lanes: 4, groups: 4, block: 32}
+    - {dtype: float32, n: 57..61, kernel: square, lanes: 4, groups: 8, block: 32, registers: 168}
+    - {dtype: float32, n: 62, kernel: square, lanes: 4, groups: 8, block: 32}
     - {dtype: float32, n: 63, kernel: square, lanes: 4, groups: 8, block: 32, registers: 168}
     - {dtype: float32, m: 65, n: 65, kernel: padded, lanes: 4, groups: 8, block: 32}
     - {dtype: float32, m: 97..128, n: 97..128, kernel: padded, lanes: 8, groups: 16, block: 128, registers: 168}
@@ -116,7 +121,7 @@ routines:
     - {dtype: float64, n: 33, kernel: square, lanes: 4, groups: 4, block: 64}
     - {dtype: float64, n: 34..36, kernel: square, lanes: 4, groups: 4, block: 32}
     - {dtype: float64, n: 37..48, kernel: square, lanes: 4, groups: 8, block: 32}
-    - {dtype: float64, n: 63, kernel: square, lanes: 8, groups: 8, block: 64, registers: 168}
+    - {dtype: float64, n: 57..63, kernel: square, lanes: 8, groups: 8, block: 64, registers: 168}
     - {dtype: float64, m: 65, n: 65, kernel: padded, lanes: 8, groups: 8, block: 64}
     - {dtype: float64, m: 66..96, n: 66..96, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {dtype: complex64, m: 5, n: 5, kernel: small, groups: 2, block: 64, registers: 64}
@@ -165,11 +170,13 @@ routines:
     - {dtype: float32, n: 37..48, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 128}
     - {dtype: float32, n: 49..64, nrhs: 1, kernel: small, lanes: 32, block: 32}
     - {dtype: float32, n: 65, nrhs: 1, kernel: small, lanes: 32, groups: 2, block: 64}
+    - {dtype: float32, n: 89..93, nrhs: 1, kernel: small, lanes: 32, groups: 3, block: 96}
     - {dtype: float32, n: 94, nrhs: 1, kernel: small, lanes: 32, groups: 4, block: 128, registers: 128}
     - {dtype: float64, n: 5..6, nrhs: 1, kernel: small, lanes: 2, block: 32}
     - {dtype: float64, n: 17, nrhs: 1, kernel: small, lanes: 8, block: 32, registers: 168}
     - {dtype: float64, n: 25..28, nrhs: 1, kernel: small, lanes: 32, block: 32}
     - {dtype: float64, n: 30..48, nrhs: 1, kernel: small, lanes: 32, block: 32}
+    - {dtype: float64, n: 97..128, nrhs: 1, kernel: slabs, lanes: 32, groups: 2, block: 64, registers: 128}
     - {dtype: complex64, n: 9, nrhs: 1, kernel: small, lanes: 4, block: 64, registers: 128}
     - {dtype: complex64, n: 10..12, nrhs: 1, kernel: small, lanes: 4, block: 64, registers: 168}
     - {dtype: complex64, n: 17, nrhs: 1, kernel: small, lanes: 8, block: 64, registers: 168}
@@ -177,6 +184,7 @@ routines:
     - {dtype: complex64, n: 25..32, nrhs: 1, kernel: small, lanes: 32, block: 32}
     - {dtype: complex64, n: 33..36, nrhs: 1, kernel: small, lanes: 32, block: 64}
     - {dtype: complex64, n: 37..48, nrhs: 1, kernel: small, lanes: 32, block: 32}
+    - {dtype: complex64, n: 97..128, nrhs: 1, kernel: slabs, lanes: 32, groups: 2, block: 64, registers: 128}
     - {dtype: complex128, n: 5..8, nrhs: 1, kernel: small, lanes: 8, block: 64}
     - {dtype: complex128, n: 9, nrhs: 1, kernel: small, lanes: 8, block: 32, registers: 128}
     - {dtype: complex128, n: 18..24, nrhs: 1, kernel: small, lanes: 32, block: 32}
@@ -187,6 +195,7 @@ routines:
     - {dtype: float32, layout: batch_last, n: 5..6, nrhs: 1, kernel: small, lanes: 2, block: 32}
     - {dtype: float32, layout: batch_last, n: 7..8, nrhs: 1, kernel: small, lanes: 2, block: 128}
     - {dtype: float32, layout: batch_last, n: 9..12, nrhs: 1, kernel: small, lanes: 2, block: 64}
+    - {dtype: float32, layout: batch_last, n: 16, nrhs: 1, kernel: small, lanes: 4, block: 128}
     - {dtype: float64, layout: batch_last, n: 12, nrhs: 1, kernel: small, lanes: 2, block: 128}
     - {dtype: float64, layout: batch_last, n: 12..16, nrhs: 1, kernel: small, lanes: 4, block: 128}
     - {dtype: float64, n: 5..6, nrhs: 1, kernel: small, lanes: 2, block: 64}
