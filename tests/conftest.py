@@ -17,6 +17,8 @@ from support import c_library, devices, routines, sanitizers, toolchains  # noqa
 from support.forced import Forced, ThroughC  # noqa: E402
 
 os.environ.setdefault("MANYMAT_CACHE_DIR", str(toolchains.TEST_CACHE))
+# For the workers, which have a core each: pools of BLAS threads would only fight over them.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Not the tables of whoever runs the tests: this folder has none.
 os.environ["MANYMAT_TUNING"] = str(toolchains.ROOT / "tests" / "support")
 
