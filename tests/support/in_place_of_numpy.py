@@ -17,6 +17,7 @@ NAMES = set(manymat.__all__) & set(np.linalg.__all__) - {"LinAlgError"}
 # arithmetic. They must pass once ours does the same.
 NEED_FLOAT64 = (
     "::test_mode_all_but_economic",
+    "::test_stacked_inputs",
     "TestDet::test_generalized_sq_cases",
     "TestPinv::test_generalized_sq_cases",
     "TestLstsq::test_sq_cases",
@@ -52,7 +53,7 @@ def pytest_configure():
 
 @pytest.fixture(autouse=True)
 def exceptions(request, monkeypatch):
-    if request.node.nodeid.endswith(NEED_FLOAT64):
+    if request.node.nodeid.partition("[")[0].endswith(NEED_FLOAT64):
         replace(monkeypatch.setattr, in_float64)
     if request.node.nodeid.endswith(NEEDS_NOISE):
         reason = "it wants rank 4 for a matrix of rank 3, from the size of LAPACK's rounding error"
