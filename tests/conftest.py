@@ -70,7 +70,8 @@ def _choices(metafunc, device):
         if metafunc.config.getoption("sweep"):
             found += routines.everything(routine, target)
         else:
-            found += routines.share_of_sample(routine, device)
+            is_brief = metafunc.config.getoption("sanitize")
+            found += routines.share_of_sample(routine, device, once_each=is_brief)
         found += routines.padded_sample(routine, device)
     if kernels := marker.kwargs.get("kernels"):
         found = [choice for choice in found if choice.row.kernel in kernels]

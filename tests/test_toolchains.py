@@ -9,6 +9,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from support import fake_cupy, toolchains
+from support.c_library import specs
 from support.routines import ROUTINES
 
 TARGETS = [
@@ -33,16 +34,24 @@ def without_card(job, compiler, architecture, *arguments):
     return done.stdout.splitlines()
 
 
+def is_first_with_its_kernels(name):
+    def kernels(routine):
+        return {(specs()[routine].header, row.kernel) for row in ROUTINES[routine].dispatch["gpu"]}
+
+    earlier = list(ROUTINES)[: list(ROUTINES).index(name)]
+    return bool(kernels(name).difference(*map(kernels, earlier)))
+
+
 @pytest.mark.parametrize("name", ROUTINES)
 def test_kernels_compile(request, name):
-    """A sample for NVIDIA. With --every-target a larger one, and each for one of AMD's."""
+    """A sample for NVIDIA. With --every-target, also each header's kernels for one of AMD's."""
     number, option = list(ROUTINES).index(name), request.config.getoption
     *amd, nvidia = TARGETS
     targets = [nvidia] * (number % 12 == 0)
-    if option("every_target"):
-        targets = [nvidia] * (number % 3 == 0) + [amd[number % len(amd)]]
+    if option("every_target") and is_first_with_its_kernels(name):
+        targets.append(amd[number % len(amd)])
     if not (targets := TARGETS if option("sweep") else targets):
-        pytest.skip("needs --every-target")
+        pytest.skip("needs --every-target or --sweep")
     for turn, target in enumerate(targets, number // len(amd)):
         built = without_card("compile", *target, name, "all" if option("sweep") else str(turn))
         for kernel in {row.kernel for row in ROUTINES[name].dispatch["gpu"]}:
