@@ -72,10 +72,10 @@ def test_bits_depend_on_neither_the_crew_nor_the_run(device, dtype, count, n):
 def test_workspace_is_reused_between_launches(device, monkeypatch):
     shapes, empty = [], device.backend.empty
     monkeypatch.setattr(device.backend, "empty", lambda s, t: shapes.append(s) or empty(s, t))
-    monkeypatch.setattr(arguments, "MOST_WORKSPACE_BYTES", 3 * 8 * 66**2)
+    monkeypatch.setattr(arguments, "MOST_WORKSPACE_BYTES", 3 * 8 * 66 * 80)  # rows are padded
     a, b = matrices(5, 66, 66), matrices(5, 66, 20)
     assert_stable(solve_residual(a, b, device.get(manymat.solve(device.put(a), device.put(b)))))
-    assert [shape[0] for shape in shapes if shape[1:] == (66, 66)] == [2, 2, 1]
+    assert [shape[0] for shape in shapes if shape[1:] == (66, 80)] == [2, 2, 1]
 
 
 @pytest.mark.devices("cpu", "gpu")

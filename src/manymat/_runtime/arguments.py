@@ -5,19 +5,21 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from manymat._backends.base import Array, Job, Words, words_of
 from manymat._runtime import tuning
 from manymat._runtime.description import Description, Operand, Row
-from manymat._runtime.layout import Layout, Problem
+from manymat._runtime.layout import Layout, Problem, Shape
 
 # A batch that needs more workspace than this is done in several launches, which reuse it.
 MOST_WORKSPACE_BYTES = 2**30
 # A crew has no more than one block for each so many entries of the largest operand.
 ENTRIES_PER_BLOCK = 64 * 64
 _LEDGER_WORDS = 16
+_LINE_BYTES, _SHORT_ROW_BYTES = 128, 512  # see workspace_row() in runtime/v1/instance.hpp
 
 
 def job_for(
@@ -33,8 +35,8 @@ def job_for(
     """
     backend, sizes, address = problem.backend, problem.sizes, problem.backend.address
     operands, layouts = routine.operands + routine.workspace, {}
-    for i, operand in enumerate(operands):
-        core, dtype = operand.shape(sizes), operand.dtype(problem.dtype)
+    stored = {operand: _as_stored(operand, problem) for operand in operands}
+    for i, (operand, (core, dtype)) in enumerate(stored.items()):
         batch = () if operand.intent == "work" and backend.reuses_workspace else problem.batch
         layouts[operand] = passed.get(i) or Layout.contiguous(batch, core, dtype.itemsize)
     if row is None:
@@ -44,11 +46,7 @@ def job_for(
     kernel, count = routine.kernels[row.kernel], math.prod(problem.batch)
     entries = max(math.prod(operand.shape(sizes)) for operand in routine.operands)
 
-    needed = [
-        (operand.shape(sizes), operand.dtype(problem.dtype))
-        for operand in routine.workspace
-        if operand.name in kernel.workspace
-    ]
+    needed = [stored[operand] for operand in routine.workspace if operand.name in kernel.workspace]
     needed_bytes = sum(math.prod(shape) * dtype.itemsize for shape, dtype in needed)
     at_once = min(count, max(1, MOST_WORKSPACE_BYTES // needed_bytes)) if needed_bytes else count
     largest_crew = max(1, -(-entries // ENTRIES_PER_BLOCK)) if kernel.crew else 1
@@ -60,9 +58,9 @@ def job_for(
     template.extend(map(ord, options.values()))
     operand_slots, number_slots, workspace_slots = [], [], []
     for i, operand in enumerate(operands):
-        layout, core, dtype = layouts[operand], operand.shape(sizes), operand.dtype(problem.dtype)
+        layout = layouts[operand]
         if operand.name in kernel.workspace:
-            workspace_slots.append((len(template), layout.batch_stride or 0, core, dtype))
+            workspace_slots.append((len(template), layout.batch_stride or 0, *stored[operand]))
         elif i in passed:
             operand_slots.append((len(template), i))
         template.extend((0, *layout.words(operand.is_transposed)))
@@ -88,6 +86,15 @@ def job_for(
     order = _order({operand: layouts[operand] for operand in routine.operands})
     instance = routine.instance(backend.target, row, problem.dtype.name, sizes, order)
     return Job(instance, count, entries, arguments, at_once, largest_crew)
+
+
+def _as_stored(operand: Operand, problem: Problem) -> tuple[Shape, np.dtype[Any]]:
+    """One problem's shape and dtype. On a GPU, a workspace's long rows fill whole cache lines."""
+    core, dtype = operand.shape(problem.sizes), operand.dtype(problem.dtype)
+    is_gpu_workspace = operand.intent == "work" and problem.backend.target == "gpu"
+    if is_gpu_workspace and len(core) == 2 and core[1] * dtype.itemsize > _SHORT_ROW_BYTES:
+        core = core[0], core[1] + -core[1] % (_LINE_BYTES // dtype.itemsize)
+    return core, dtype
 
 
 def _order(layouts: Mapping[Operand, Layout]) -> str:

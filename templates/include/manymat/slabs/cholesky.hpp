@@ -16,6 +16,8 @@ class SlabCholesky {
   // zeros if it `clears`, and else is not touched.
   template <class A>
   MANYMAT_FN SlabCholesky(const A& a, const View<T>& l, bool clears) : n_(a.rows) {
+    // Short pieces of unaligned rows cost up to twice their bytes, so there zeros go by whole rows.
+    const bool clears_rows = clears && !walks_down(l) && l.row_stride * sizeof(T) % 64 != 0;
     MANYMAT_ROLLED
     for (int left = 0; left < n_; left += x_.width) {
       const View<T> result = x_.part(l, left);
@@ -27,7 +29,8 @@ class SlabCholesky {
         subtract_window(left, 0, depth);
       }
       factor_slab(left);
-      x_.store(result, clears ? 0 : left, [&](int i, int j, T x) {
+      if (clears_rows) clear_beside(l, left);
+      x_.store(result, clears && !clears_rows ? 0 : left, [&](int i, int j, T x) {
         if (clears || left + j <= i) result(i, j) = select(left + j <= i, x, T{});
       });
     }
@@ -43,6 +46,16 @@ class SlabCholesky {
   const int n_;
   Columns x_;
   int failed_from_end_ = 0;
+
+  // To the right of the slab's diagonal block.
+  MANYMAT_FN void clear_beside(const View<T>& l, int left) const {
+    const int right = min_of(left + x_.width, n_);
+    MANYMAT_ROLLED
+    for (int i = left + team_.group(); i < right; i += Team::groups) {
+      MANYMAT_ROLLED
+      for (int j = right + team_.lane(); j < n_; j += Team::lanes) l(i, j) = T{};
+    }
+  }
 
   // x -= l l^H, for each l among the window's columns `first` to before `end`.
   MANYMAT_FN void subtract_window(int left, int first, int end) {

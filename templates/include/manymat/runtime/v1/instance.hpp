@@ -38,11 +38,18 @@ constexpr int64 aligned_bytes(int64 entries, int entry_bytes) {
   return (bytes + workspace_alignment - 1) / workspace_alignment * workspace_alignment;
 }
 
+// The entries from one row of a workspace to the next. On a GPU, long rows fill whole cache lines,
+// or else a kernel that takes a few columns at a time would move half as many bytes again.
+constexpr int64 workspace_row(int64 columns, int entry_bytes) {
+  const bool is_padded = platform::is_gpu && columns * entry_bytes > 4 * workspace_alignment;
+  return is_padded ? aligned_bytes(columns, entry_bytes) / entry_bytes : columns;
+}
+
 template <class Kernel>
 Choice choice_of(typename Kernel::Args args, const char* name) {
   int64 bytes = 0;
   Kernel::each_workspace(args, [&](auto& batch, int64 rows, int64 columns) {
-    bytes += aligned_bytes(rows * columns, batch.entry_bytes);
+    bytes += aligned_bytes(rows * workspace_row(columns, batch.entry_bytes), batch.entry_bytes);
   });
   using Schedule = typename Kernel::Schedule;
   return {name,  Schedule::block,        Schedule::problems, Kernel::has_crew,

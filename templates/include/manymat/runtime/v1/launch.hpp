@@ -15,9 +15,10 @@ int Instance<Kernel>::start(const void* given, const Share& share, void* stream)
   int64 address =
       reinterpret_cast<int64>(share.workspace) - share.range.first * share.workspace_stride;
   Kernel::each_workspace(args, [&](auto& batch, int64 rows, int64 columns) {
+    const int64 row = workspace_row(columns, batch.entry_bytes);
     batch = {reinterpret_cast<const void*>(address), false,
-             share.workspace_stride / batch.entry_bytes, columns, 1};
-    address += aligned_bytes(rows * columns, batch.entry_bytes);
+             share.workspace_stride / batch.entry_bytes, row, 1};
+    address += aligned_bytes(rows * row, batch.entry_bytes);
   });
 
   constexpr int problems = Kernel::Schedule::problems;
