@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -104,22 +104,26 @@ class Description:
                 return limit
         return None
 
-    def matches(self, row: Row, dtype: str, sizes: Sizes, layout: str = "rows") -> bool:
-        return (
-            (row.dtypes is None or dtype in row.dtypes)
-            and row.layout in (None, layout)
-            and all(first <= sizes[dim] <= last for dim, (first, last) in row.sizes.items())
-            and all(sizes[a] == sizes[b] for a, b in self.kernels[row.kernel].ties.items())
-        )
-
     def tuned_rows(self, target: str) -> tuple[Row, ...]:
         return next((rows for targets, rows in self.tuned.items() if target in targets), ())
 
     def choose(
         self, target: str, dtype: str, sizes: Sizes, tuned: Sequence[Row] = (), layout: str = "rows"
     ) -> Row:
-        rows = (*tuned, *self.dispatch[target])
-        return next(row for row in rows if self.matches(row, dtype, sizes, layout))
+        return next(self.matching(target, dtype, sizes, tuned, layout))
+
+    def matching(
+        self, target: str, dtype: str, sizes: Sizes, tuned: Sequence[Row], layout: str
+    ) -> Iterator[Row]:
+        """The rows that could serve a call, in the order in which they are tried."""
+        return (
+            row
+            for row in (*tuned, *self.dispatch[target])
+            if (row.dtypes is None or dtype in row.dtypes)
+            and row.layout in (None, layout)
+            and all(first <= sizes[dim] <= last for dim, (first, last) in row.sizes.items())
+            and all(sizes[a] == sizes[b] for a, b in self.kernels[row.kernel].ties.items())
+        )
 
     def order_with_new_outputs(self, layout: str, sizes: Sizes) -> str:
         """The layout to compile for, given the inputs'. New outputs are row-major."""

@@ -67,8 +67,7 @@ class Case:
                 tuple((dim, row.sizes[dim][1]) for dim in routine.kernels[row.kernel].up_to),
                 **dict(zip(KNOBS[kind], row.knobs, strict=True)),
             )
-            for row in (*tuned, *routine.dispatch[kind])
-            if routine.matches(row, self.dtype, self.sizes, self.layout or "rows")
+            for row in routine.matching(kind, self.dtype, self.sizes, tuned, self.layout or "rows")
         ]
 
     @property
