@@ -206,3 +206,5 @@ routines:
     - {dtype: complex128, n: 33, nrhs: 1, kernel: streamed, lanes: 8, block: 64}
     - {dtype: complex128, n: 34..36, nrhs: 1, kernel: streamed, lanes: 16, block: 32}
     - {dtype: complex128, n: 49..96, nrhs: 1, kernel: streamed, lanes: 16, block: 32}
+  svd:
+    - {dtype: float64, m: 5..8, n: 5..8, kernel: padded, groups: 4, block: 64, registers: 168}
