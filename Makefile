@@ -45,10 +45,12 @@ test-sanitized: $(call environment,test) ## test the CPU and the emulator under 
 	$(UNDER_ASAN) $(PY) -m pytest -n auto --dist worksteal --sanitize --devices cpu,wave32,wave64 \
 	  tests/test_sanitizers.py tests/test_properties.py $(ARGS)
 
+# Under the sanitizer many workers hold each other up, so they only compile the kernels beforehand.
+GPU_CALLS = $(PY) -m pytest --sanitize --devices gpu tests/test_properties.py $(ARGS)
 test-sanitized-gpu: $(call environment,test) ## test an NVIDIA GPU under compute-sanitizer
+	$(GPU_CALLS) -n auto
 	for tool in memcheck racecheck synccheck initcheck; do \
-	  compute-sanitizer --tool $$tool --error-exitcode 1 $(PY) -m pytest -n auto --sanitize \
-	    --devices gpu tests/test_properties.py $(ARGS) || exit; \
+	  compute-sanitizer --tool $$tool --error-exitcode 1 $(GPU_CALLS) || exit; \
 	done
 
 sweep: $(call environment,test) ## test every DIM; narrow it with ARGS="--devices gpu"
