@@ -45,6 +45,8 @@ dispatch:
     - {n: 9..16, nrhs: 3..4096, kernel: lanes, lanes: 16, block: 64}
     - {n: 17..32, nrhs: 3..4096, kernel: lanes, lanes: 32, block: 64}
     - {nrhs: 5.., kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
+    # One thread, as for one right-hand side, would spill.
+    - {dtype: float32, n: 16, nrhs: 2.., kernel: small, lanes: 4, block: 128}
     - trsv.small
     - trsv.streamed
     - trsv.pipelined

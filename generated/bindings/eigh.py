@@ -74,6 +74,11 @@ ROUTINE = Routine(
             Row("large", (0,), {}),
         ),
     },
+    tuned={
+        ("sm_90",): (
+            Row("padded", (1, 32, 32, 255), {"n": (49, 64)}, ("complex128",)),
+        ),
+    },
 )
 
 

@@ -29,6 +29,9 @@ Choice choose(const TrsmArgs<float>& args) {
   if (5 <= args.nrhs && args.nrhs <= 2147483647) {
     TRY(TrsmBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
   }
+  if (16 <= args.n && args.n <= 16 && 2 <= args.nrhs && args.nrhs <= 2147483647) {
+    TRY(TrsmSmall<float, 16, DYNAMIC, GpuSchedule<float, 4, 1, 128, 0>>)
+  }
   if (1 <= args.n && args.n <= 3) {
     MANYMAT_DIMS_1_3(TRY, TrsmSmall, float, 1, GpuSchedule<float, 1, 1, 128, 0>)
     MANYMAT_DIMS_1_3(TRY, TrsmSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 128, 0>)

@@ -47,6 +47,8 @@ routines:
     - {dtype: complex128, n: 49..64, kernel: padded, lanes: 16, groups: 8, block: 128, registers: 128}
     - {dtype: complex128, n: 65, kernel: padded, lanes: 16, groups: 8, block: 128}
     - {dtype: complex128, n: 66..96, kernel: padded, lanes: 16, groups: 8, block: 128}
+  eigh:
+    - {dtype: complex128, n: 49..64, kernel: padded, groups: 32, block: 32, registers: 255}
   inv:
     - {dtype: float32, n: 9, kernel: small, block: 64}
     - {dtype: float32, n: 13..16, kernel: small, lanes: 4, block: 32, registers: 128}
@@ -217,3 +219,7 @@ routines:
     - {dtype: complex128, n: 49..96, nrhs: 1, kernel: streamed, lanes: 16, block: 32}
   svd:
     - {dtype: float64, m: 5..8, n: 5..8, kernel: padded, groups: 4, block: 64, registers: 168}
+  svd_full:
+    - {dtype: float64, m: 5..8, n: 5..8, kernel: padded, groups: 4, block: 64, registers: 128}
+  svdvals:
+    - {dtype: complex128, m: 25..32, n: 25..32, kernel: padded, lanes: 8, groups: 16, block: 128, registers: 128}
