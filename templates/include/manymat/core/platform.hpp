@@ -334,6 +334,18 @@ MANYMAT_FN int afresh(int x) {
   return x;
 }
 
+// An object in shared memory, whose address stays in a register. nvcc would work it out anew at
+// each use, from a special register that is slow to read; NVRTC does not.
+template <class Storage>
+MANYMAT_FN Storage& pinned(Storage& shared) {
+#if defined(MANYMAT_NVIDIA) && !defined(__CUDACC_RTC__)
+  const unsigned address = afresh(int(__cvta_generic_to_shared(&shared)));
+  return *static_cast<Storage*>(__cvta_shared_to_generic(address));
+#else
+  return shared;
+#endif
+}
+
 // The bits of a where the mask has a 1, and of b elsewhere.
 MANYMAT_FN unsigned merge_bits(unsigned mask, unsigned a, unsigned b) {
 #if defined(MANYMAT_NVIDIA)  // where the compiler would make three instructions of it

@@ -26,7 +26,7 @@ class TeamRows {
   Array<unsigned, count> tags;
 
   MANYMAT_FN explicit TeamRows(const Team& team)
-      : team_(team), record_(team.template scratch<Record>()) {
+      : team_(team), record_(platform::pinned(team.template scratch<Record>())) {
     registers([&](int r) { tags[r] = exists(r) ? tag(origin(r)) | candidate : 0; });
     team.sync();  // an earlier matrix's record may still be in use
   }
