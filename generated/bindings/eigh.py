@@ -76,7 +76,7 @@ ROUTINE = Routine(
     },
     tuned={
         ("sm_90",): (
-            Row("padded", (1, 32, 32, 255), {"n": (49, 64)}, ("complex128",)),
+            Row("padded", (2, 32, 64, 255), {"n": (49, 64)}, ("complex128",)),
         ),
     },
 )

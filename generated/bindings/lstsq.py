@@ -103,6 +103,11 @@ ROUTINE = Routine(
             Row("large", (0,), {}),
         ),
     },
+    tuned={
+        ("sm_90",): (
+            Row("padded", (8, 12, 96, 0), {"m": (17, 24), "n": (17, 24)}, ("complex128",)),
+        ),
+    },
 )
 
 

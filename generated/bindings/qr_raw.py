@@ -157,6 +157,7 @@ ROUTINE = Routine(
     },
     tuned={
         ("sm_90",): (
+            Row("small", (1, 2, 64, 0), {"m": (6, 6), "n": (6, 6)}, ("complex64",), "batch_last"),
             Row("small", (2, 1, 128, 0), {"m": (9, 9), "n": (9, 9)}, ("float32",)),
             Row("square", (2, 2, 32, 0), {"n": (17, 17)}, ("float32",)),
             Row("square", (2, 4, 32, 0), {"n": (18, 24)}, ("float32",)),

@@ -48,7 +48,7 @@ routines:
     - {dtype: complex128, n: 65, kernel: padded, lanes: 16, groups: 8, block: 128}
     - {dtype: complex128, n: 66..96, kernel: padded, lanes: 16, groups: 8, block: 128}
   eigh:
-    - {dtype: complex128, n: 49..64, kernel: padded, groups: 32, block: 32, registers: 255}
+    - {dtype: complex128, n: 49..64, kernel: padded, lanes: 2, groups: 32, block: 64, registers: 255}
   inv:
     - {dtype: float32, n: 9, kernel: small, block: 64}
     - {dtype: float32, n: 13..16, kernel: small, lanes: 4, block: 32, registers: 128}
@@ -78,6 +78,8 @@ routines:
     - {dtype: complex128, n: 49..64, kernel: small, lanes: 32, groups: 6, block: 192}
     - {dtype: complex128, n: 65, kernel: small, lanes: 32, groups: 8, block: 256}
     - {dtype: complex128, n: 66..96, kernel: small, lanes: 32, groups: 8, block: 256, registers: 168}
+  lstsq:
+    - {dtype: complex128, m: 17..24, n: 17..24, kernel: padded, lanes: 8, groups: 12, block: 96}
   lu_factor:
     - {dtype: float32, layout: batch_last, n: 9..12, kernel: small, lanes: 4, block: 128}
     - {dtype: float64, layout: batch_last, n: 9..12, kernel: small, lanes: 8, block: 64}
@@ -101,6 +103,7 @@ routines:
     - {dtype: complex128, n: 34..36, kernel: small, lanes: 32, groups: 3, block: 96}
     - {dtype: complex128, m: 49..64, n: 49..64, kernel: slabs, lanes: 32, groups: 2, block: 64}
   qr_raw:
+    - {dtype: complex64, layout: batch_last, m: 6, n: 6, kernel: small, groups: 2, block: 64}
     - {dtype: float32, m: 9, n: 9, kernel: small, lanes: 2, block: 128}
     - {dtype: float32, n: 17, kernel: square, lanes: 2, groups: 2, block: 32}
     - {dtype: float32, n: 18..24, kernel: square, lanes: 2, groups: 4, block: 32}
@@ -170,6 +173,7 @@ routines:
     - {dtype: complex128, m: 49..64, n: 49..64, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {dtype: complex128, m: 65, n: 65, kernel: padded, lanes: 16, groups: 16, block: 256, registers: 168}
   solve:
+    - {dtype: float32, layout: columns, n: 46..47, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 168}
     - {dtype: float32, layout: batch_last, n: 8, nrhs: 1, kernel: small, block: 128}
     - {dtype: float32, layout: batch_last, n: 10..12, nrhs: 1, kernel: small, lanes: 4, block: 128, registers: 96}
     - {dtype: float32, n: 10..12, nrhs: 1, kernel: small, lanes: 4, block: 32}
