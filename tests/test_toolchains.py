@@ -72,6 +72,24 @@ def test_small_kernels_fit_waves_of_64(request, name):
         assert [line for line in found if not line.endswith(" 0")] == []
 
 
+@pytest.mark.parametrize("name", ROUTINES)
+def test_small_kernels_fit_the_h100(request, name):
+    if not request.config.getoption("sweep"):
+        pytest.skip("needs --sweep")
+    found = without_card("misfits", *TARGETS[-1], name, "all")
+    assert [line for line in found if not line.endswith(" 0")] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "n"), [("lstsq", 8), ("getri", 7)], ids=["shared memory", "fewer blocks"]
+)
+def test_stray_spill_is_removed(name, n):
+    """NVRTC 13.0 spills both of these at first, and each needs another remedy."""
+    first, kept = without_card("spills", *TARGETS[-1], name, str(n))
+    assert int(first) > 0
+    assert int(kept) == 0
+
+
 @pytest.mark.parametrize("target", TARGETS[::2], ids="-".join)
 def test_loader_end_to_end(target):
     solutions, factors = without_card("solve", *target)

@@ -8,6 +8,7 @@ import numpy as np
 
 import manymat
 from manymat._backends import gpu
+from manymat._backends.source import source_of
 
 from . import routines
 from .emulator import Emulator
@@ -47,6 +48,19 @@ def misfits(architecture, version, names, how_many):
                 print(instance.symbol, spills)
 
 
+def spills(architecture, version, name, n):
+    """Of a float32 kernel as it is first compiled, and as it is kept."""
+    sys.modules["cupy"] = fake_cupy(architecture, version, emulate=None)
+    backend, routine = gpu.backend_of_device(0), routines.ROUTINES[name]
+    sizes, compiler = routines.sizes_for(routine, int(n), {}), backend.compiler
+    instance = routine.instance(
+        "gpu", routine.choose("gpu", "float32", sizes, ()), "float32", sizes
+    )
+    first = compiler.compile(source_of(instance), compiler.flags(architecture))
+    for code in first, backend.build(instance).read_bytes():
+        print(compiler.resources(code).spills)
+
+
 def solve(architecture, version):
     """The public functions, all the way through the loader."""
     emulator, instances = Emulator(64), {}
@@ -73,6 +87,5 @@ def solve(architecture, version):
 
 if __name__ == "__main__":
     job, architecture, version, *rest = sys.argv[1:]
-    {"compile": compile_and_load, "misfits": misfits, "solve": solve}[job](
-        architecture, int(version), *rest
-    )
+    jobs = {"compile": compile_and_load, "misfits": misfits, "spills": spills, "solve": solve}
+    jobs[job](architecture, int(version), *rest)

@@ -33,6 +33,7 @@ class Instance(NamedTuple):
     file: Path
     cxx_type: str
     knobs: tuple[int, ...]
+    is_small: bool = False  # its matrices are meant to fit in registers
 
 
 class Job(NamedTuple):

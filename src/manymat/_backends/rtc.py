@@ -10,6 +10,7 @@ import ctypes
 import importlib.metadata
 import importlib.util
 import io
+import math
 import os
 import struct
 from collections.abc import Iterator, Sequence
@@ -22,6 +23,7 @@ from manymat._backends.source import source_of
 from manymat._errors import BackendError
 
 _REGISTER_COUNT, _STACK_SIZE = b"\x04\x2f\x08\x00", b"\x04\x12\x08\x00"
+_MOST_STRAY_SPILLS = 32  # bytes; a kernel that spills more needs other knobs
 
 
 class Resources(NamedTuple):
@@ -47,6 +49,7 @@ class RuntimeCompiler:
                 continue
             # The file tells apart releases that report the same version.
             self._file = file = _file_of(getattr(self._library, f"{self.prefix}Version"))
+            self.major = major.value
             self.identity = f"{self.prefix} {major.value}.{minor.value}"
             self.identity += f" ({file.name}, {file.stat().st_size} bytes)"
             return
@@ -69,8 +72,11 @@ class RuntimeCompiler:
         source, flags = source_of(instance), self.flags(architecture)
         inputs = [source, self.identity, *flags]
         return cache.fetch(
-            instance.symbol, self.suffix, inputs, lambda: self.compile(source, flags)
+            instance.symbol, self.suffix, inputs, lambda: self.best_code(instance, source, flags)
         )
+
+    def best_code(self, instance: Instance, source: str, flags: Sequence[str]) -> bytes:
+        return self.compile(source, flags)
 
     def compile(self, source: str, flags: Sequence[str]) -> bytes:
         program = ctypes.c_void_p()
@@ -126,6 +132,33 @@ class Nvrtc(RuntimeCompiler):
             "--ftz=false",
             "-default-device",
         ]
+
+    def best_code(self, instance: Instance, source: str, flags: Sequence[str]) -> bytes:
+        """NVRTC spills a register or two of about one small kernel in a hundred. Which ones depends
+        on the size, the layout and the release, so no table could list them."""
+        code = self.compile(source, flags)
+        if instance.is_small:
+            registers, spills, _ = self.resources(code)
+            if 0 < spills <= _MOST_STRAY_SPILLS:
+                for remedy in self._remedies(instance, registers):
+                    other = self.compile(source, [*flags, *remedy])
+                    if not self.resources(other).spills:
+                        return other
+        return code
+
+    def _remedies(self, instance: Instance, registers: int) -> Iterator[list[str]]:
+        """Flags that make room for spilled registers, those that cost the least speed first."""
+        to_shared = ["-DMANYMAT_SPILL_TO_SHARED"] if self.major >= 13 else []
+        if to_shared:
+            yield to_shared
+        _, _, block, cap = instance.knobs
+        if not cap:
+            # Each quarter of a multiprocessor has 512 registers a lane, and deals them in eights.
+            waves = 512 // (8 * math.ceil(registers / 8))
+            # To be told the number of blocks that it chose itself is often enough.
+            for resident in waves, waves - 1:
+                yield [f"-DMANYMAT_RESIDENT_BLOCKS={max(1, 4 * 32 * resident // block)}"]
+            yield ["-DMANYMAT_RESIDENT_BLOCKS=1", *to_shared]
 
     def resources(self, code: bytes) -> Resources:
         """From the machine code, because NVRTC's log has no figures when its own cache answers."""

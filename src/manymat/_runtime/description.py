@@ -15,6 +15,7 @@ Sizes = Mapping[str, int]
 Spans = Mapping[str, tuple[int, int]]  # first and last, by dim
 Axis = tuple[Any, ...]  # a dim or a number; or min or max, followed by several of those
 
+_LARGEST_SMALL_ORDER = 64
 _LETTERS = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
 _CXX_TYPES = {"s": "float", "d": "double", "c": "Complex<float>", "z": "Complex<double>"}
 
@@ -150,9 +151,11 @@ class Description:
         ]
         words = [letter + self.name, row.kernel]
         words += [f"{dim}{size}" for dim, size in (fixed | bounds).items()]
+        extents = [*(sizes[dim] for dim in kernel.dims), *bounds.values()]
         return Instance(
             symbol="_".join(["manymat", *words, "x".join(knobs), *layouts]),
             file=Path(self.binding).parent.parent / "kernels" / f"{self.name}.hip",
             cxx_type=f"{kernel.template}<{', '.join(arguments)}>",
             knobs=row.knobs,
+            is_small=any(extent <= _LARGEST_SMALL_ORDER for extent in extents),
         )

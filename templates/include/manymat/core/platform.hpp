@@ -61,6 +61,7 @@
 #elif defined(MANYMAT_GPU)
 #define MANYMAT_ENTRY(symbol, ...)                                              \
   extern "C" MANYMAT_KERNEL(__VA_ARGS__) symbol(const __VA_ARGS__::Args args) { \
+    manymat::platform::choose_where_to_spill();                                 \
     __VA_ARGS__::run(args);                                                     \
   }
 #else
@@ -343,6 +344,14 @@ MANYMAT_FN Storage& pinned(Storage& shared) {
   return *static_cast<Storage*>(__cvta_shared_to_generic(address));
 #else
   return shared;
+#endif
+}
+
+// Since CUDA 13, what does not fit in registers can go to shared memory that no block needs. Asking
+// for that changes kernels that fit too, so the runtime asks only for one that has spilled.
+MANYMAT_FN void choose_where_to_spill() {
+#if defined(MANYMAT_SPILL_TO_SHARED)
+  asm volatile(".pragma \"enable_smem_spilling\";");
 #endif
 }
 

@@ -8,6 +8,10 @@
 #ifndef MANYMAT_LAYOUT
 #define MANYMAT_LAYOUT rows
 #endif
+// For a kernel without a cap on registers. With 0 the compiler chooses, and may spill to fit more.
+#ifndef MANYMAT_RESIDENT_BLOCKS
+#define MANYMAT_RESIDENT_BLOCKS 0
+#endif
 
 namespace manymat {
 
@@ -22,7 +26,8 @@ template <class T, int LANES, int GROUPS, int BLOCK, int REGISTERS,
 struct GpuSchedule {
   using Team = manymat::Team<LANES, GROUPS, BLOCK>;
   static constexpr int block = BLOCK, problems = Team::per_block;
-  static constexpr int resident_blocks = REGISTERS ? 64 * 1024 / (BLOCK * REGISTERS) : 0;
+  static constexpr int resident_blocks =
+      REGISTERS ? 64 * 1024 / (BLOCK * REGISTERS) : MANYMAT_RESIDENT_BLOCKS;
   static constexpr bool pads = false;
   static constexpr Layout layout = LAYOUT;
 
