@@ -104,13 +104,7 @@ ROUTINE = Routine(
     },
     tuned={
         ("sm_90",): (
-            Row(
-                "small",
-                (32, 1, 32, 168),
-                {"n": (46, 47), "nrhs": (1, 1)},
-                ("float32",),
-                "columns",
-            ),
+            Row("small", (16, 1, 32, 0), {"n": (46, 47), "nrhs": (1, 1)}, ("float32",), "columns"),
             Row("small", (1, 1, 128, 0), {"n": (8, 8), "nrhs": (1, 1)}, ("float32",), "batch_last"),
             Row(
                 "small",

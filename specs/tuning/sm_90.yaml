@@ -173,7 +173,7 @@ routines:
     - {dtype: complex128, m: 49..64, n: 49..64, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {dtype: complex128, m: 65, n: 65, kernel: padded, lanes: 16, groups: 16, block: 256, registers: 168}
   solve:
-    - {dtype: float32, layout: columns, n: 46..47, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 168}
+    - {dtype: float32, layout: columns, n: 46..47, nrhs: 1, kernel: small, lanes: 16, block: 32}
     - {dtype: float32, layout: batch_last, n: 8, nrhs: 1, kernel: small, block: 128}
     - {dtype: float32, layout: batch_last, n: 10..12, nrhs: 1, kernel: small, lanes: 4, block: 128, registers: 96}
     - {dtype: float32, n: 10..12, nrhs: 1, kernel: small, lanes: 4, block: 32}
