@@ -141,9 +141,10 @@ class Nvrtc(RuntimeCompiler):
             registers, spills, _ = self.resources(code)
             if 0 < spills <= _MOST_STRAY_SPILLS:
                 for remedy in self._remedies(instance, registers):
-                    other = self.compile(source, [*flags, *remedy])
-                    if not self.resources(other).spills:
-                        return other
+                    with contextlib.suppress(BackendError):  # the first code is right, after all
+                        other = self.compile(source, [*flags, *remedy])
+                        if not self.resources(other).spills:
+                            return other
         return code
 
     def _remedies(self, instance: Instance, registers: int) -> Iterator[list[str]]:
