@@ -9,6 +9,7 @@ import numpy as np
 import manymat
 from manymat._backends import gpu
 from manymat._backends.source import source_of
+from manymat._commands.choices import Target
 
 from . import routines
 from .emulator import Emulator
@@ -50,15 +51,11 @@ def misfits(architecture, version, names, how_many):
 
 def spills(architecture, version, name, n):
     """Of a float32 kernel as it is first compiled, and as it is kept."""
-    sys.modules["cupy"] = fake_cupy(architecture, version, emulate=None)
-    backend, routine = gpu.backend_of_device(0), routines.ROUTINES[name]
-    sizes, compiler = routines.sizes_for(routine, int(n), {}), backend.compiler
-    instance = routine.instance(
-        "gpu", routine.choose("gpu", "float32", sizes, ()), "float32", sizes
-    )
-    first = compiler.compile(source_of(instance), compiler.flags(architecture))
-    for code in first, backend.build(instance).read_bytes():
-        print(compiler.resources(code).spills)
+    target, routine = Target(architecture), routines.ROUTINES[name]
+    _, instance = target.choose(routine, "float32", routines.sizes_for(routine, int(n), {}))
+    first = target.compiler.compile(source_of(instance), target.compiler.flags(architecture))
+    print(target.compiler.resources(first).spills)
+    print(target.resources(instance).spills)
 
 
 def solve(architecture, version):

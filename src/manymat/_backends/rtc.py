@@ -137,19 +137,22 @@ class Nvrtc(RuntimeCompiler):
         """NVRTC spills a register or two of about one small kernel in a hundred. Which ones depends
         on the size, the layout and the release, so no table could list them."""
         code = self.compile(source, flags)
-        if instance.is_small:
-            registers, spills, _ = self.resources(code)
-            if 0 < spills <= _MOST_STRAY_SPILLS:
-                for remedy in self._remedies(instance, registers):
-                    with contextlib.suppress(BackendError):  # the first code is right, after all
-                        other = self.compile(source, [*flags, *remedy])
-                        if not self.resources(other).spills:
-                            return other
+        if not instance.is_small:
+            return code
+        registers, spills, _ = self.resources(code)
+        if not 0 < spills <= _MOST_STRAY_SPILLS:
+            return code
+        # With large blocks, some remedies come to the same flags.
+        for remedy in dict.fromkeys(self._remedies(instance, registers)):
+            with contextlib.suppress(BackendError):  # the first code is right, after all
+                other = self.compile(source, [*flags, *remedy])
+                if not self.resources(other).spills:
+                    return other
         return code
 
-    def _remedies(self, instance: Instance, registers: int) -> Iterator[list[str]]:
+    def _remedies(self, instance: Instance, registers: int) -> Iterator[tuple[str, ...]]:
         """Flags that make room for spilled registers, those that cost the least speed first."""
-        to_shared = ["-DMANYMAT_SPILL_TO_SHARED"] if self.major >= 13 else []
+        to_shared = ("-DMANYMAT_SPILL_TO_SHARED",) if self.major >= 13 else ()
         if to_shared:
             yield to_shared
         _, _, block, cap = instance.knobs
@@ -158,8 +161,8 @@ class Nvrtc(RuntimeCompiler):
             waves = 512 // (8 * math.ceil(registers / 8))
             # To be told the number of blocks that it chose itself is often enough.
             for resident in waves, waves - 1:
-                yield [f"-DMANYMAT_RESIDENT_BLOCKS={max(1, 4 * 32 * resident // block)}"]
-            yield ["-DMANYMAT_RESIDENT_BLOCKS=1", *to_shared]
+                yield (f"-DMANYMAT_RESIDENT_BLOCKS={max(1, 4 * 32 * resident // block)}",)
+            yield ("-DMANYMAT_RESIDENT_BLOCKS=1", *to_shared)
 
     def resources(self, code: bytes) -> Resources:
         """From the machine code, because NVRTC's log has no figures when its own cache answers."""
