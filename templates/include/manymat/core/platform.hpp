@@ -198,7 +198,13 @@ MANYMAT_FN int64 fetch_increment(int64* counter) {
   return atomicAdd(reinterpret_cast<unsigned long long*>(counter), 1ull);
 }
 MANYMAT_FN int64 poll(const int64* counter) { return *static_cast<const volatile int64*>(counter); }
-MANYMAT_FN void fence() { __threadfence(); }
+MANYMAT_FN void fence() {
+  __threadfence();
+#if defined(MANYMAT_AMD) && defined(__GFX9__)
+  // For gfx942, LLVM may leave out the wait for the cache's write-back (llvm-project 178316).
+  asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
+#endif
+}
 #elif !defined(MANYMAT_EMULATOR)
 inline int64 fetch_increment(int64* counter) { return (*counter)++; }
 inline int64 poll(const int64* counter) { return *counter; }
