@@ -92,9 +92,10 @@ def test_stray_spill_is_removed(name, n):
 
 @pytest.mark.parametrize("target", TARGETS[::2], ids="-".join)
 def test_loader_end_to_end(target):
-    solutions, factors = without_card("solve", *target)
+    solutions, factors, has_found = without_card("solve", *target)
     assert solutions == str([[[[1.0], [1.0]]] * 2, [[[0.5], [0.5]]] * 2])
     assert factors == "[[2.0, 1.0], [0.5, 0.5]]"
+    assert has_found == "True"
 
 
 @pytest.mark.parametrize("target", TARGETS[:4], ids="-".join)

@@ -20,7 +20,6 @@ NAMES = {
     "ndarray": ("cupy/__init__.py", "from cupy._core import ndarray"),
     "asarray": ("cupy/__init__.py", "import asarray "),
     "zeros": ("cupy/__init__.py", "import zeros "),
-    "copyto": ("cupy/__init__.py", "import copyto "),
     "RawModule": ("cupy/__init__.py", "import RawModule "),
     "path": (_RAW, "RawModule(unicode code=None, *, unicode path=None"),
     "get_function": (_RAW, "RawModule.get_function(self, unicode name)"),
@@ -62,12 +61,22 @@ class ndarray:
     """Not a NumPy array, or it would go to the CPU."""
 
     def __init__(self, shape, dtype):
-        self.host = host = np.empty(shape, dtype)
+        self._wrap(np.empty(shape, dtype))
+
+    @classmethod
+    def over(cls, host):
+        array = cls.__new__(cls)
+        array._wrap(host)
+        return array
+
+    def _wrap(self, host):
+        self.host = host
         self.data = _names(ptr=host.ctypes.data, device_id=0)
-        for name in ("shape", "strides", "dtype", "itemsize", "ndim", "any"):
+        for name in ("shape", "strides", "dtype", "itemsize", "ndim", "size", "any"):
             setattr(self, name, getattr(host, name))
 
     def get(self):
+        assert self.host.flags.c_contiguous
         return self.host.copy()
 
 
@@ -121,7 +130,6 @@ def fake_cupy(architecture, version, emulate):
         ndarray=ndarray,
         asarray=_asarray,
         zeros=lambda shape, dtype: _asarray(np.zeros(shape, dtype)),
-        copyto=lambda destination, source: np.copyto(destination.host, source.host),
         RawModule=load,
         cuda=_names(
             runtime=runtime, driver=driver, Device=device, get_current_stream=lambda: stream

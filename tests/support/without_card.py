@@ -58,9 +58,9 @@ def spills(architecture, version, name, n):
     print(target.resources(instance).spills)
 
 
-def solve(architecture, version):
-    """The public functions, all the way through the loader."""
-    emulator, instances = Emulator(64), {}
+def emulated_card(architecture, version):
+    """Installs a fake CuPy that launches on the emulator. Returns it, and the back end."""
+    emulator, instances = Emulator(32 if architecture.startswith("sm_") else 64), {}
     cupy = fake_cupy(architecture, version, lambda symbol: emulator.entry(instances[symbol]))
     sys.modules["cupy"] = cupy
     backend = gpu.backend_of_device(0)
@@ -70,6 +70,12 @@ def solve(architecture, version):
         return real_build(instance)
 
     backend.build = build
+    return cupy, backend
+
+
+def solve(architecture, version):
+    """The public functions, all the way through the loader."""
+    cupy, backend = emulated_card(architecture, version)
     a, b = np.array([[2.0, 1], [1, 1]]), np.array([[3.0], [2]])
     # These batch axes can't be flattened, so a is copied.
     print(
@@ -80,6 +86,7 @@ def solve(architecture, version):
     batch = manymat.PointerBatch([cupy.asarray(a)])
     manymat.lapack.getrf(batch)
     print(batch[0].get().tolist())
+    print(backend.any(cupy.asarray(np.arange(20_000, dtype="i4") // 19_999)))
 
 
 if __name__ == "__main__":

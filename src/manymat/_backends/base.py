@@ -19,6 +19,9 @@ Array: TypeAlias = Any
 Words: TypeAlias = "array.array[int]"
 words_of: Callable[[Iterable[int]], Words] = functools.partial(array.array, "q")
 
+# Some problems of a batch: an index array on the host for each batch axis, as from `np.nonzero`.
+Where: TypeAlias = tuple[NDArray[np.intp], ...]
+
 # Starts a job on these operands.
 Launch = Callable[[list[Array]], None]
 # For the problems from first to end, with crews of this size: the kernel's Args, and the workspace
@@ -57,6 +60,24 @@ class Backend(ABC):
     def current(self) -> contextlib.AbstractContextManager[Any]:
         """Inside this, the array library's own functions work on this device."""
         return contextlib.nullcontext()
+
+    def any(self, info: Array) -> bool:
+        """Whether a C-contiguous int32 array has a nonzero entry. Waits for the device."""
+        return bool(np.count_nonzero(info))
+
+    def download(self, array: Array) -> NDArray[Any]:
+        """A C-contiguous array on the host, where it may be no copy. Waits for the device."""
+        return np.asarray(array)
+
+    def take(self, array: Array, own_axes: int, where: Where, dtype: np.dtype[Any]) -> Array:
+        """These problems, in a new contiguous array with one batch axis."""
+        with np.errstate(all="ignore"):  # a cast may overflow, as it does in silence on a GPU
+            return np.array(array[where or np.newaxis], dtype, order="C")
+
+    def put(self, array: Array, own_axes: int, where: Where, values: Array) -> None:
+        """The reverse of `take`."""
+        with np.errstate(all="ignore"):
+            array[where or np.newaxis] = values
 
     @abstractmethod
     def upload(self, array: NDArray[Any]) -> Array:

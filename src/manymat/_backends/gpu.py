@@ -10,14 +10,17 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
+from manymat._backends.array_jobs import FLAG_COUNT, Side, any_job, copy_job
 from manymat._backends.base import (
     Array,
     Backend,
     Instance,
     Job,
     Launch,
+    Where,
     has_whole_strides,
     words_of,
 )
@@ -27,6 +30,9 @@ from manymat._errors import BackendError
 MOST_THREADS = 2**30
 # From this many full rounds of blocks on, an almost empty one after them costs too little to mend.
 _FEW_ROUNDS = 8
+# Up to this many entries, copying `info` to the host takes less time than launching a search.
+_MOST_SEARCHED_ON_HOST = 2**14
+_INT32 = np.dtype(np.int32)
 
 
 def signature(array: Array) -> Hashable:
@@ -96,6 +102,7 @@ class GpuBackend(Backend):
         self.empty = self._on_device(cupy.ndarray)
         self.zeros = self._on_device(cupy.zeros)
         self._kernels: dict[Instance, Any] = {}
+        self._bound = functools.lru_cache(256)(lambda job, *sides: self.bind(job(*sides)))
         self._driver = self._on_device(_Driver)(cupy.cuda, device_id)
 
         runtime = cupy.cuda.runtime
@@ -130,12 +137,45 @@ class GpuBackend(Backend):
         return uploaded
 
     def copy(self, source: Array, destination: Array) -> None:
-        with self.current():
-            self._cupy.copyto(destination, source)
+        if destination.size and self.is_aligned(source) and self.is_aligned(destination):
+            launch = self._bound(copy_job, Side.of(source), Side.of(destination))
+            launch([source, destination, None, None])
+
+    def any(self, info: Array) -> bool:
+        if info.size > _MOST_SEARCHED_ON_HOST:
+            flags = self.empty((FLAG_COUNT,), _INT32)
+            self._bound(any_job)([info, flags])
+            info = flags
+        return bool(np.count_nonzero(info.get()))
+
+    def download(self, array: Array) -> NDArray[Any]:
+        downloaded: NDArray[Any] = array.get()
+        return downloaded
+
+    def take(self, array: Array, own_axes: int, where: Where, dtype: np.dtype[Any]) -> Array:
+        chosen, offsets = self._chosen(array, own_axes, where)
+        taken = self.empty(chosen.shape, np.dtype(dtype))
+        if taken.size:
+            self._bound(copy_job, chosen, Side.of(taken))([array, taken, offsets, None])
+        return taken
+
+    def put(self, array: Array, own_axes: int, where: Where, values: Array) -> None:
+        chosen, offsets = self._chosen(array, own_axes, where)
+        if values.size:
+            self._bound(copy_job, Side.of(values), chosen)([values, array, None, offsets])
+
+    def _chosen(self, array: Array, own_axes: int, where: Where) -> tuple[Side, Array]:
+        """These problems as an array with one batch axis, and their byte offsets on the device."""
+        batch_axes = array.ndim - own_axes
+        offsets = np.zeros(len(where[0]) if where else 1, np.int64)
+        for indices, stride in zip(where, array.strides[:batch_axes], strict=True):
+            offsets += indices * stride
+        shape, strides = (len(offsets), *array.shape[batch_axes:]), (0, *array.strides[batch_axes:])
+        return Side(shape, strides, array.dtype), self.upload(offsets)
 
     def is_aligned(self, array: Array) -> bool:
         if array.data.ptr % array.itemsize or not has_whole_strides(array):
-            # CuPy's own kernels would fault on it too, so there is no copy to fall back on.
+            # A kernel that copied it would fault too.
             raise ValueError(
                 f"a GPU array of {array.dtype} must be aligned to {array.itemsize} bytes"
             )
