@@ -19,7 +19,7 @@ operands:
     may_be: a
   info:
     type: out int32
-    doc: As for potrf, but 0 if A is not finite.
+    doc: As for potrf, but a pivot that is only rounding error fails too; 0 if A is not finite.
 kernels:
   small: {dim: {n: 1..64}, calls: padded, launch_bounds: 128}
   padded: {up_to: [n], launch_bounds: 512}

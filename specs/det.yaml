@@ -13,7 +13,7 @@ operands:
     doc: The determinant.
   info:
     type: out int32
-    doc: 0, or the position of the first zero pivot, from 1.
+    doc: 0, or the position of the first pivot that is zero or only rounding error, from 1.
 kernels:
   small: {dim: {n: 1..128}, launch_bounds: 512}
   slabs: {up_to: [n], workspace: {lu: "T[n, n]"}, launch_bounds: 256}

@@ -17,7 +17,8 @@ operands:
     doc: Row i was exchanged with row piv[i].
   info:
     type: out int32
-    doc: 0, or the position of the first zero pivot, from 1.
+    doc: 0, or the position of the first zero pivot, from 1. In a square matrix, one that is only
+      rounding error is made 0.
 kernels:
   small: {dim: {n: 1..128, m: n}, launch_bounds: 512}
   tall: {dim: {n: 1..64}, thread_each: m, pad: bound, launch_bounds: 512}

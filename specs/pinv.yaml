@@ -7,7 +7,8 @@ header: manymat/lstsq.hpp
 operands:
   rcond:
     type: in T
-    doc: Singular values up to this times the largest count as 0.
+    doc: Singular values up to its magnitude times the largest count as 0. If it is negative, so do
+      those that the rounding of a's entries could account for.
     default: 0
   a:
     type: in T[m, n]

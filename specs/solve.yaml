@@ -17,7 +17,7 @@ operands:
     may_be: b
   info:
     type: out int32
-    doc: 0, or the position of the first zero pivot, from 1.
+    doc: 0, or the position of the first pivot that is zero or only rounding error, from 1.
 kernels:
   small: {dim: {n: 1..128}, special: {nrhs: 1}, launch_bounds: 512}
   slabs:

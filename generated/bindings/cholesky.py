@@ -178,7 +178,7 @@ def cholesky(
     out : (..., n, n) T, out
         The factor, with zeros in the other triangle; or NaN.
     info : (...) int32, out
-        As for potrf, but 0 if A is not finite.
+        As for potrf, but a pivot that is only rounding error fails too; 0 if A is not finite.
 
     Notes
     -----

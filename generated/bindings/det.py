@@ -121,7 +121,7 @@ def det(
     out : (...) T, out
         The determinant.
     info : (...) int32, out
-        0, or the position of the first zero pivot, from 1.
+        0, or the position of the first pivot that is zero or only rounding error, from 1.
 
     Notes
     -----

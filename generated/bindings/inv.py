@@ -150,7 +150,7 @@ def inv(
     out : (..., n, n) T, out
         The inverse, or NaN where A is singular or not finite.
     info : (...) int32, out
-        0, or the position of the first zero pivot, from 1.
+        0, or the position of the first pivot that is zero or only rounding error, from 1.
 
     Notes
     -----

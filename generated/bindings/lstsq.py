@@ -132,7 +132,8 @@ def lstsq(
     b : (..., m, nrhs) T, in
         The right-hand sides. A 1-D array stands for one column.
     rcond : number or (...) T, in
-        Singular values up to this times the largest count as 0.
+        Singular values up to its magnitude times the largest count as 0. If it is negative, so do
+        those that the rounding of a's entries could account for.
 
     Returns
     -------

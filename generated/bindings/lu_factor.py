@@ -193,7 +193,8 @@ def lu_factor(
     piv : (..., min(m, n)) int32, out
         Row i was exchanged with row piv[i].
     info : (...) int32, out
-        0, or the position of the first zero pivot, from 1.
+        0, or the position of the first zero pivot, from 1. In a square matrix, one that is only
+        rounding error is made 0.
 
     Notes
     -----

@@ -168,7 +168,8 @@ def lu_factor_npvt(
     piv : (..., min(m, n)) int32, out
         0, 1, 2 and so on.
     info : (...) int32, out
-        0, or the position of the first zero pivot, from 1.
+        0, or the position of the first zero pivot, from 1. In a square matrix, one that is only
+        rounding error is made 0.
 
     Notes
     -----

@@ -117,7 +117,8 @@ def pinv(
     a : (..., m, n) T, in
         The matrix.
     rcond : number or (...) T, in
-        Singular values up to this times the largest count as 0.
+        Singular values up to its magnitude times the largest count as 0. If it is negative, so do
+        those that the rounding of a's entries could account for.
 
     Returns
     -------

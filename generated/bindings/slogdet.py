@@ -125,7 +125,7 @@ def slogdet(
     logabsdet : (...) real, out
         The natural logarithm of the modulus.
     info : (...) int32, out
-        0, or the position of the first zero pivot, from 1.
+        0, or the position of the first pivot that is zero or only rounding error, from 1.
 
     Notes
     -----

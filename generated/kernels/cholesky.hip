@@ -19,7 +19,7 @@ struct CholeskyArgs {
   Batch<const T> a;
   // The factor, with zeros in the other triangle; or NaN.
   Batch<T> out;
-  // As for potrf, but 0 if A is not finite.
+  // As for potrf, but a pivot that is only rounding error fails too; 0 if A is not finite.
   Batch<int> info;
 };
 

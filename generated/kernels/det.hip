@@ -17,7 +17,7 @@ struct DetArgs {
   Batch<const T> a;
   // The determinant.
   Batch<T> out;
-  // 0, or the position of the first zero pivot, from 1.
+  // 0, or the position of the first pivot that is zero or only rounding error, from 1.
   Batch<int> info;
   // Workspace of shape (n, n).
   Batch<T> lu;

@@ -17,7 +17,7 @@ struct InvArgs {
   Batch<const T> a;
   // The inverse, or NaN where A is singular or not finite.
   Batch<T> out;
-  // 0, or the position of the first zero pivot, from 1.
+  // 0, or the position of the first pivot that is zero or only rounding error, from 1.
   Batch<int> info;
   // Workspace of shape (n, n).
   Batch<T> lu;

@@ -12,7 +12,8 @@ template <class T>
 struct LstsqArgs {
   Range range;
   MANYMAT_SIZE m, n, nrhs;
-  // Singular values up to this times the largest count as 0.
+  // Singular values up to its magnitude times the largest count as 0. If it is negative, so do
+  // those that the rounding of a's entries could account for.
   Scalar<T> rcond;
   // The matrix.
   Batch<const T> a;

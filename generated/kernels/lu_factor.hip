@@ -19,7 +19,8 @@ struct LuFactorArgs {
   Batch<T> lu;
   // Row i was exchanged with row piv[i].
   Batch<int> piv;
-  // 0, or the position of the first zero pivot, from 1.
+  // 0, or the position of the first zero pivot, from 1. In a square matrix, one that is only
+  // rounding error is made 0.
   Batch<int> info;
 };
 

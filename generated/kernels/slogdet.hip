@@ -19,7 +19,7 @@ struct SlogdetArgs {
   Batch<T> sign;
   // The natural logarithm of the modulus.
   Batch<Real<T>> logabsdet;
-  // 0, or the position of the first zero pivot, from 1.
+  // 0, or the position of the first pivot that is zero or only rounding error, from 1.
   Batch<int> info;
   // Workspace of shape (n, n).
   Batch<T> lu;

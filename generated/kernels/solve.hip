@@ -19,7 +19,7 @@ struct SolveArgs {
   Batch<const T> b;
   // The solutions, or NaN where A is singular or not finite.
   Batch<T> out;
-  // 0, or the position of the first zero pivot, from 1.
+  // 0, or the position of the first pivot that is zero or only rounding error, from 1.
   Batch<int> info;
   // Workspace of shape (n, n).
   Batch<T> lu;

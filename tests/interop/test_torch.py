@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch.autograd import gradcheck, gradgradcheck
 from torch.fx.experimental.proxy_tensor import make_fx
+from torch.utils.checkpoint import checkpoint
 
 import manymat
 from manymat import lapack
@@ -147,6 +148,22 @@ def test_gradients_at_hard_points(place):
     torch.testing.assert_close(repeated.grad, repeated.detach())
     manymat.eigh(singular).eigenvectors.imag.sum().backward()  # depends on the phases
     assert singular.grad[1, 0].isnan()
+
+
+def test_gradient_through_tied_eigenvectors(place):
+    turn = torch.linalg.qr(torch.randn(3, 3, dtype=torch.float64, device=place))[0]
+    for tied in (torch.eye(2), turn * torch.tensor([1, 1, 3], device=place) @ turn.T):
+        a = tied.to(place).requires_grad_()
+        w, v = manymat.eigh((a + a.T) / 2)
+        assert torch.autograd.grad((v * w @ v.T)[0, 1], a, retain_graph=True)[0].isnan().all()
+    assert torch.autograd.grad(v[0, 2] ** 2 + w.sum(), a)[0].isfinite().all()
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_checkpoint(place, reentrant):
+    a = torch.tensor(inputs_for(2)[0], device=place, requires_grad=True)
+    checkpoint(manymat.inv, a, use_reentrant=reentrant).sum().backward()
+    torch.testing.assert_close(a.grad, torch.autograd.grad(torch.linalg.inv(a).sum(), a)[0])
 
 
 def test_no_gradient_is_dropped(place):

@@ -169,8 +169,11 @@ def _eigh(run: Run, results: Tensors, given: Tensors, UPLO: str, **_: Any) -> Te
     turn = run("matmul", v.mH, given[1])
     skew, gaps = (turn - turn.mH) / 2, w[..., None, :] - w[..., :, None]
     on_diagonal = torch.eye(w.shape[-1], device=w.device) > 0
-    # A repeated eigenvalue does no harm while its vectors are not used.
-    inner = skew / gaps.masked_fill(on_diagonal | ((gaps == 0) & (skew == 0)), 1)
+    # At a tie the gradient cannot be told from w and v, unless neither vector is used.
+    is_tie = gaps.abs() <= 8 * torch.finfo(w.dtype).eps * w.abs().amax(-1)[..., None, None]
+    is_used = (given[1] != 0).any(-2)
+    inner = skew / gaps.masked_fill(is_tie, 1)
+    inner = inner.masked_fill(is_tie & (is_used[..., None] | is_used[..., None, :]), torch.nan)
     # A complex vector's phase is arbitrary, so a result that depends on it has no gradient.
     scale = given[1].detach().abs().sum(-2)
     depends_on_phase = skew.diagonal(0, -2, -1).abs() > scale * torch.finfo(w.dtype).eps ** 0.25

@@ -139,7 +139,8 @@ def _save(ctx: Any, inputs: tuple[str, str, list[Tensor]], output: list[Tensor])
 
 
 def _backward(ctx: Any, given: list[Tensor]) -> tuple[None, None, list[Tensor | None]]:
-    tensors, results = ctx.saved_tensors[: ctx.count], ctx.saved_tensors[ctx.count :]
+    saved = ctx.saved_tensors  # under checkpointing, each can be unpacked only once
+    tensors, results = saved[: ctx.count], saved[ctx.count :]
     return None, None, gradients.of_inputs(apply, ctx.call, tensors, results, given)
 
 

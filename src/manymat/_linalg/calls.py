@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from manymat._backends import backend_of
 from manymat._errors import LinAlgError, OverlapError
+from manymat._linalg.second_try import again_in_double, is_single
 from manymat._promotion import promote, wrap_like
 from manymat._runtime import UNWANTED, Array
 
@@ -51,6 +53,35 @@ def one_result(
     return wrap_like(like, result), info
 
 
+def result_or_raise(
+    binding: Callable[..., Any],
+    inputs: tuple[Array, ...],
+    out: Array | None,
+    fault: str | None,
+    **options: str,
+) -> Array:
+    """A checked call that gets a second try. Without a `fault`, a failure is a result too."""
+    # That needs the inputs, so it cannot overwrite them at once.
+    is_later = out is not None and is_single(inputs[0]) and _overlaps(out, inputs)
+    if out is None or is_later:
+        result, info = binding(*inputs, **options)
+    else:
+        result, info = out, into(out, binding, *inputs, **options)
+    has_failed = again_in_double(binding, inputs, (result, info), **options)
+    if out is not None and is_later:
+        if (out.shape, out.dtype) != (result.shape, result.dtype):
+            binding(*inputs, out=out, **options)  # which says what is wrong
+        backend_of(out, "out").copy(result, out)
+    if has_failed and fault:
+        raise LinAlgError(failures(info, fault), info)
+    return result
+
+
+def _overlaps(out: Array, inputs: tuple[Array, ...]) -> bool:
+    backend = backend_of(out, "out")
+    return any(backend_of(x, "a") is backend and np.may_share_memory(out, x) for x in inputs)
+
+
 def as_columns(out: Any, b: Array) -> Any:
     """A vector b has vector solutions, which the kernels write as matrices of one column."""
     if b.ndim != 1 or not hasattr(out, "strides"):
@@ -87,9 +118,10 @@ def checked(result: Any, info: Array, return_info: bool, fault: str = "Singular 
         return result
     if return_info:
         return result, info
-    if info.any():
-        if (info < 0).any():
-            raise ValueError(failures(info < 0, "piv is out of range"))
+    backend = backend_of(info, "info")
+    if backend.any(info):
+        if (strays := backend.download(info) < 0).any():
+            raise ValueError(failures(strays, "piv is out of range"))
         raise LinAlgError(failures(info, fault), info)
     return result
 
@@ -97,7 +129,7 @@ def checked(result: Any, info: Array, return_info: bool, fault: str = "Singular 
 def failures(info: Array, fault: str) -> str:
     if info.ndim == 0:
         return fault
-    failed = np.argwhere(info if isinstance(info, np.ndarray) else info.get())
+    failed = np.argwhere(backend_of(info, "info").download(info))
     first = tuple(map(int, failed[0]))
     where = f"the first at batch index {first[0] if len(first) == 1 else first}"
     return f"{fault} in {len(failed)} of {info.size} problems, {where}"

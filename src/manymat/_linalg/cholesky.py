@@ -11,11 +11,12 @@ from manymat._generated import bindings
 from manymat._linalg.calls import (
     checked,
     one_result,
+    result_or_raise,
     solution_from,
     square,
     wanted_info,
 )
-from manymat._promotion import as_flag, as_pair, promote, same_for_all, to_common_dtype
+from manymat._promotion import as_flag, as_pair, promote, same_for_all, to_common_dtype, wrap_like
 from manymat._runtime import Array
 
 
@@ -43,8 +44,12 @@ def cholesky(
     """
     matrices, info = square(a, "a"), wanted_info(check, return_info)
     uplo = "U" if as_flag(upper, "upper") else "L"
+    if check and not return_info:
+        fault = "Matrix is not positive definite"
+        factor = result_or_raise(bindings.cholesky, (matrices,), out, fault, uplo=uplo)
+        return wrap_like(a, factor) if out is None else out
     out, info = one_result(bindings.cholesky, matrices, out, like=a, uplo=uplo, info=info)
-    return checked(out, info, return_info, "Matrix is not positive definite")
+    return checked(out, info, return_info)
 
 
 @takes_any_array

@@ -15,11 +15,13 @@ from manymat._linalg.calls import (
     checked,
     failures,
     into,
+    result_or_raise,
     scalar_if_single,
     solution_from,
     square,
     wanted_info,
 )
+from manymat._linalg.second_try import again_in_double, is_single
 from manymat._promotion import (
     as_flag,
     as_pair,
@@ -54,9 +56,12 @@ def inv(a: Any, *, out: Array | None = None, check: bool = True, return_info: bo
         Either way, the result for a matrix that is singular or not finite is NaN.
     return_info : bool
         Never raise or wait, and return `(result, info)`. A matrix's `info` is 0, or the position
-        of its first zero pivot, from 1.
+        of its first pivot that is zero or only rounding error, from 1.
     """
     matrices, info = square(a, "a"), wanted_info(check, return_info)
+    if check and not return_info:
+        x = result_or_raise(bindings.inv, (matrices,), out, "Singular matrix")
+        return wrap_like(a, x) if out is None else out
     if out is None:
         x, info = bindings.inv(matrices, info=info)
         out = x if type(a) is type(x) else wrap_like(a, x)
@@ -82,6 +87,9 @@ def solve(
     matrices, sides = to_common_dtype(square(a, "a"), promote(b, "b"))
     info = wanted_info(check, return_info)
     binding = bindings.solve if matrices.shape[-1] <= _LARGEST_FUSED else _solve_large
+    if check and not return_info:
+        x = result_or_raise(binding, (matrices, sides), as_columns(out, sides), "Singular matrix")
+        return wrap_like(b, x[..., 0] if sides.ndim == 1 else x) if out is None else out
     if out is None:
         x, info = binding(matrices, sides, info=info)
         x = x[..., 0] if sides.ndim == 1 else x
@@ -95,9 +103,12 @@ def solve(
 def det(a: Any, *, out: Array | None = None, check: bool = True, return_info: bool = False) -> Any:
     """The determinant of each matrix, as `numpy.linalg.det`.
 
-    A singular matrix gives 0, so `check` changes nothing. `out` and `return_info` are as for `inv`.
+    A singular matrix gives 0, and never raises. The keywords are otherwise as for `inv`.
     """
     matrices, info = square(a, "a"), None if return_info else UNWANTED
+    if check and not return_info and is_single(matrices):
+        value = result_or_raise(bindings.det, (matrices,), out, None)
+        return scalar_if_single(value) if out is None else out
     if out is None:
         value, info = bindings.det(matrices, info=info)
         out = scalar_if_single(value)
@@ -110,10 +121,13 @@ def det(a: Any, *, out: Array | None = None, check: bool = True, return_info: bo
 def slogdet(a: Any, *, check: bool = True, return_info: bool = False) -> Any:
     """Each determinant as `(sign, logabsdet)`, as `numpy.linalg.slogdet`.
 
-    A singular matrix gives (0, -inf), so `check` changes nothing. `return_info` is as for `inv`.
+    A singular matrix gives (0, -inf), and never raises. The keywords are otherwise as for `inv`.
     """
     matrices = square(a, "a")
-    sign, logarithm, info = bindings.slogdet(matrices, info=None if return_info else UNWANTED)
+    tries_again = check and not return_info and is_single(matrices)
+    sign, logarithm, info = bindings.slogdet(matrices, info=wanted_info(tries_again, return_info))
+    if tries_again:
+        again_in_double(bindings.slogdet, (matrices,), (sign, logarithm, info))
     result = SlogdetResult(scalar_if_single(sign), scalar_if_single(logarithm))
     return (result, info) if return_info else result
 
@@ -144,10 +158,11 @@ def lu_factor(
         As for `inv`.
     """
     factor = bindings.lu_factor if as_flag(pivot, "pivot") else bindings.lu_factor_npvt
-    lu, piv, info = factor(promote(a, "a"), info=wanted_info(check, return_info))
+    matrices = promote(a, "a")
+    lu, piv, info = factor(matrices, info=wanted_info(check, return_info))
     if return_info:
         return (lu, piv), info
-    if check and info.any():
+    if check and again_in_double(factor, (matrices,), (lu, piv, info)):
         warnings.warn(failures(info, "A pivot is zero"), RuntimeWarning, stacklevel=3)
     return lu, piv
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import sys
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +20,9 @@ from manymat._linalg.calls import (
     square,
     wanted_info,
 )
+from manymat._linalg.second_try import double_of, is_single
 from manymat._promotion import as_flag, promote, to_common_dtype, wrap_like
-from manymat._runtime import Array
+from manymat._runtime import UNWANTED, Array
 
 _FAULT = "SVD did not converge"
 _NOT_GIVEN: Any = object()
@@ -96,8 +99,8 @@ def pinv(
     a : (..., m, n) array
     rcond, rtol : number or (...) array
         Two names for one cutoff: singular values up to this times the largest count as 0. The
-        default is NumPy's 1e-15, which is 4.5 epsilon; in single precision, 4.5 of its own.
-        `rtol=None` means max(m, n) epsilon. Anything less than epsilon^1.5 is raised to that.
+        default is NumPy's 1e-15; in single precision it also drops what is lost in the rounding
+        of `a`. `rtol=None` means max(m, n) times the epsilon of the arrays' precision.
     hermitian, out, check, return_info
         As for `svd`.
     """
@@ -109,10 +112,9 @@ def pinv(
         if rcond is not None:
             raise ValueError("`rtol` and `rcond` can't be both set.")
         rcond = max(matrices.shape[-2:]) * epsilon if rtol is None else rtol
-    elif rcond is None:
-        rcond = 1e-15 * epsilon / float(np.finfo(np.float64).eps)
-    cutoff = _cutoff(rcond, name, matrices)
-    out, info = one_result(bindings.pinv, matrices, out, like=a, rcond=cutoff, info=info)
+    cutoff = _default(1e-15, matrices) if rcond is None else _cutoff(rcond, name, matrices)
+    binding = _fine_enough(bindings.pinv, cutoff, matrices)
+    out, info = one_result(binding, matrices, out, like=a, rcond=cutoff, info=info)
     return checked(out, info, return_info, _FAULT)
 
 
@@ -128,9 +130,9 @@ def lstsq(
     b : (m,) or (..., m, k) array
         A vector only if it is 1-D. Batch axes broadcast.
     rcond : float
-        Singular values up to this times the largest count as 0. The default is max(m, n) epsilon,
-        in the precision of the arrays. As in NumPy, a value outside (0, 1) means half an epsilon.
-        Anything else less than epsilon^1.5 is raised to that.
+        Singular values up to this times the largest count as 0. As in NumPy the default is
+        max(m, n) times float64's epsilon, and a value outside (0, 1) means half of that epsilon.
+        In single precision both also drop what is lost in the rounding of `a`.
     check, return_info
         As for `svd`.
 
@@ -151,14 +153,18 @@ def lstsq(
             f"Incompatible dimensions: b has shape {sides.shape}, "
             f"but must have ({m},) or (..., {m}, k)"
         )
-    epsilon = float(np.finfo(matrices.dtype).eps)
-    cutoff = max(m, n) * epsilon if rcond is None else _cutoff(rcond, "rcond", matrices)
+    epsilon = sys.float_info.epsilon
+    if rcond is None:
+        cutoff = _default(max(m, n) * epsilon, matrices)
+    else:
+        cutoff = _cutoff(rcond, "rcond", matrices)
     if not isinstance(cutoff, float):
         raise TypeError("rcond must be one number, on the host")
     if rcond is not None and not 0 < cutoff < 1:
-        cutoff = epsilon / 2
+        cutoff = _default(epsilon / 2, matrices)
     info = wanted_info(check, return_info)
-    x, residuals, rank, s, info = bindings.lstsq(matrices, sides, rcond=cutoff, info=info)
+    binding = _fine_enough(bindings.lstsq, cutoff, matrices)
+    x, residuals, rank, s, info = binding(matrices, sides, rcond=cutoff, info=info)
     if check and not return_info and rank.ndim == 0 and (m <= n or rank != n):
         residuals = residuals[:0]
     x = x[..., 0] if sides.ndim == 1 else x
@@ -173,14 +179,39 @@ def _mirrored(a: Any) -> Array:
     return below + below.conj().swapaxes(-1, -2) + np.triu(np.tril(matrices.real))
 
 
+def _default(cutoff: float, matrices: Array) -> float:
+    """The kernels take a negative one to mean that rounding error must go too."""
+    return -cutoff if is_single(matrices) else cutoff
+
+
+def _fine_enough(binding: Callable[..., Any], cutoff: Any, matrices: Array) -> Callable[..., Any]:
+    """Only double precision can obey a cutoff under the rounding error of single."""
+    if not (is_single(matrices) and isinstance(cutoff, float) and 0 <= cutoff < 2**-23):
+        return binding
+
+    def in_double(*inputs: Array, out: Array | None = None, **keywords: Any) -> tuple[Array, ...]:
+        results = binding(*(x.astype(double_of(x.dtype)) for x in inputs), **keywords)
+        narrow = {"d": np.float32, "D": np.complex64}
+        with np.errstate(over="ignore"):
+            results = [
+                x if x is UNWANTED else x.astype(narrow.get(x.dtype.char, x.dtype)) for x in results
+            ]
+        if out is not None:
+            binding(*inputs, out=out, **keywords)  # which checks it
+            out[...] = results[0]
+        return tuple(results)
+
+    return in_double
+
+
 def _cutoff(value: Any, name: str, matrices: Array) -> Any:
     """As the kernels take it: a number, or an array of the matrices' dtype."""
     array = promote(value, name)
     if array.dtype.kind == "c":
         raise TypeError(f"{name} must be real")
     if not isinstance(array, np.ndarray):
-        return array.astype(matrices.dtype)
+        return array.clip(0, None).astype(matrices.dtype)
     # Small calls notice a ufunc, so a number gets by without one.
     if np.isnan(array).any() if array.ndim else math.isnan(array):
         raise ValueError(f"{name} must not be NaN")
-    return array.astype(matrices.dtype) if array.ndim else float(array)
+    return array.clip(0, None).astype(matrices.dtype) if array.ndim else max(0.0, float(array))

@@ -1,9 +1,10 @@
 // Determinants, from LU factors. The whole team or crew calls these; one thread writes the results.
 #pragma once
 
-#include <manymat/general/lu.hpp>
+#include <manymat/general/guarded_lu.hpp>
 #include <manymat/slabs/lu.hpp>
 #include <manymat/small/elimination.hpp>
+#include <manymat/small/guarded.hpp>
 
 namespace manymat {
 
@@ -11,6 +12,10 @@ namespace manymat {
 template <class T>
 class Determinant {
  public:
+  // For a matrix whose rows were multiplied by 2^exponent in all. A negligible pivot makes it 0.
+  MANYMAT_FN Determinant(const Diagnosis<T>& diagnosis, Bits<T> exponent)
+      : fraction_(select(diagnosis.failed(), T{}, constant<T>(1))), exponent_(-exponent) {}
+
   MANYMAT_FN void multiply(T pivot, Mask<T> rows_were_exchanged) {
     fraction_ = normalise(fraction_ * normalise(select(rows_were_exchanged, -pivot, pivot)));
   }
@@ -39,8 +44,8 @@ class Determinant {
   }
 
  private:
-  T fraction_ = constant<T>(1);
-  Bits<T> exponent_{};
+  T fraction_;
+  Bits<T> exponent_;
 
   // Brings x to [1, 2), so that a determinant of 1 has a logarithm of exactly 0.
   MANYMAT_FN T normalise(T x) {
@@ -71,10 +76,11 @@ namespace detail {
 template <class Team, class A, class Info, class Report>
 MANYMAT_FN void determinant_small(const Team& team, const A& a, const Info& info, Report report) {
   TileFor<Team, A> tile(team, a);
+  const auto guard = balance(team, a, tile);
   factor<true, Goal::upper>(tile);
-  const auto diagnosis = tile.diagnosis();
+  const auto diagnosis = diagnose_tile(guard, tile);
+  Determinant product(diagnosis, guard.total_exponent());
   if (!team.leads()) return;
-  Determinant<typename A::Value> product;
   each_step<Team, A::fixed_rows>(
       [&](int k) { product.multiply(tile.diagonal(k), tile.rows.exchanged(k) != k); });
   report(product);
@@ -84,10 +90,11 @@ MANYMAT_FN void determinant_small(const Team& team, const A& a, const Info& info
 template <int N, class Team, class A, class Info, class T, class Report>
 MANYMAT_FN void determinant_slabs(const Team& team, const A& a, const Info& info, const View<T>& lu,
                                   Report report) {
-  const SlabLu<T, N, Team> factors(a, lu);
-  const auto diagnosis = factors.diagnosis();
+  Guard<Team, A> guard(a);
+  const SlabLu<T, N, Team> factors(a, lu, guard);
+  const auto diagnosis = factors.diagnosis(guard);
+  Determinant product(diagnosis, guard.total_exponent());
   if (!team.leads()) return;
-  Determinant<T> product;
   for (int k = 0; k < a.rows; k++) product.multiply(factors.diagonal(k), factors.exchanged(k) != k);
   report(product);
   *info = diagnosis.info;
@@ -96,12 +103,11 @@ MANYMAT_FN void determinant_slabs(const Team& team, const A& a, const Info& info
 template <class Team, class A, class Info, class Lu, class Piv, class Report>
 MANYMAT_FN void determinant_blocked(Crew<Team>& crew, const A& a, const Info& info, const Lu& lu,
                                     const Piv& piv, Report report) {
-  copy(crew, a, lu);
-  factor_blocked(crew, lu, pivots_from<0>(piv));
+  const auto guard = agree_on_guard(crew, a);
+  const auto diagnosis = factor_guarded(crew, guard, a, lu, pivots_from<0>(piv));
   crew.once([&] {
-    const auto diagnosis = diagnose_diagonal(crew.team, lu);
+    Determinant product(diagnosis, guard.total_exponent());
     if (!crew.team.leads()) return;
-    Determinant<typename A::Value> product;
     for (int k = 0; k < a.rows; k++) product.multiply(lu(k, k), piv[k] != k);
     report(product);
     *info = diagnosis.info;

@@ -26,8 +26,8 @@ MANYMAT_FN void gemm_direct(const Team& team, char transa, char transb, T alpha,
 template <class Team, class T, class A, class B, class C>
 MANYMAT_FN void gemm_tiled(Crew<Team>& crew, char transa, char transb, T alpha, const A& a,
                            const B& b, T beta, const C& c) {
-  multiply(crew, alpha, whole(a, transa == 'C').dynamic(), whole(b, transb == 'C').dynamic(), beta,
-           c);
+  multiply<true>(crew, alpha, whole(a, transa == 'C').dynamic(), whole(b, transb == 'C').dynamic(),
+                 beta, c);
 }
 
 // ---- NumPy's conventions: C = A B.

@@ -21,10 +21,9 @@ MANYMAT_FN void gemv_strips(Crew<Team>& crew, char trans, T alpha, const A& a, c
   const Team& team = crew.team;
   const auto matrix = whole(a, trans == 'C');
   const auto partial_sum = [&](int i, int first, int step) {
-    T sum{};
-    for (int j = first; j < a.columns; j += step)
+    return long_sum<T>(first, a.columns, step, [&](T& sum, int j) {
       sum = plus_product(sum, matrix.inside(min_of(i, a.rows - 1), j), x[j]);
-    return sum;
+    });
   };
   const auto write = [&](int i, T sum) {
     if (i < a.rows) y[i] = is_zero(beta) ? scaled(alpha, sum) : scaled(alpha, sum) + beta * y[i];

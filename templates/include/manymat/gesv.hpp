@@ -1,43 +1,43 @@
 // Factors A and solves A X = B. The whole team or crew calls these; one thread writes `info`.
 #pragma once
 
-#include <manymat/general/lu.hpp>
+#include <manymat/general/guarded_lu.hpp>
 #include <manymat/slabs/lu.hpp>
 #include <manymat/small/elimination.hpp>
+#include <manymat/small/guarded.hpp>
 #include <manymat/small/substitution.hpp>
 
 namespace manymat {
 
 namespace detail {
-// keep(tile) gets the factors, and write(i, j, x, diagnosis) each entry of X.
-template <Goal GOAL, class Team, class A, class B, class Keep, class Write>
-MANYMAT_FN auto factor_and_solve(const Team& team, const A& a, const B& b, Keep keep, Write write) {
-  using T = typename A::Value;
-  // A lone right-hand side rides along with the factorization, which saves the forward sweep.
+// The tile for A. A lone right-hand side rides along with its factorization, which saves the
+// forward sweep.
+template <class Team, class A, class B>
+MANYMAT_FN auto tile_with_side(const Team& team, const A& a, const B& b) {
   constexpr bool rides = B::fixed_columns == 1;
   TileFor<Team, A, rides> tile(team, a);
-  auto& rows = tile.rows;
   if constexpr (rides) {
     auto& y = tile.columns[tile.width];
     y = {};
-    rows.each([&](int r) { y[r] = b(rows.origin(r), 0); });
+    tile.rows.each([&](int r) { y[r] = b(tile.rows.origin(r), 0); });
   }
-  factor<true, rides ? GOAL : Goal::factors>(tile);
-  keep(tile);
-  const auto diagnosis = tile.diagnosis();
-  if constexpr (rides) {
-    Array<typename decltype(tile)::Column, 1> x = {{tile.columns[tile.width]}};
+  return tile;
+}
+
+// With that tile's factors. read(i, j) gives an entry of B, and write(i, j, x) takes one of X.
+template <class Team, class Tile, class Read, class Write>
+MANYMAT_FN void solve_with_tile(const Team& team, Tile& tile, int count, Read read, Write write) {
+  if constexpr (Tile::full_width > Tile::width) {
+    const auto& rows = tile.rows;
+    Array<typename Tile::Column, 1> x = {{tile.columns[tile.width]}};
     if constexpr (Team::size > 1)
       substitute_in_turns(tile, divisors_of(tile), x[0]);
     else
       substitute<Triangle::upper>(tile, divisors_of(tile), false, x);
-    if (team.group() == 0) rows.each([&](int r) { write(rows.number(r), 0, x[0][r], diagnosis); });
+    if (team.group() == 0) rows.each([&](int r) { write(rows.number(r), 0, x[0][r]); });
   } else {
-    solve_columns(
-        team, tile, false, b.columns, [&](int i, int j) -> T { return b(i, j); },
-        [&](int i, int j, T value) { write(i, j, value, diagnosis); });
+    solve_columns(team, tile, false, count, read, write);
   }
-  return diagnosis;
 }
 }  // namespace detail
 
@@ -47,9 +47,13 @@ template <class Team, class A, class Ipiv, class B, class Info>
 MANYMAT_FN void gesv_small(const Team& team, const A& a, const Ipiv& ipiv, const B& b,
                            const Info& info) {
   using T = typename A::Value;
-  const auto diagnosis = detail::factor_and_solve<Goal::factors>(
-      team, a, b, [&](const auto& tile) { store_factors(team, tile, a, pivots_from<1>(ipiv)); },
-      [&](int i, int j, T x, auto diagnosis) {
+  auto tile = detail::tile_with_side(team, a, b);
+  factor<true, Goal::factors>(tile);
+  store_factors(team, tile, a, pivots_from<1>(ipiv));
+  const auto diagnosis = tile.diagnosis();
+  detail::solve_with_tile(
+      team, tile, b.columns, [&](int i, int j) -> T { return b(i, j); },
+      [&](int i, int j, T x) {
         x = select(diagnosis.unusable(), not_a_number<T>(), x);
         store_unless(diagnosis.failed(), b(i, j), x);
       });
@@ -71,7 +75,7 @@ template <class Team, class A, class Ipiv, class B, class Info>
 MANYMAT_FN void gesv_blocked(Crew<Team>& crew, const A& a, const Ipiv& ipiv, const B& b,
                              const Info& info) {
   factor_blocked(crew, a, pivots_from<1>(ipiv));
-  const auto diagnosis = diagnose_factors(crew, a);
+  const auto diagnosis = crew.agree([&] { return diagnose_diagonal(crew.team, a); });
   if (!diagnosis.unusable())
     solve_factored(crew, 'N', a, pivots_from<1>(ipiv), b);
   else if (!diagnosis.failed())
@@ -85,9 +89,13 @@ template <class Team, class A, class B, class X, class Info>
 MANYMAT_FN void solve_small(const Team& team, const A& a, const B& b, const X& x,
                             const Info& info) {
   using T = typename A::Value;
-  const auto diagnosis = detail::factor_and_solve<Goal::upper>(
-      team, a, b, [](const auto&) {},
-      [&](int i, int j, T value, auto diagnosis) {
+  auto tile = detail::tile_with_side(team, a, b);
+  const auto guard = balance(team, a, tile);
+  factor<true, B::fixed_columns == 1 ? Goal::upper : Goal::factors>(tile);
+  const auto diagnosis = diagnose_tile(guard, tile);
+  detail::solve_with_tile(
+      team, tile, b.columns, [&](int i, int j) { return T(b(i, j)) * guard.scale(index<T>(i)); },
+      [&](int i, int j, T value) {
         x(i, j) = select(diagnosis.unusable(), not_a_number<T>(), value);
       });
   if (team.leads()) *info = diagnosis.info_unless_nan();
@@ -95,8 +103,9 @@ MANYMAT_FN void solve_small(const Team& team, const A& a, const B& b, const X& x
 template <int N, class Team, class A, class B, class T, class Info>
 MANYMAT_FN void solve_slabs(const Team& team, const A& a, const B& b, const View<T>& x,
                             const Info& info, const View<T>& lu) {
-  SlabLu<T, N, Team> factors(a, lu);
-  const auto diagnosis = factors.diagnosis();
+  Guard<Team, A> guard(a);
+  SlabLu<T, N, Team> factors(a, lu, guard);
+  const auto diagnosis = factors.diagnosis(guard);
   if (diagnosis.unusable())
     fill(team, x, not_a_number<T>());
   else
@@ -106,10 +115,11 @@ MANYMAT_FN void solve_slabs(const Team& team, const A& a, const B& b, const View
 template <class Team, class A, class B, class X, class Info, class Lu, class Piv>
 MANYMAT_FN void solve_blocked(Crew<Team>& crew, const A& a, const B& b, const X& x,
                               const Info& info, const Lu& lu, const Piv& piv) {
-  copy(crew, a, lu);
-  factor_blocked(crew, lu, pivots_from<0>(piv));
-  const auto diagnosis = diagnose_factors(crew, lu);
-  solve_or_fail(crew, 'N', lu, pivots_from<0>(piv), diagnosis, b, x);
+  const auto guard = agree_on_guard(crew, a);
+  const auto diagnosis = factor_guarded(crew, guard, a, lu, pivots_from<0>(piv));
+  copy_or_nan(crew, b, x, diagnosis.unusable());
+  if (guard.is_balanced()) scale_rows(crew, guard, x, x);
+  if (!diagnosis.unusable()) solve_factored(crew, 'N', lu, pivots_from<0>(piv), x);
   report(crew, info, diagnosis.info_unless_nan());
 }
 

@@ -53,17 +53,16 @@ MANYMAT_FN void invert_factored_small(const Team& team, const Lu& lu, const Exch
   });
 }
 
-// x must not overlap lu.
-template <Sides SIDES = Sides::identity, class Team, class Lu, class Exchanges, class T>
-MANYMAT_FN void invert_factored(Crew<Team>& crew, const Lu& lu, const Exchanges& pivots,
-                                const Diagnosis<T>& diagnosis, const View<T>& x) {
+// x must not overlap lu. Unusable factors give NaN.
+template <Sides SIDES = Sides::identity, class Team, class Lu, class T>
+MANYMAT_FN void start_inverse(Crew<Team>& crew, const Lu& lu, const Diagnosis<T>& diagnosis,
+                              const View<T>& x) {
   transform(crew, x, x, [&](int i, int j, T) {
     return diagnosis.unusable() ? not_a_number<T>() : start_of_inverse<SIDES>(lu, i, j);
   });
-  if (!diagnosis.unusable()) solve_factored(crew, 'T', lu, pivots, x.transposed(), SIDES);
 }
 
-// The same, by way of a copy in the workspace, so that x may be a.
+// By way of a copy in the workspace, so that x may be a.
 template <bool IN_PLACE, Sides SIDES = Sides::identity, class Team, class A, class Exchanges,
           class X, class Info, class Lu>
 MANYMAT_FN void invert_factored_blocked(Crew<Team>& crew, const A& a, const Exchanges& pivots,
@@ -72,7 +71,8 @@ MANYMAT_FN void invert_factored_blocked(Crew<Team>& crew, const A& a, const Exch
   report(crew, info, diagnosis.info);
   if (a.rows == 0 || (IN_PLACE && diagnosis.failed())) return;
   copy(crew, a, lu);
-  invert_factored<SIDES>(crew, lu, pivots, diagnosis, x);
+  start_inverse<SIDES>(crew, lu, diagnosis, x);
+  if (!diagnosis.unusable()) solve_factored(crew, 'T', lu, pivots, x.transposed(), SIDES);
 }
 }  // namespace detail
 

@@ -54,7 +54,8 @@ template <class Team, class Lu, class Exchanges, class B, class X>
 MANYMAT_FN auto solve_factored_blocked(Crew<Team>& crew, char trans, const Lu& lu,
                                        const Exchanges& pivots, const B& b, const X& x) {
   const auto diagnosis = crew.agree([&] { return diagnose_stored(crew.team, lu, pivots); });
-  solve_or_fail(crew, trans, lu, pivots, diagnosis, b, x);
+  copy_or_nan(crew, b, x, diagnosis.unusable());
+  if (!diagnosis.unusable()) solve_factored(crew, trans, lu, pivots, x);
   return diagnosis;
 }
 }  // namespace detail

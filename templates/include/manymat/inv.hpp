@@ -2,9 +2,11 @@
 // `info`. X may be A. It is NaN if A is singular or not finite.
 #pragma once
 
+#include <manymat/general/guarded_lu.hpp>
 #include <manymat/getri.hpp>
 #include <manymat/slabs/lu.hpp>
 #include <manymat/small/elimination.hpp>
+#include <manymat/small/guarded.hpp>
 
 namespace manymat {
 
@@ -12,15 +14,28 @@ template <class Team, class A, class X, class Info>
 MANYMAT_FN void inv_small(const Team& team, const A& a, const X& x, const Info& info) {
   using T = typename A::Value;
   TileFor<Team, A> tile(team, a);
+  const auto guard = balance(team, a, tile);
   gauss_jordan(tile);
-  const auto diagnosis = tile.diagnosis();
+  const auto diagnosis = diagnose_tile(guard, tile);
   const auto& rows = tile.rows;
   rows.each([&](int r) {
     const T pivot = tile.diagonal(rows.number(r));
-    const Divisor<T> divisor(select(diagnosis.unusable(), not_a_number<T>(), pivot));
+    const Reciprocal<T> divisor(select(diagnosis.unusable(), not_a_number<T>(), pivot));
     MANYMAT_UNROLL
     for (auto& column : tile.columns.items) column[r] = column[r] / divisor;
   });
+  if (__builtin_expect(any(guard.is_balanced()), false)) {
+    // inv(A) = inv(S A) S.
+    MANYMAT_ROLLED
+    for (int k = 0; k < A::fixed_rows; k++) {
+      const Real<T> scale = guard.scale(rows.origin_of(k));
+      MANYMAT_UNROLL
+      for (int c = 0; c < tile.width; c++)
+        if (tile.number(c) == k)
+          rows.each([&](int r) { tile.columns[c][r] = tile.columns[c][r] * scale; });
+    }
+  }
+  team.sync();  // X may be A, which the guard has read
   write_strips(team, x, [&](const auto& strip) {
     rows.write_to_original_columns(tile, [&](int i, int j, T value) {
       if (strip.has(i)) strip(i, j) = value;
@@ -32,8 +47,9 @@ MANYMAT_FN void inv_small(const Team& team, const A& a, const X& x, const Info& 
 template <int N, class Team, class A, class T, class Info>
 MANYMAT_FN void inv_slabs(const Team& team, const A& a, const View<T>& x, const Info& info,
                           const View<T>& lu) {
-  SlabLu<T, N, Team> factors(a, lu);
-  const auto diagnosis = factors.diagnosis();
+  Guard<Team, A> guard(a);
+  SlabLu<T, N, Team> factors(a, lu, guard);
+  const auto diagnosis = factors.diagnosis(guard);
   if (diagnosis.unusable())
     fill(team, x, not_a_number<T>());
   else
@@ -44,10 +60,17 @@ MANYMAT_FN void inv_slabs(const Team& team, const A& a, const View<T>& x, const 
 template <class Team, class A, class X, class Info, class Lu, class Piv>
 MANYMAT_FN void inv_blocked(Crew<Team>& crew, const A& a, const X& x, const Info& info,
                             const Lu& lu, const Piv& piv) {
-  copy(crew, a, lu);
-  factor_blocked(crew, lu, pivots_from<0>(piv));
-  const auto diagnosis = diagnose_factors(crew, lu);
-  detail::invert_factored(crew, lu, pivots_from<0>(piv), diagnosis, x);
+  using T = typename A::Value;
+  const auto guard = agree_on_guard(crew, a);
+  const auto diagnosis = factor_guarded(crew, guard, a, lu, pivots_from<0>(piv));
+  const bool is_balanced = guard.is_balanced() && !diagnosis.unusable();
+  if (is_balanced)  // S A X = S
+    scale_rows(crew, guard, x, [](int i, int j) { return constant<T>(i == j); });
+  else
+    detail::start_inverse(crew, lu, diagnosis, x);
+  if (!diagnosis.unusable())
+    solve_factored(crew, is_balanced ? 'N' : 'T', lu, pivots_from<0>(piv),
+                   transposed_if(!is_balanced, x), is_balanced ? Sides::any : Sides::identity);
   report(crew, info, diagnosis.info_unless_nan());
 }
 

@@ -55,7 +55,7 @@ MANYMAT_FN void potrf_blocked(Crew<Team>& crew, char uplo, const A& a, const Inf
 }
 
 // ---- NumPy's conventions: out of place, with zeros in the other triangle. A failed matrix gives
-// NaN, and one that is not finite does so with an `info` of 0.
+// NaN, and one that is not finite does so with an `info` of 0. A negligible pivot fails too.
 
 namespace detail {
 template <class Team, class A>
@@ -66,14 +66,32 @@ MANYMAT_FN auto is_finite_lower(const Team& team, const A& a) {
   }));
 }
 
-// factor() writes the factor of `lower` to out, and returns LAPACK's `info`.
+// LAPACK's `info` for the factor l of `lower`, which may have replaced it.
+template <class Team, class A, class T>
+MANYMAT_FN int first_negligible_root(const Team& team, const A& lower, const View<T>& l) {
+  const int n = l.rows;
+  int from_end = 0;
+  MANYMAT_ROLLED
+  for (int k = team.rank(); k < n; k += Team::size) {
+    const Real<T> root = real_part(l(k, k));
+    Real<T> diagonal = lower.data == l.data ? 0 : real_part(lower(k, k));
+    MANYMAT_ROLLED
+    for (int j = 0; lower.data == l.data && j <= k; j++) diagonal = plus_square(diagonal, l(k, j));
+    if (!(root > 0) || is_negligible_root(root, diagonal)) from_end = max_of(from_end, n - k);
+  }
+  from_end = team.largest_of_all(from_end);
+  return from_end ? n + 1 - from_end : 0;
+}
+
+// factor() writes the factor of `lower` to out.
 template <class Team, class A, class T, class Info, class Factor>
 MANYMAT_FN void factor_or_fail(Crew<Team>& crew, const A& lower, const View<T>& out,
                                const Info& info, Factor factor) {
   // Only a failure calls for a look at the input, but in place that would be too late.
   const auto look = [&] { return crew.agree([&] { return is_finite_lower(crew.team, lower); }); };
   const bool in_place = lower.data == out.data, was_finite = in_place && look();
-  const int found = factor();
+  factor();
+  const int found = crew.agree([&] { return first_negligible_root(crew.team, lower, out); });
   if (found) fill(crew, out, not_a_number<T>());
   report(crew, info, found && (in_place ? was_finite : look()) ? found : 0);
 }
@@ -86,7 +104,7 @@ MANYMAT_FN void cholesky_padded(const Team& team, char uplo, const A& a, const O
   detail::with_triangle<N>(uplo, [&](bool is_upper) {
     const A lower = transposed_if(is_upper, a);
     const Out result = transposed_if(is_upper, out);
-    const LowerFactor<N, Team, T> l(lower);
+    const LowerFactor<N, Team, T, true> l(lower);
     const Mask<T> failed = l.info != 0;
     Index<T> found = l.info;
     if (team.in_wave(failed))
@@ -100,10 +118,10 @@ template <int N, class Team, class A, class T, class Info>
 MANYMAT_FN void cholesky_slabs(const Team&, char uplo, const A& a, const View<T>& out,
                                const Info& info) {
   const A lower = transposed_if(uplo == 'U', a);
+  const View<T> result = transposed_if(uplo == 'U', out);
   Crew<Team> alone;
-  detail::factor_or_fail(alone, lower, out, info, [&] {
-    return SlabCholesky<T, N, Team>(lower, transposed_if(uplo == 'U', out), true).info;
-  });
+  detail::factor_or_fail(alone, lower, result, info,
+                         [&] { SlabCholesky<T, N, Team>(lower, result, true); });
 }
 template <class Team, class A, class Out, class Info>
 MANYMAT_FN void cholesky_blocked(Crew<Team>& crew, char uplo, const A& a, const Out& out,
@@ -111,9 +129,9 @@ MANYMAT_FN void cholesky_blocked(Crew<Team>& crew, char uplo, const A& a, const 
   using T = typename A::Value;
   const Source<T> lower = {transposed_if(uplo == 'U', a), 0, false, false};
   const Out result = transposed_if(uplo == 'U', out);
-  detail::factor_or_fail(crew, lower.stored, out, info, [&] {
+  detail::factor_or_fail(crew, lower.stored, result, info, [&] {
     transform(crew, result, result, [&](int i, int j, T) { return lower(i, j); });
-    return factor_lower_blocked(crew, result);
+    factor_lower_blocked(crew, result);
   });
 }
 

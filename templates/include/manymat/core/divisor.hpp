@@ -1,4 +1,4 @@
-// Division by multiplication, safe over the whole floating-point range.
+// Division of many numbers by one, safe over the whole floating-point range.
 #pragma once
 
 #include <manymat/core/number.hpp>
@@ -53,28 +53,29 @@ MANYMAT_FN bool is_extreme(T d) {
   return top_word(magnitude_bits(d)) - least >= 2 * reach * octave;  // or wraps round
 }
 
+// Division as a product, for multipliers and inverses. It rounds twice, so 49 / 49 is not 1.
+//
 // 1 / d overflows for a subnormal d, and |d|^2 long before. So dividend and divisor are first
 // scaled by the same power of two, which is exact.
 template <class T>
-struct Divisor {
+struct Reciprocal {
   Real<T> scale;
   T inverse;
 
-  Divisor() = default;
-  MANYMAT_FN explicit Divisor(T d) : scale(safe_scale(d)) { inverse = inverse_of(d * scale); }
+  Reciprocal() = default;
+  MANYMAT_FN explicit Reciprocal(T d) : scale(safe_scale(d)) { inverse = inverse_of(d * scale); }
   // For a d that is not extreme.
-  static MANYMAT_FN Divisor unscaled(T d) {
-    Divisor divisor;
+  static MANYMAT_FN Reciprocal unscaled(T d) {
+    Reciprocal divisor;
     divisor.scale = 1;
     divisor.inverse = inverse_of(d);
     return divisor;
   }
 };
 
-// Every copy of this rounds alike, which passes.hpp relies on.
+// A product that rounds alike in every copy of the code, which passes.hpp relies on.
 template <class T>
-MANYMAT_FN T operator/(T x, const Divisor<T>& divisor) {
-  const T a = x * divisor.scale, b = divisor.inverse;
+MANYMAT_FN T steady_product(T a, T b) {
   if constexpr (Traits<T>::is_complex)
     return {platform::multiply_add(a.re, b.re, -(a.im * b.im)),
             platform::multiply_add(a.re, b.im, a.im * b.re)};
@@ -82,10 +83,87 @@ MANYMAT_FN T operator/(T x, const Divisor<T>& divisor) {
     return a * b;
 }
 
+template <class T>
+MANYMAT_FN T operator/(T x, const Reciprocal<T>& divisor) {
+  return steady_product(x * divisor.scale, divisor.inverse);
+}
+
 // Elimination leaves the column under a zero pivot as it is.
 template <class T>
-MANYMAT_FN Divisor<T> pivot_divisor(T pivot) {
-  return Divisor<T>(select(is_zero(pivot), constant<T>(1), pivot));
+MANYMAT_FN Reciprocal<T> pivot_divisor(T pivot) {
+  return Reciprocal<T>(select(is_zero(pivot), constant<T>(1), pivot));
 }
+
+// What `inverse` lacks of 1 / d, or 0 if that is not finite. Only a GPU is sure to fuse this.
+template <class R>
+MANYMAT_FN R rest_of_inverse(R d, R inverse) {
+  const R rest = platform::multiply_add(-d, inverse, R(1)) * inverse;
+  return rest == rest ? rest : 0;
+}
+
+// Division for solutions: a real quotient that the type can hold is exact, as in LAPACK. A CPU
+// simply divides. A GPU's division is slow, so it multiplies by a reciprocal of two words.
+template <class R>
+class Divisor {
+ public:
+  Divisor() = default;
+  MANYMAT_FN explicit Divisor(R d) {
+    if constexpr (platform::is_gpu) {
+      const R scale = safe_scale(d), inverse = inverse_of(d * scale);
+      words_ = {{scale, inverse, rest_of_inverse(d * scale, inverse) * scale}};
+    } else {
+      words_ = {{d}};
+    }
+  }
+  friend MANYMAT_FN R operator/(R x, const Divisor& divisor) {
+    const auto& words = divisor.words_;
+    if constexpr (platform::is_gpu)
+      return platform::multiply_add(x * words[0], words[1], x * words[2]);
+    else
+      return x / words[0];
+  }
+
+ private:
+  Array<R, platform::is_gpu ? 3 : 1> words_;
+};
+
+// Smith's method: x / d = x u / (d u), where u = conj(d) over its larger part makes d u real. It is
+// exact where real division is, if d is real or imaginary.
+template <class R>
+class Divisor<Complex<R>> {
+ public:
+  Divisor() = default;
+  MANYMAT_FN explicit Divisor(Complex<R> d) : scale_(safe_scale(d)) {
+    d = d * scale_;
+    const R peak = bit_cast<R>(magnitude_bits(d)), inverse = platform::reciprocal(peak);
+    const auto over_peak = [&](R x) {
+      return select(absolute(x) == peak, times_sign(constant<R>(1), x), x * inverse);
+    };
+    cosine_ = over_peak(d.re);
+    sine_ = over_peak(-d.im);
+    high_ = turned(d).re;
+    if constexpr (platform::is_gpu) {
+      const R real = high_;
+      high_ = platform::reciprocal(real);
+      low_ = rest_of_inverse(real, high_);
+    }
+  }
+  friend MANYMAT_FN Complex<R> operator/(Complex<R> x, const Divisor& divisor) {
+    x = divisor.turned(x * divisor.scale_);
+    return {divisor.divide(x.re), divisor.divide(x.im)};
+  }
+
+ private:
+  R scale_, cosine_, sine_;  // the last two are u
+  R high_, low_;             // of 1 / (d u); on a CPU high_ is d u itself
+
+  MANYMAT_FN Complex<R> turned(Complex<R> x) const { return steady_product(x, {cosine_, sine_}); }
+  MANYMAT_FN R divide(R x) const {
+    if constexpr (platform::is_gpu)
+      return platform::multiply_add(x, high_, x * low_);
+    else
+      return x / high_;
+  }
+};
 
 }  // namespace manymat

@@ -1,6 +1,7 @@
 // The rows of a column that fall to one lane: l, l + lanes, and so on.
 #pragma once
 
+#include <manymat/core/long_sum.hpp>
 #include <manymat/core/team.hpp>
 #include <manymat/core/view.hpp>
 
@@ -36,16 +37,24 @@ struct LaneRows {
   template <class Sum, class Add>
   MANYMAT_FN Sum sum(int first, Add add) const {
     Sum total{};
-    if constexpr (in_memory && !platform::is_gpu) {
-      constexpr int together = 8;  // a compiler may not reorder a sum to vectorise it
-      if (count - first >= 2 * together) {
-        Sum parts[together] = {};
-        for (; first + together <= count; first += together)
-          for (int n = 0; n < together; n++) parts[n] = add(parts[n], first + n);
-        for (const Sum& part : parts) total = total + part;
+    if constexpr (is_padded || (!in_memory && MOST <= 2 * plain_terms)) {
+      each(first, [&](int r) { total = add(total, r); });
+    } else {
+      if constexpr (in_memory && !platform::is_gpu) {
+        constexpr int together = 8;  // a compiler may not reorder a sum to vectorise it
+        if (count - first >= 2 * together) {
+          const int end = count - (count - first) % together;
+          const auto sums =
+              long_sum<Array<Sum, together>>(first, end, together, [&](auto& parts, int top) {
+                for (int n = 0; n < together; n++) parts[n] = add(parts[n], top + n);
+              });
+          for (const Sum& part : sums.items) total = total + part;
+          first = end;
+        }
       }
+      total = total + long_sum<Sum>(first + Team{}.lane(), count, lanes,
+                                    [&](Sum& part, int r) { part = add(part, r); });
     }
-    each(first, [&](int r) { total = add(total, r); });
     return Team{}.sum_of_lanes(total);
   }
 

@@ -233,7 +233,10 @@ MANYMAT_CONSTEXPR unsigned top_word(Integer bits) {
 
 template <class R>
 MANYMAT_FN R absolute(R x) {
-  return bit_cast<R>(magnitude_bits(x));
+  if constexpr (pack_width<R> == 1)
+    return platform::absolute(x);
+  else
+    return bit_cast<R>(magnitude_bits(x));
 }
 
 // x, negated if the sign bit of `sign` is set.

@@ -305,6 +305,16 @@ MANYMAT_FN Real reciprocal(Real x) {
 }
 #endif
 
+// |x|, in the form that a GPU folds into the instruction that uses it.
+template <class Real>
+MANYMAT_FN Real absolute(Real x) {
+#if defined(MANYMAT_AMD) || defined(MANYMAT_NVIDIA)
+  return sizeof x == 4 ? Real(::fabsf(x)) : Real(::fabs(double(x)));
+#else
+  return sizeof x == 4 ? Real(__builtin_fabsf(x)) : Real(__builtin_fabs(x));
+#endif
+}
+
 // a b + c. Of a sum of two products, a GPU's compiler would choose afresh each time which to round.
 template <class Real>
 MANYMAT_FN Real multiply_add(Real a, Real b, Real c) {
@@ -313,6 +323,8 @@ MANYMAT_FN Real multiply_add(Real a, Real b, Real c) {
     return ::fmaf(a, b, c);
   else
     return ::fma(a, b, c);
+#elif defined(MANYMAT_EMULATOR)
+  return sizeof a == 4 ? __builtin_fmaf(a, b, c) : __builtin_fma(a, b, c);
 #else
   return a * b + c;
 #endif
@@ -340,6 +352,9 @@ MANYMAT_FN int afresh(int x) {
 #endif
   return x;
 }
+
+// What the compiler has loaded from memory before this, it must load again.
+MANYMAT_FN void forget_loads() { asm volatile("" ::: "memory"); }
 
 // An object in shared memory, whose address stays in a register. nvcc would work it out anew at
 // each use, from a special register that is slow to read; NVRTC does not.

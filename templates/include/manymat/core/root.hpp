@@ -60,15 +60,39 @@ class PivotRoot {
     const Root<R> root(pivot * up * up);
     diagonal_ = root.value * select(is_tiny, two_to_the<T, -shift>(), one);
     inverse_ = root.inverse * up;
+    if constexpr (platform::is_gpu) rest_ = rest_of_inverse(root.value, root.inverse) * up;
   }
 
   MANYMAT_FN T scale(T x, bool is_diagonal) const {
-    return select(is_diagonal, from_real<T>(diagonal_), x * inverse_);
+    if constexpr (Traits<T>::is_complex)
+      x = {divide(x.re), divide(x.im)};
+    else
+      x = divide(x);
+    return select(is_diagonal, from_real<T>(diagonal_), x);
   }
 
  private:
-  R diagonal_, inverse_;
+  R diagonal_, inverse_, rest_;
+
+  // Exact where it can be, or a matrix of equal entries would leave a positive pivot.
+  MANYMAT_FN R divide(R x) const {
+    if constexpr (platform::is_gpu) {
+      return platform::multiply_add(x, inverse_, x * rest_);
+    } else {
+      const R guess = x * inverse_;
+      return guess + (x - guess * diagonal_) * inverse_;
+    }
+  }
 };
+
+// Whether a diagonal entry of a Cholesky factor is less than the rounding of A's own. The least
+// that is not, as in [1 1; 1 1 + epsilon], is the root of epsilon times that.
+template <class R>
+MANYMAT_FN Mask<R> is_negligible_root(R root, R diagonal) {
+  constexpr int bits = Traits<R>::fraction_bits;
+  const R raised = root * two_to_the<R, bits / 2>();
+  return raised * raised < diagonal * constant<R>(0.99 / (1 + bits % 2));
+}
 
 // Given a plain sum of squares, which may have underflowed or overflowed: a factor for the terms
 // with which it does neither. That is 1 for all but extreme sums.

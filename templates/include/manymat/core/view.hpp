@@ -1,7 +1,7 @@
 // One matrix, vector or scalar in memory that somebody else owns.
 #pragma once
 
-#include <manymat/core/meta.hpp>
+#include <manymat/core/number.hpp>
 
 namespace manymat {
 
@@ -28,8 +28,18 @@ struct View {
   MANYMAT_FN T& operator()(int i, int j) const { return data[i * row_stride + j * column_stride]; }
   MANYMAT_FN T& operator[](int i) const { return data[i * row_stride]; }
   MANYMAT_FN T& operator*() const { return *data; }
-  // For code that also runs on SIMD packs, where each matrix has its own j.
+  // For code that also runs on SIMD packs, where each matrix has its own j, or its own i.
   MANYMAT_FN void scatter(int i, int j, Value x) const { (*this)(i, j) = x; }
+  template <class Row>
+  MANYMAT_FN Value gather(Row i, int j) const {
+    if constexpr (is_same<Row, int>) {
+      return (*this)(i, j);
+    } else {
+      Value found{};
+      for (int r = 0; r < rows; r++) found = select(i == r, Value((*this)(r, j)), found);
+      return found;
+    }
+  }
 
   MANYMAT_FN View<T, N, M> transposed() const {
     return {data, columns, rows, column_stride, row_stride};

@@ -61,6 +61,13 @@ class PackView {
     for (int lane = 0; lane < width; lane++)
       take(pack, lane, data[lane][i * row_stride + j[lane] * column_stride]);
   }
+  // Entry (i, j), where each problem has its own i.
+  Value gather(Index<RealPack> i, int j) const {
+    Value pack{};
+    for (int lane = 0; lane < width; lane++)
+      put(pack, lane, data[lane][i[lane] * row_stride + j * column_stride]);
+    return pack;
+  }
   PackView<RealPack, T, N, M> transposed() const {
     return {data, columns, rows, column_stride, row_stride};
   }

@@ -1,6 +1,7 @@
 // One tile of C = alpha A B + beta C, in a CPU's vector registers.
 #pragma once
 
+#include <manymat/core/long_sum.hpp>
 #include <manymat/core/masked.hpp>
 
 namespace manymat {
@@ -15,7 +16,9 @@ class CpuTile {
       for (int j = 0; j < TILE; j++) sums_[i][j] = T{};
   }
 
+  template <bool IS_LONG>
   MANYMAT_FN void add(const Source<T>& a, const Source<T>& b) {
+    if constexpr (IS_LONG) each_total([](T& total, T&) { total = T{}; });
     for (int first = 0; first < a.stored.columns; first += depth) {
       const int count = min_of(depth, a.stored.columns - first);
       pack(a.block(0, first, rows_, count), left_[0], depth, ceil_div(rows_, height) * height,
@@ -24,7 +27,10 @@ class CpuTile {
            ceil_div(columns_, width) * width);
       for (int i = 0; i < rows_; i += height)
         for (int j = 0; j < columns_; j += width) add_part(i, j, count);
+      if (IS_LONG && first / depth % 16 == 15)
+        each_total([](T& total, T& sum) { carry(total, sum); });
     }
+    if constexpr (IS_LONG) each_total([](T& total, T& sum) { sum = total + sum; });
   }
 
   MANYMAT_FN T sum(int i, int j) const { return sums_[i][j]; }
@@ -37,7 +43,13 @@ class CpuTile {
 
   int rows_, columns_;
   alignas(sizeof(Vector)) T right_[depth][TILE];
-  T left_[TILE][depth], sums_[TILE][TILE];
+  T left_[TILE][depth], sums_[TILE][TILE], totals_[TILE][TILE];
+
+  template <class Body>
+  MANYMAT_FN void each_total(Body body) {
+    for (int i = 0; i < rows_; i++)
+      for (int j = 0; j < columns_; j++) body(totals_[i][j], sums_[i][j]);
+  }
 
   // Into rows that are `stride` apart, with zeros out to this many rows and columns.
   static MANYMAT_FN void pack(const Source<T>& a, T* to, int stride, int rows, int columns) {

@@ -100,12 +100,6 @@ MANYMAT_FN void factor_blocked(Crew<Team>& crew, const View<T>& a, const Exchang
   }
 }
 
-// What the finished factors say, in every team.
-template <class Team, class Matrix>
-MANYMAT_FN auto diagnose_factors(Crew<Team>& crew, const Matrix& lu) {
-  return crew.agree([&] { return diagnose_diagonal(crew.team, lu); });
-}
-
 // Solving with A = P L U takes exchange(false), and solve(triangle, pass) with L and then U. With
 // its transpose the order is reversed, and the exchanges are undone.
 template <class Exchange, class Solve>
@@ -137,15 +131,6 @@ MANYMAT_FN void solve_factored(Crew<Team>& crew, char trans, const Factors& lu,
     solve_lower(crew, kind.triangle(lu).dynamic(), kind.rows_of(b),
                 pass == 0 && sides == Sides::identity);
   });
-}
-
-// The same from b to x, which may be b. Unusable factors give NaN.
-template <class Team, class Factors, class Exchanges, class B, class T>
-MANYMAT_FN void solve_or_fail(Crew<Team>& crew, char trans, const Factors& lu,
-                              const Exchanges& pivots, const Diagnosis<T>& diagnosis, const B& b,
-                              const View<T>& x) {
-  copy_or_nan(crew, b, x, diagnosis.unusable());
-  if (!diagnosis.unusable()) solve_factored(crew, trans, lu, pivots, x);
 }
 
 }  // namespace manymat

@@ -24,7 +24,7 @@ class BlockRow {
   // Writes its rows of x = alpha inv(t) b. after(j) returns once block row j has done so.
   template <class B, class After>
   MANYMAT_FN void solve(T alpha, const B& b, const View<T>& x, bool has_to_wait, After after) {
-    Piece inverse;
+    Inverse inverse;
     const bool multiplies = has_to_wait && height_ == order && invert_diagonal_block(inverse);
 
     Column rest{};
@@ -41,10 +41,12 @@ class BlockRow {
     }
 
     Array<Column, 1> y = {{team_.sum_of_groups(rest)}};
-    if (multiplies)
-      y[0] = times(inverse, y[0], [](T entry) { return entry; });
-    else
+    if (multiplies) {
+      y[0] = times(inverse.unit, y[0], [](T entry) { return entry; });
+      each_row([&](int r, int) { y[0][r] = y[0][r] / inverse.diagonal[r]; });
+    } else {
       substitute_in_lanes(team_, block_, height_, y);
+    }
     each_row([&](int r, int i) { x[top_ + i] = is_zero(alpha) ? T{} : y[0][r]; });
   }
 
@@ -53,6 +55,12 @@ class BlockRow {
   static constexpr int rows = order / Team::lanes, columns = order / Team::groups;
   using Column = Array<T, rows>;
   using Piece = Array<Column, columns>;
+
+  // Of the diagonal block. The division comes last, so that an exact quotient stays so.
+  struct Inverse {
+    Piece unit;
+    Array<Divisor<T>, rows> diagonal;
+  };
 
   // A product with the inverse can have this many times the residual that substitution has.
   static constexpr int worst_condition = 16;
@@ -118,12 +126,17 @@ class BlockRow {
   }
 
   // Returns whether the inverse is safe to use: well conditioned, and far from underflow.
-  MANYMAT_FN bool invert_diagonal_block(Piece& inverse) {
+  MANYMAT_FN bool invert_diagonal_block(Inverse& inverse) {
     load(nth_);
     const Real<T> size = norm(own_piece());
-    each_entry([&](int r, int c, int i, int j) { inverse[c][r] = constant<T>(i == j); });
-    substitute_in_lanes(team_, block_, order, inverse);
-    return size * norm(inverse) <= worst_condition && size < power_of_two<T>(Traits<T>::bias / 2);
+    each_entry([&](int r, int c, int i, int j) { inverse.unit[c][r] = constant<T>(i == j); });
+    substitute_in_lanes<false>(team_, block_, order, inverse.unit);
+    Piece whole;
+    each_entry([&](int r, int c, int i, int) {
+      if (c == 0) inverse.diagonal[r] = block_.divisor(i);
+      whole[c][r] = inverse.unit[c][r] / inverse.diagonal[r];
+    });
+    return size * norm(whole) <= worst_condition && size < power_of_two<T>(Traits<T>::bias / 2);
   }
 };
 

@@ -1,6 +1,7 @@
 // C = alpha A B + beta C, for matrices of any size, in tiles that pass through shared memory.
 #pragma once
 
+#include <manymat/core/long_sum.hpp>
 #include <manymat/general/cpu_product.hpp>
 #include <manymat/general/entries.hpp>
 #include <manymat/general/on_chip.hpp>
@@ -8,6 +9,10 @@
 namespace manymat {
 
 constexpr int product_tile = 64;
+
+// Up to this many terms, a plain sum stays within 1e-5 in float32. Longer ones are a long_sum's,
+// in runs of a quarter of that, and take twice the registers.
+constexpr int longest_plain_product = 512;
 
 // Columns of A, or rows of B.
 template <class T>
@@ -19,7 +24,7 @@ struct alignas(16) ProductSlice {
 // The same for a C of one tile or less. It has read all of A and B before it writes, so C may be a
 // part of either. A is not read if alpha is 0, nor C if beta is. With LOWER, what lies above C's
 // diagonal is not touched.
-template <bool LOWER = false, class Team, class T>
+template <bool LOWER = false, bool IS_LONG = false, class Team, class T>
 MANYMAT_OUTLINED void multiply_tile(Team team, T alpha, Source<T> a, Source<T> b, T beta,
                                     View<T> c) {
   using Slice = ProductSlice<T>;
@@ -40,7 +45,7 @@ MANYMAT_OUTLINED void multiply_tile(Team team, T alpha, Source<T> a, Source<T> b
     }
   };
 
-  T sums[rows][columns] = {};
+  Array<Array<T, columns>, rows> sums{}, totals{};
   const int inner = is_zero(alpha) ? 0 : a.stored.columns;
   for (int first = 0; first < inner; first += depth) {
     const int count = min_of(depth, inner - first);
@@ -62,7 +67,10 @@ MANYMAT_OUTLINED void multiply_tile(Team team, T alpha, Source<T> a, Source<T> b
           });
       }
     }
+    if (IS_LONG && (first + depth) % (longest_plain_product / 4) == 0) carry(totals, sums);
   }
+  if constexpr (IS_LONG)
+    each([&](int r, int s, int, int) { sums[r][s] = totals[r][s] + sums[r][s]; });
 
   // All of C's loads come before its stores, which they could not pass.
   const auto each_stored = [&](auto body) {
@@ -80,11 +88,11 @@ MANYMAT_OUTLINED void multiply_tile(Team team, T alpha, Source<T> a, Source<T> b
   each_stored([](const T& sum, T& entry) { entry = sum; });
 }
 
-template <bool LOWER = false, class T>
+template <bool LOWER = false, bool IS_LONG = false, class T>
 MANYMAT_OUTLINED void multiply_tile(Solo, T alpha, Source<T> a, Source<T> b, T beta, View<T> c) {
   auto& tile = Solo{}.scratch<CpuTile<product_tile, T>>();
   tile.clear(c.rows, c.columns);
-  if (!is_zero(alpha)) tile.add(a, b);
+  if (!is_zero(alpha)) tile.template add<IS_LONG>(a, b);
   const bool adds = !is_zero(beta);
   const auto result = [&](int i, int j, T old) {
     return adds ? plus_product(alpha * tile.sum(i, j), beta, old) : alpha * tile.sum(i, j);
@@ -97,13 +105,27 @@ MANYMAT_OUTLINED void multiply_tile(Solo, T alpha, Source<T> a, Source<T> b, T b
   }
 }
 
+// The same for an A with any number of columns.
 template <class Team, class T>
+MANYMAT_FN void multiply_any_tile(const Team& team, T alpha, const Source<T>& a, const Source<T>& b,
+                                  T beta, const View<T>& c) {
+  if (a.stored.columns > longest_plain_product)
+    multiply_tile<false, true>(team, alpha, a, b, beta, c);
+  else
+    multiply_tile(team, alpha, a, b, beta, c);
+}
+
+// Unless it MAY_BE_LONG, A has few columns.
+template <bool MAY_BE_LONG = false, class Team, class T>
 MANYMAT_FN void multiply(Crew<Team>& crew, T alpha, const Source<T>& a, const Source<T>& b, T beta,
                          const View<T>& c) {
   const int inner = a.stored.columns;
   share_pieces<product_tile, product_tile>(crew, c, [&](int i, int j, int height, int width) {
-    multiply_tile(crew.team, alpha, a.block(i, 0, height, inner), b.block(0, j, inner, width), beta,
-                  c.block(i, j, height, width));
+    const Source<T> rows = a.block(i, 0, height, inner), columns = b.block(0, j, inner, width);
+    if constexpr (MAY_BE_LONG)
+      multiply_any_tile(crew.team, alpha, rows, columns, beta, c.block(i, j, height, width));
+    else
+      multiply_tile(crew.team, alpha, rows, columns, beta, c.block(i, j, height, width));
   });
 }
 

@@ -93,8 +93,8 @@ class BlockReflector {
       const int j = (nth - 1) * product_tile, some = min_of(product_tile, c.columns - j);
       const View<T> from = nth ? c.block(0, j, m, some) : v;
       const View<T> to = nth ? z.block(0, j, width, some) : gram;
-      multiply_tile(crew_.team, constant<T>(1), whole(v.transposed(), true).dynamic(),
-                    whole(from).dynamic(), T{}, to);
+      multiply_any_tile(crew_.team, constant<T>(1), whole(v.transposed(), true).dynamic(),
+                        whole(from).dynamic(), T{}, to);
       crew_.team.sync();
       transform(crew_.team, to, to,
                 [&](int i, int, T x) { return conjugate_if(adjoint, tau[i]) * x; });

@@ -11,9 +11,8 @@ namespace manymat {
 template <class T, class Team, class Column>
 MANYMAT_FN Reflector<T> make_reflector(const Team& team, int length, Column x) {
   const auto sum = [&](auto add) {
-    Real<T> total = 0;
-    for (int i = 1 + team.rank(); i < length; i += Team::size) total = add(total, x(i));
-    return team.sum_of_all(total);
+    return team.sum_of_all(long_sum<Real<T>>(1 + team.rank(), length, Team::size,
+                                             [&](auto& part, int i) { part = add(part, x(i)); }));
   };
   const Reflector<T> h(x(0), sum, [&](bool condition) { return team.in_wave(condition); });
   for (int i = 1 + team.rank(); i < length; i += Team::size) x(i) = h.v(x(i));

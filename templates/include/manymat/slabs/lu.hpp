@@ -4,8 +4,7 @@
 // keep the factors need.
 #pragma once
 
-#include <manymat/core/diagnosis.hpp>
-#include <manymat/core/divisor.hpp>
+#include <manymat/core/guard.hpp>
 #include <manymat/core/search.hpp>
 #include <manymat/slabs/slab.hpp>
 
@@ -17,25 +16,28 @@ class SlabLu {
   // Factors a into lu, which may be a.
   template <class A>
   MANYMAT_FN SlabLu(const A& a, const View<T>& lu) : lu_(lu), steps_(min_of(a.rows, a.columns)) {
-    team_.sync();
-    for (int i = team_.rank(); i < a.rows; i += Team::size) record_.origin[i] = i;
+    factor(a);
+  }
+  // The same with the rows balanced, if they need it. Solves and the inverse are still those of a.
+  template <class A>
+  MANYMAT_FN SlabLu(const A& a, const View<T>& lu, Guard<Team, A>& guard)
+      : lu_(lu), steps_(a.rows), is_balanced_(guard.balance()) {
     MANYMAT_ROLLED
-    for (int left = 0; left < a.columns; left += x_.width) {
-      const View<T> result = x_.part(lu, left);
-      load_exchanged(x_.part(a, left));
-      substitute<lower>(0, min_of(left, steps_), result.columns);
-      x_.each_row([&](int r) { numbers_[r] = x_.row(r); });
-      factor_slab(left);
-      x_.store(result, 0, [&](int i, int j, T x) { result(record_.origin[i], j) = x; });
-      if constexpr (PIVOTING) record_order();
-    }
-    team_.sync();
+    for (int i = team_.rank(); is_balanced_ && i < a.rows; i += Team::size)
+      record_.scales[i] = guard.scale(i);
+    factor(a);
   }
 
   MANYMAT_FN T diagonal(int k) const { return record_.diagonal[k]; }
   MANYMAT_FN int exchanged(int k) const { return record_.chosen[k] / lanes; }
   MANYMAT_FN Diagnosis<T> diagnosis() const {
     return diagnose<T, false>(team_, steps_, [&](int k) { return diagonal(k); });
+  }
+
+  template <class A>
+  MANYMAT_FN Diagnosis<T> diagnosis(const Guard<Team, A>& guard) const {
+    return guard.diagnosis_by_cycles([&](int k) { return diagonal(k); },
+                                     [&](int k) -> int { return record_.origin[k]; });
   }
 
   // Solves A X = B, for usable factors. x may be b.
@@ -47,7 +49,7 @@ class SlabLu {
       load_exchanged(x_.part(b, left));
       substitute<lower>(0, steps_, result.columns);
       substitute<upper>(0, steps_, result.columns);
-      divide_by_diagonal();
+      divide_by_diagonal<Divisor<T>>();
       x_.store(result, 0, [&](int i, int j, T value) { result(i, j) = value; });
     }
   }
@@ -62,8 +64,9 @@ class SlabLu {
             [&](int r) { x_.columns[c][r] = constant<T>(x_.row(r) == left + x_.column(c)); });
       });
       substitute<upper, true>(left, steps_, result.columns);
-      divide_by_diagonal();
+      divide_by_diagonal<Reciprocal<T>>();
       substitute<lower, true>(0, steps_, result.columns);
+      scale_rows();
       x_.store(
           result, 0, [&](int i, int j, T value) { result(i, j) = value; },
           [&](int r) { return x_.row(r) < steps_ ? record_.origin[x_.row(r)] : x_.row(r); });
@@ -92,17 +95,35 @@ class SlabLu {
 
   struct Record {
     T diagonal[M];
-    Divisor<T> divisors[depth];  // of the window's columns
-    Array<short, M> origin;      // where in memory each row lies
-    unsigned short chosen[M];    // each pivot's number and lane
+    Real<T> scales[M];         // of the rows in memory, if they are balanced
+    Array<short, M> origin;    // where in memory each row lies
+    unsigned short chosen[M];  // each pivot's number and lane
   };
 
   const Team team_{};
   Record& record_ = team_.template scratch<Record>();
   const View<T> lu_;
   const int steps_;
+  const bool is_balanced_ = false;
   Columns x_;
   Numbers numbers_;  // what each register's row has become in the exchanges of this slab
+
+  template <class A>
+  MANYMAT_FN void factor(const A& a) {
+    team_.sync();
+    for (int i = team_.rank(); i < a.rows; i += Team::size) record_.origin[i] = i;
+    MANYMAT_ROLLED
+    for (int left = 0; left < a.columns; left += x_.width) {
+      const View<T> result = x_.part(lu_, left);
+      load_exchanged(x_.part(a, left));
+      substitute<lower>(0, min_of(left, steps_), result.columns);
+      x_.each_row([&](int r) { numbers_[r] = x_.row(r); });
+      factor_slab(left);
+      x_.store(result, 0, [&](int i, int j, T x) { result(record_.origin[i], j) = x; });
+      if constexpr (PIVOTING) record_order();
+    }
+    team_.sync();
+  }
 
   template <class Matrix>
   MANYMAT_FN auto exchanged_rows(const Matrix& a) const {
@@ -111,6 +132,14 @@ class SlabLu {
   template <class Matrix>
   MANYMAT_FN void load_exchanged(const Matrix& a) {
     x_.load(a, 0, exchanged_rows(a));
+    scale_rows();
+  }
+  MANYMAT_FN void scale_rows() {
+    if (__builtin_expect(!is_balanced_, true)) return;
+    x_.each_row([&](int r) {
+      const Real<T> scale = record_.scales[record_.origin[min_of(x_.row(r), steps_ - 1)]];
+      x_.each_column([&](int c) { x_.columns[c][r] = x_.columns[c][r] * scale; });
+    });
   }
 
   // ---- Substitution
@@ -122,6 +151,9 @@ class SlabLu {
   template <Factor FACTOR, bool TRANSPOSED = false>
   MANYMAT_FN void substitute(int first, int end, int columns) {
     constexpr bool forward = (FACTOR == lower) != TRANSPOSED;
+    // Only the inverse takes the transpose, and it has no use for exact quotients.
+    using By = Conditional<TRANSPOSED, Reciprocal<T>, Divisor<T>>;
+    auto& divisors = team_.template scratch<Array<By, depth>>();  // of the window's columns
     const View<T> factor = transposed_if(TRANSPOSED, lu_);
     const auto entry = exchanged_rows(lu_);
     MANYMAT_ROLLED
@@ -130,8 +162,7 @@ class SlabLu {
       const int count = min_of(depth, end - left);
       if constexpr (FACTOR == upper) {
         team_.sync();
-        if (const int j = team_.rank(); j < count)
-          record_.divisors[j] = Divisor<T>(diagonal(left + j));
+        if (const int j = team_.rank(); j < count) divisors[j] = By(diagonal(left + j));
       }
       x_.window.load(
           factor.block(0, left, forward ? factor.rows : left + count, count), forward ? left : 0,
@@ -140,19 +171,20 @@ class SlabLu {
       x_.at_row(left, [&](auto own) {
         MANYMAT_ROLLED
         for (int nth = 0; nth < count; nth++)
-          substitution_step<FACTOR, forward, own.value>(left, forward ? nth : count - 1 - nth);
+          substitution_step<FACTOR, forward, own.value>(left, forward ? nth : count - 1 - nth,
+                                                        divisors);
       });
     }
   }
 
   // For the window's column j, whose diagonal entry is in register OWN.
-  template <Factor FACTOR, bool FORWARD, int OWN>
-  MANYMAT_FN void substitution_step(int left, int j) {
+  template <Factor FACTOR, bool FORWARD, int OWN, class Divisors>
+  MANYMAT_FN void substitution_step(int left, int j, const Divisors& divisors) {
     const int k = left + j;
     Array<T, run> solved;
     x_.each_column([&](int c) {
       solved[c] = team_.from_lane(x_.columns[c][OWN], k);
-      if constexpr (FACTOR == upper) solved[c] = solved[c] / record_.divisors[j];
+      if constexpr (FACTOR == upper) solved[c] = solved[c] / divisors[j];
     });
     x_.each_row(FORWARD ? OWN : 0, FORWARD ? height : OWN + 1, [&](int r) {
       const T factor = x_.window(x_.row(r), j);
@@ -166,9 +198,10 @@ class SlabLu {
     });
   }
 
+  template <class By>
   MANYMAT_FN void divide_by_diagonal() {
     x_.each_row([&](int r) {
-      const Divisor<T> divisor(diagonal(min_of(x_.row(r), steps_ - 1)));
+      const By divisor(diagonal(min_of(x_.row(r), steps_ - 1)));
       x_.each_column([&](int c) { x_.columns[c][r] = x_.columns[c][r] / divisor; });
     });
   }

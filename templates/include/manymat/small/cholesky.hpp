@@ -6,7 +6,8 @@
 
 namespace manymat {
 
-template <int N, class Team, class T>
+// If GUARDED, a pivot also fails if it is only rounding error. Its column then stays finite.
+template <int N, class Team, class T, bool GUARDED = false>
 class LowerFactor : public Panel<T, N, N, Team, true> {
  public:
   // LAPACK's, in every thread. Columns from that one on are NaN.
@@ -33,6 +34,7 @@ class LowerFactor : public Panel<T, N, N, Team, true> {
       this->team.sync();
       update(step);
     });
+    if constexpr (GUARDED) failed_from_end = larger(failed_from_end, negligible_from_end(a));
     failed_from_end = this->team.largest_of_all(failed_from_end);
     info = select(failed_from_end == 0, failed_from_end, N + 1 - failed_from_end);
   }
@@ -41,6 +43,20 @@ class LowerFactor : public Panel<T, N, N, Team, true> {
   using Base = Panel<T, N, N, Team, true>;
   using Step = typename Base::Step;
   using R = Real<T>;
+
+  // N - k for the first such pivot k in this thread's registers, or 0.
+  template <class Matrix>
+  MANYMAT_FN Index<T> negligible_from_end(const Matrix& a) const {
+    Index<T> found = index<T>(0);
+    this->each_column(0, [&](int c) {
+      const int k = this->number(c), top = c * Team::groups;
+      if (k >= a.rows || k % Team::lanes != this->team.lane()) return;
+      const R root = real_part(this->own_entry(this->columns[c], k, top, top + Team::groups - 1));
+      found = larger(found, select(is_negligible_root(root, real_part(T(a(k, k)))), index<T>(N - k),
+                                   index<T>(0)));
+    });
+    return found;
+  }
 
   MANYMAT_FN void scale_and_post(Step step, const PivotRoot<T>& root) {
     auto& x = this->columns[step.c];

@@ -99,14 +99,15 @@ class Passes {
       const auto pivot = rows_.take_pivot(k, chosen, x[j], a_.holds(first) && team_.lane() == 0);
       any_is_extreme |= is_extreme(pivot.value);
       const bool scales = GUARDED && is_extreme(pivot.value);
-      eliminate_in_panel(x, j, pivot.row,
-                         scales ? pivot_divisor(pivot.value) : Divisor<T>::unscaled(pivot.value));
+      eliminate_in_panel(
+          x, j, pivot.row,
+          scales ? pivot_divisor(pivot.value) : Reciprocal<T>::unscaled(pivot.value));
     });
     return rows_.is_too_close(closest) | any_is_extreme;
   }
 
   MANYMAT_FN void eliminate_in_panel(Panel& x, int j, typename Rows::Row pivot,
-                                     Divisor<T> divisor) const {
+                                     Reciprocal<T> divisor) const {
     auto& l = x[j];
     rows_.registers([&](int r) {
       l[r] = inverts ? select(pivot.is_here[r], T{}, l[r] / divisor)

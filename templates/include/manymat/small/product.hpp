@@ -1,6 +1,7 @@
 // C = alpha A B + beta C, for matrices that are small enough to read where they are.
 #pragma once
 
+#include <manymat/core/long_sum.hpp>
 #include <manymat/core/masked.hpp>
 #include <manymat/core/team.hpp>
 
@@ -21,15 +22,20 @@ MANYMAT_FN void multiply_directly(const Team& team, T alpha, const Masked<A>& a,
     for (int left = team.lane(); left < c.columns; left += COLUMNS * Team::lanes) {
       const auto row = [&](int r) { return top + r * Team::groups; };
       const auto column = [&](int s) { return left + s * Team::lanes; };
-      T sums[ROWS][COLUMNS] = {};
-      for (int k = 0; k < a.stored.columns; k++) {
+      using Sums = Array<Array<T, COLUMNS>, ROWS>;
+      const auto add = [&](Sums& sums, int k) {
         T x[ROWS], y[COLUMNS];
         each([&](int r, int s) {
           if (s == 0) x[r] = a.inside(min_of(row(r), c.rows - 1), k);
           if (r == 0) y[s] = b.inside(k, min_of(column(s), c.columns - 1));
           sums[r][s] = plus_product(sums[r][s], x[r], y[s]);
         });
-      }
+      };
+      Sums sums{};
+      if constexpr (A::fixed_columns == DYNAMIC)
+        sums = long_sum<Sums>(0, a.stored.columns, 1, add);
+      else
+        for (int k = 0; k < a.stored.columns; k++) add(sums, k);
       each([&](int r, int s) {
         if (row(r) >= c.rows || column(s) >= c.columns) return;
         T value = scaled(alpha, sums[r][s]);

@@ -65,6 +65,14 @@ class SoloRows {
 
   MANYMAT_FN T diagonal(int k) const { return diagonal_[k]; }
   MANYMAT_FN Index<T> exchanged(int k) const { return exchanged_[k]; }
+  MANYMAT_FN Index<T> origin_of(int k) const {
+    Index<T> i = index<T>(k);
+    each([&](int back) {
+      const Index<T> step = index<T>(N - 1 - back), other = exchanged_[N - 1 - back];
+      i = select(i == step, other, select(i == other, step, i));
+    });
+    return i;
+  }
 
   template <class Diagonal>
   MANYMAT_FN auto divisors(Diagonal diagonal) const {

@@ -134,6 +134,7 @@ class TeamRows {
 
   MANYMAT_FN T diagonal(int k) const { return record_.diagonal[k]; }
   MANYMAT_FN int exchanged(int k) const { return number_in(record_.chosen[k]); }
+  MANYMAT_FN int origin_of(int k) const { return record_.origin[k]; }
 
   template <class Diagonal>
   MANYMAT_FN const auto& divisors(Diagonal diagonal) const {

@@ -10,7 +10,8 @@
 //   entry(column, row)        that row's entry, in every lane
 //   subtract_below, _above    x -= l u, in the rows so placed relative to row k
 //   replay(pivots)            takes over a stored factorization's exchanges
-//   row, diagonal, exchanged  the record of step k, after that or after an elimination
+//   row, diagonal, exchanged, origin_of
+//                             the record of step k, after that or after an elimination
 //   divisors(diagonal)        a table of Divisors that every thread can read
 //   read_original, write_original, write_to_original_columns
 //                             apply the exchanges on the way in, or undo them on the way out

@@ -6,7 +6,7 @@
 //   each(body)                  body(j, column) for this group's columns. All groups make as many
 //                               calls, so j may be past the last column
 //   sweep(body)                 body(x, y, is_real) for every pair, and likewise for some others
-//   finish()                    after the last sweep
+//   finish()                    after a series of sweeps
 //   combine(rows, part, ...)    write(i, x) for each entry of the sum of weights[j] times that
 //                               part, w or v, of column j
 #pragma once
@@ -95,6 +95,7 @@ class ColumnsInRegisters {
   // Other teams of the wave may have added sweeps, which must leave no trace.
   MANYMAT_FN void finish() {
     if (!is_reversed_) return;
+    is_reversed_ = false;
     MANYMAT_UNROLL
     for (int c = 0; c < width / 2; c++) exchange(columns_[c], columns_[width - 1 - c]);
     if constexpr (groups > 1) each([&](int, Column& x) { take(x, groups - 1 - team_.group()); });
