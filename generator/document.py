@@ -6,7 +6,7 @@ Scalars stay text until the schema says what they are, because YAML's own guesse
 
 from __future__ import annotations
 
-import codecs
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -25,13 +25,6 @@ Location = tuple[str | int, ...]
 # Such as no-break spaces, and the separators at which YAML ends a comment but editors do not.
 _ODD_SPACE = re.compile(r"[^\S\t\n]")
 _PLAIN_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|seq|map)")
-# What the line of a syntax error may hold that explains it.
-_FIXES = {
-    "```": "remove the Markdown fence",
-    "\t": "use spaces, not tabs",
-    "\N{LEFT DOUBLE QUOTATION MARK}": "use straight quotes, not curly ones",
-    "": "check the indentation and brackets; quote text that holds : , [ or {",
-}
 
 
 def yaml_files(source: Path, may_be_empty: bool = False) -> list[Path]:
@@ -50,7 +43,7 @@ def yaml_files(source: Path, may_be_empty: bool = False) -> list[Path]:
 
 
 def read_text(path: Path, max_bytes: int, errors: str = "strict") -> str:
-    """UTF-8, or UTF-16 with a byte-order mark. Every kind of line end becomes a newline."""
+    """UTF-8, UTF-16 or UTF-32. Every kind of line end becomes a newline."""
     try:
         with path.open("rb") as file:
             raw = file.read(max_bytes + 1)
@@ -58,16 +51,12 @@ def read_text(path: Path, max_bytes: int, errors: str = "strict") -> str:
         raise GeneratorError(f"{path}: cannot read it: {error.strerror}") from None
     if len(raw) > max_bytes:
         raise LineError(path, 1, f"the file is over {max_bytes // 1024} KiB", "shorten it")
-    is_wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = raw.decode("utf-16" if is_wide else "utf-8-sig", errors)
+        text = raw.decode(json.detect_encoding(raw), errors)  # YAML 1.2 has JSON's encodings
     except UnicodeDecodeError as error:
         line = error.object[: error.start].decode(error.encoding).count("\n") + 1
         cause = f"this line is not {error.encoding.upper()} text"
         raise LineError(path, line, cause, "save the file as UTF-8") from None
-    if "\0" in text:
-        cause = "the file holds zero bytes, so it is not text or has another encoding"
-        raise LineError(path, 1, cause, "save it as UTF-8")
     return re.sub(r"\r\n?", "\n", text)
 
 
@@ -141,8 +130,7 @@ def _events(path: Path, text: str) -> Iterator[yaml.Event]:
         is_unclosed = any(word in (error.context or "") for word in ("flow", "quoted", "key"))
         mark = error.context_mark if is_unclosed else error.problem_mark
         line = mark.line + 1 if mark else line
-        written = text.split("\n")[line - 1]
-        fix = next(fix for sign, fix in _FIXES.items() if sign in written)
+        fix = "check the indentation and brackets; quote text that holds : , [ or {"
         raise LineError(path, line, f"not valid YAML: {error.problem}", fix) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
