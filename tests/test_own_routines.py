@@ -18,6 +18,7 @@ from manymat._backends import cxx
 from manymat._cli import main
 from support import toolchains
 from support.pages import blocks_of, run_examples
+from support.processes import python
 from support.toolchains import ROOT
 
 PAGE = "docs/own-routines.md"
@@ -100,8 +101,47 @@ def test_compile_error_names_the_users_file_and_line(package):
     package.header.write_text("\n".join(lines))
     with pytest.raises(manymat.BackendError) as caught:
         package.load()(*map(np.ones, ((1,), (1, 1), (1,), (1, 1), (1, 1))))
-    assert re.search(r"my specs/parts/helper.hpp:3:.*first_mistake", str(caught.value))
-    assert re.search(r"my specs/kalman.hpp:12:.*second_mistake", str(caught.value))
+    assert re.match(r".*my specs/parts/helper.hpp:3:.*first_mistake", str(caught.value))
+    assert not re.search("second_mistake|GCC 9", str(caught.value))
+
+
+LOGS = """if True:
+    import sys
+    from pathlib import Path
+    from manymat._backends import compiler_log, rtc, source
+    from manymat._backends.base import Instance
+    kernel = "KalmanUpdate<float, 2, 1, GpuSchedule<float, 1, 1, 32, 0>>"
+    text = source.source_of(Instance("k", Path(%r), kernel, ()))
+    compiler = rtc.compiler_for(target := %r)
+    try:
+        compiler.compile(text, compiler.flags(target))
+    except RuntimeError as error:
+        print(compiler_log.first_error(str(error)))"""
+
+
+@pytest.mark.parametrize("compiler", ["cpu", "nvrtc", "hiprtc5"])
+@pytest.mark.parametrize(
+    ("right", "wrong", "place"),
+    [
+        ("load(h);", "lode(h);", r"\A.*my specs/kalman.hpp[:(]14\b.*lode"),
+        ("store(x, X +", "store(team, X +", r"my specs/kalman.hpp[:(]25\b"),
+    ],
+    ids=["own line", "inside the library"],
+)
+def test_compile_error_is_short(package, compiler, right, wrong, place):
+    package.header.write_text(package.header.read_text().replace(right, wrong))
+    kalman = package.load()
+    if compiler == "cpu":
+        with pytest.raises(manymat.BackendError) as caught:
+            kalman(*map(np.ones, ((2,), (2, 2), (1,), (1, 2), (1, 1))))
+        message = str(caught.value)
+    else:
+        target = "sm_90" if compiler == "nvrtc" else "gfx90a"
+        code = LOGS % (str(package.folder / "kernels/kalman.hip"), target)
+        message = python(code, **toolchains.runtime_compiler(compiler)[1]).stdout
+    assert re.search(place, message), message
+    assert "error" in message.splitlines()[0]
+    assert len(message) < 1200
 
 
 def test_edited_or_missing_header(package, capsys):

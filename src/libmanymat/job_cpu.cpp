@@ -3,6 +3,9 @@
 
 #ifdef _OPENMP
 #include <omp.h>
+#include <unistd.h>
+
+#include <atomic>
 #endif
 
 namespace manymat {
@@ -11,11 +14,21 @@ namespace {
 // Waking a thread costs about as much as this many matrix entries do.
 constexpr int64 entries_per_thread = 50'000;
 
+#ifdef _OPENMP
+// In a child, GCC's OpenMP waits for ever for the threads that it had before the fork.
+bool has_lost_its_threads() {
+  static std::atomic<pid_t> first_to_use_them;
+  pid_t first = 0;
+  return !first_to_use_them.compare_exchange_strong(first, getpid()) && first != getpid();
+}
+#endif
+
 int threads_for([[maybe_unused]] const manymat_handle_& handle, [[maybe_unused]] const Job& job) {
 #ifdef _OPENMP
   const int most = handle.threads ? handle.threads : omp_get_max_threads();
   const double busy = double(job.problems) * double(job.entries) / entries_per_thread;
-  return int(std::clamp<double>(std::min(busy, double(job.problems)), 1, most));
+  const int threads = int(std::clamp<double>(std::min(busy, double(job.problems)), 1, most));
+  return threads > 1 && has_lost_its_threads() ? 1 : threads;
 #else
   return 1;
 #endif
@@ -35,15 +48,13 @@ int start(const manymat_handle_& handle, const Job& job, char* workspace) {
     const Range range = {packs * nth / threads * pack,
                          std::min(packs * (nth + 1) / threads * pack, job.problems)};
     const Share share = {range, {1, nullptr}, workspace + nth * job.choice.workspace_bytes, 0};
-    job.choice.start(job.args, share, nullptr);
+    return job.choice.start(job.args, share, nullptr);
   };
-  if (threads == 1) {
-    run(0);
-  } else {
-#pragma omp parallel for num_threads(threads)
-    for (int nth = 0; nth < threads; nth++) run(nth);
-  }
-  return 0;
+  if (threads == 1) return run(0);
+  int error = 0;
+#pragma omp parallel for num_threads(threads) reduction(max : error)
+  for (int nth = 0; nth < threads; nth++) error = std::max(error, run(nth));
+  return error;
 }
 
 }  // namespace manymat

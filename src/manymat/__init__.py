@@ -1,5 +1,13 @@
 """Dense linear algebra on many small matrices, on AMD and NVIDIA GPUs and on the CPU."""
 
+import sys
+
+if sys.platform == "win32":
+    raise ImportError(
+        "manymat does not run on Windows itself; it needs WSL. Run `wsl --install`, "
+        "and install manymat in the Linux that it sets up."
+    )
+
 from manymat import lapack
 from manymat._backends.source import get_include
 from manymat._errors import BackendError, LinAlgError

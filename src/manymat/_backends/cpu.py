@@ -5,31 +5,35 @@ from __future__ import annotations
 import ctypes
 import functools
 import operator
-import os
-import threading
 from collections.abc import Hashable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from manymat._backends.base import Array, Backend, Instance, Job, Launch, has_whole_strides
 from manymat._backends.source import source_of
+from manymat._backends.threads import for_each, thread_count
+from manymat._dense import has_masked_entry
 from manymat._errors import BackendError
 
-if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+__all__ = ["CpuBackend", "masked_signature", "signature", "thread_count"]
 
 # Waking a thread costs about as much as this many matrix entries do.
 _ENTRIES_PER_THREAD = 50_000
-# Shares are small enough to even out among threads, and to let Ctrl-C through.
-_ENTRIES_PER_SHARE = 2_000_000
+# Shares are small enough to even out among threads, and for Ctrl-C to wait for.
+_ENTRIES_PER_SHARE = 500_000
 _WIDEST_PACK = 16
 
 
 def signature(array: Array) -> Hashable:
     return array.shape, array.strides, array.dtype, array.flags.num
+
+
+def masked_signature(array: Array) -> Hashable:
+    """With a masked entry it matches no plan, and the making of one refuses it."""
+    return signature(array), has_masked_entry(array)
 
 
 class CpuBackend(Backend):
@@ -70,7 +74,7 @@ class CpuBackend(Backend):
                     f"manymat could not load a kernel ({error}). If its file system is mounted "
                     "noexec, set MANYMAT_CACHE_DIR to a folder on another."
                 ) from None
-            function.argtypes, function.restype = [ctypes.c_char_p], None
+            function.argtypes, function.restype = [ctypes.c_char_p], ctypes.c_int
             self._entries[instance] = function
         return self._entries[instance]
 
@@ -79,35 +83,17 @@ class CpuBackend(Backend):
 
         def run(first: int, end: int, arrays: list[Array]) -> None:
             arguments, _workspace = job.arguments(first, end, 1, arrays)
-            entry(arguments.tobytes())
+            if entry(arguments.tobytes()):
+                raise MemoryError("manymat could not allocate a stack for its kernel")
 
         def run_in_shares(arrays: list[Array]) -> None:
             threads = min(thread_count(), entries // _ENTRIES_PER_THREAD)
             share = -(-count // max(threads, entries // _ENTRIES_PER_SHARE))
             if share > _WIDEST_PACK:
                 share += -share % _WIDEST_PACK
-            # Python starts no work in a pool once the main thread has ended.
-            is_alone = threads == 1 or not threading.main_thread().is_alive()
-            each = map if is_alone else _pool(os.getpid(), thread_count()).map
             starts = range(0, count, share)
-            list(each(lambda first: run(first, min(first + share, count), arrays), starts))
+            for_each(lambda first: run(first, min(first + share, count), arrays), starts, threads)
 
         if entries < 2 * _ENTRIES_PER_THREAD:
             return functools.partial(run, 0, count)
         return run_in_shares
-
-
-def thread_count() -> int:
-    if chosen := os.environ.get("MANYMAT_NUM_THREADS", "").strip():
-        if not (chosen.isascii() and chosen.isdigit() and int(chosen) > 0):
-            raise ValueError(f"MANYMAT_NUM_THREADS must be a positive integer, not {chosen!r}")
-        return int(chosen)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@functools.lru_cache(maxsize=1)
-def _pool(process: int, threads: int) -> ThreadPoolExecutor:
-    """By process, because a forked child has its parent's pool but not the threads."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    return ThreadPoolExecutor(threads, thread_name_prefix="manymat")

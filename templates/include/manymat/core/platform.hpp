@@ -1,4 +1,4 @@
-// The only header that knows which compiler and device it is built for.
+// With cpu_stack.hpp, the only header that knows which compiler and device it is built for.
 // Run-time compilers have no standard library, so nothing here or above uses one.
 #pragma once
 
@@ -14,6 +14,8 @@
 #define MANYMAT_GPU 1
 #define MANYMAT_NVIDIA 1
 #endif
+
+#include <manymat/core/cpu_stack.hpp>
 
 // MANYMAT_UNROLL marks loops that index registers. A CPU has too few for that to matter.
 // MANYMAT_OUTLINED marks long functions with several callers, so that they are compiled once.
@@ -55,6 +57,7 @@
 #endif
 
 // Defines `symbol`, the entry point by which the Python runtime starts an instance of a kernel.
+// On the CPU it returns what `start` does.
 #if defined(MANYMAT_EMULATOR)
 #define MANYMAT_ENTRY(symbol, ...) \
   extern "C" void symbol(const __VA_ARGS__::Args* args) { __VA_ARGS__::run(*args); }
@@ -65,10 +68,9 @@
     __VA_ARGS__::run(args);                                                     \
   }
 #else
-#define MANYMAT_ENTRY(symbol, ...)                                                 \
-  extern "C" __attribute__((flatten)) void symbol(const __VA_ARGS__::Args* args) { \
-    const __VA_ARGS__::Args copy = *args; /* no store can alias a copy */          \
-    __VA_ARGS__::run(copy);                                                        \
+#define MANYMAT_ENTRY(symbol, ...)                                   \
+  extern "C" int symbol(const __VA_ARGS__::Args* args) {             \
+    return manymat::platform::start<__VA_ARGS__>(*args, 1, nullptr); \
   }
 #endif
 
@@ -163,8 +165,25 @@ inline unsigned thread_index() { return 0; }
 inline unsigned block_index() { return 0; }
 template <class Storage>
 Storage& block_shared() {
+#if defined(MANYMAT_DLOPENED)
+  // Such a library's thread-local storage is on the heap, and it may have no C++ runtime.
   static thread_local Storage storage;
   return storage;
+#else
+  // That of a linked library or a program is taken out of every thread's stack.
+  static thread_local Storage* allocated;
+  struct Owner {
+    ~Owner() {
+      delete allocated;
+      allocated = nullptr;  // an exit handler may yet make a call
+    }
+  };
+  if (!allocated) {
+    allocated = new Storage();
+    static thread_local Owner owner;
+  }
+  return *allocated;
+#endif
 }
 
 #endif
@@ -406,7 +425,7 @@ MANYMAT_FN To bit_cast(const From& from) {
   return to;
 }
 
-// ---- Starting a kernel from C++. Returns the runtime's error code, 0 for success.
+// ---- Starting a kernel from C++. Returns 0, or the GPU runtime's error code, or out_of_memory.
 
 #if defined(__HIPCC_RTC__) || defined(__CUDACC_RTC__) || defined(MANYMAT_EMULATOR)
 // No host code is compiled.
@@ -431,9 +450,8 @@ int start(const typename Kernel::Args& args, unsigned blocks, void* stream) {
 }
 #else
 template <class Kernel>
-__attribute__((flatten)) int start(const typename Kernel::Args args, unsigned, void*) {
-  Kernel::run(args);
-  return 0;
+int start(const typename Kernel::Args& args, unsigned, void*) {
+  return call_with_stack(run_kernel<Kernel>, &args);
 }
 #endif
 

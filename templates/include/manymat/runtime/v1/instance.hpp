@@ -16,7 +16,7 @@ struct Share {
 
 template <class Kernel>
 struct Instance {
-  // Takes the routine's Args. Returns the GPU runtime's error code, 0 for success.
+  // Takes the routine's Args. Returns 0, the GPU runtime's error code, or on the CPU ENOMEM.
   static int start(const void* args, const Share& share, void* stream);
 };
 
@@ -60,7 +60,7 @@ constexpr int beyond_limits = -1, missing_workspace = -2;
 
 // Starts `count` problems, with one block at most for each. A kernel with workspace needs
 // choose(args).workspace_bytes for each problem, aligned to workspace_alignment. Returns 0, one of
-// the two errors above, or the GPU runtime's error code.
+// the two errors above, the GPU runtime's error code, or on the CPU ENOMEM.
 template <class Args>
 int launch(const Args& args, int64 count, void* stream = nullptr, void* workspace = nullptr) {
   const Choice choice = choose(args);
