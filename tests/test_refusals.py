@@ -2,12 +2,16 @@
 
 import itertools
 import re
+from inspect import getsource
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 import manymat
+from manymat._foreign import leaves
 from manymat._generated import bindings
+from support.calls import CALLS, inputs_for
 from support.routines import ROUTINES
 
 
@@ -114,3 +118,109 @@ A, B, PIV = np.eye(2), np.ones(2), np.arange(2)
 def test_wrong_argument_of_a_function(function, arguments, keywords, error, message):
     with pytest.raises(error, match=re.escape(message)):
         getattr(manymat, function)(*arguments, **keywords)
+
+
+def masked(array, is_hidden=True):
+    array = np.ma.array(array, mask=False, copy=True)
+    array.mask.flat[0] = is_hidden
+    return array
+
+
+def test_masked_operand(call):
+    for name, array in call.arrays.items():
+        call.assert_refused(ValueError, f"{name} has masked entries", **{name: masked(array)})
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_masked_argument(name):
+    a, b = inputs_for(2)
+    found, expected = CALLS[name](masked(a, False), masked(b, False)), CALLS[name](a, b)
+    for part, plain in zip(leaves(found), leaves(expected), strict=True):
+        np.testing.assert_array_equal(np.ma.filled(part, -1), plain)
+    with pytest.raises(ValueError, match=r"^(a|b|x|x1|x2) has masked entries"):
+        CALLS[name](masked(a), masked(b))
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        *((name, [A]) for name in ("inv", "det", "cholesky", "eigvalsh", "svdvals", "pinv")),
+        *((name, [A, b]) for name in ("solve", "solve_triangular", "matmul") for b in (A, B)),
+        ("lu_solve", [(A, PIV), B]),
+        ("cho_solve", [(A, True), B]),
+    ],
+)
+def test_masked_out(function, arguments):
+    function = getattr(manymat, function)
+    expected = function(*arguments)
+    out = masked(np.full_like(expected, 7), False)
+    assert function(*arguments, out=out).tolist() == expected.tolist()
+    out[...] = 7
+    out.mask.flat[0] = True  # the same array, whose plan is now known
+    with pytest.raises(ValueError, match="out has masked entries"):
+        function(*arguments, out=out)
+    assert (out.data == 7).all()
+
+
+class Variable:
+    """As netCDF's."""
+
+    def __array__(self, dtype=None, copy=None):
+        return masked(A)
+
+
+@pytest.mark.filterwarnings("ignore:.*converting a masked element")
+@pytest.mark.parametrize(
+    "b", [[A, masked(A)], ([B, masked(B)],), [[1.0, np.ma.masked], [0, 1]], Variable()]
+)
+def test_mask_inside_an_argument(b):
+    with pytest.raises(ValueError, match="b has masked entries"):
+        manymat.solve(A, b)
+
+
+def test_masks_in_a_pointer_batch():
+    arrays = [masked(2 * A, False), masked(4 * A, False)]
+    batch = manymat.PointerBatch(arrays)
+    assert manymat.lapack.trtri(batch).tolist() == [0, 0]
+    assert arrays[1].tolist() == (A / 4).tolist()
+    arrays[1][0, 0] = np.ma.masked
+    with pytest.raises(ValueError, match="a has masked entries"):
+        manymat.lapack.trtri(batch)
+    with pytest.raises(ValueError, match=r"arrays\[1\] has masked entries"):
+        manymat.PointerBatch(arrays)
+
+
+@pytest.mark.parametrize("kind", ["csr_matrix", "coo_array", "dok_array", "lil_matrix"])
+def test_sparse_matrix(kind):
+    sparse = getattr(scipy.sparse, kind)(A)
+    for message, call in {
+        "a is": lambda: manymat.inv(sparse),
+        "b is": lambda: manymat.solve(A, sparse),
+        "a holds": lambda: manymat.det([sparse, sparse]),
+        "out is": lambda: manymat.inv(A, out=sparse),
+        "x is": lambda: manymat.lapack.axpy(sparse, A.copy()),
+    }.items():
+        with pytest.raises(TypeError, match=f"^{message} a sparse matrix.*toarray"):
+            call()
+
+
+@pytest.mark.parametrize("axes", [33, 62])
+@pytest.mark.parametrize("name", [name for name in CALLS if "[" not in getsource(CALLS[name])])
+def test_many_batch_axes(name, axes):
+    a, b = inputs_for(6)
+    batch = (2, *[1] * (axes - 2), 3)
+    found = CALLS[name](a.reshape(*batch, 3, 3), b.reshape(*batch, 3, 2))
+    for part, flat in zip(leaves(found), leaves(CALLS[name](a, b)), strict=True):
+        assert part.shape == batch + flat.shape[1:]
+        np.testing.assert_array_equal(part.reshape(flat.shape), flat)
+
+
+def test_many_batch_axes_that_broadcast():
+    a = np.stack([A, 2 * A]).reshape(2, *[1] * 61, 2, 2)
+    out = np.empty((2, *[1] * 60, 3, 2, 1))
+    manymat.solve(a, np.ones((3, 2, 1)), out=out)
+    assert out.ravel().tolist() == [1] * 6 + [0.5] * 6
+    assert manymat.matmul(a, B).ravel().tolist() == [1, 1, 2, 2]
+    assert manymat.pinv(a).ravel().tolist() == [1, 0, 0, 1, 0.5, 0, 0, 0.5]
+    with pytest.raises(manymat.LinAlgError, match="in 2 of 2 problems"):
+        manymat.inv(0 * a)

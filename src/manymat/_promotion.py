@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from manymat._backends import Array, is_cupy
+from manymat._dense import require_dense
 from manymat._errors import ForeignArrayError
 
 _SUPPORTED = frozenset(map(np.dtype, "fdFD"))
@@ -25,9 +26,13 @@ def as_array(value: Any, name: str) -> Array:
             f"{name} is a {kind}; convert it with numpy.asarray or cupy.asarray"
         )
     try:
-        return np.asarray(value)
+        array = np.asanyarray(value)
     except ValueError as error:
         raise ValueError(f"{name} is not an array: {error}") from None
+    require_dense(value, name)
+    if array is not value and type(array) is not np.ndarray:  # a netCDF variable gives a masked one
+        require_dense(array, name)
+    return np.asarray(array)
 
 
 def promote(value: Any, name: str) -> Array:

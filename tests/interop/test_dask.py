@@ -94,3 +94,19 @@ def test_cluster_with_one_cold_cache(tmp_path, monkeypatch):
     np.testing.assert_allclose(x[:450], np.linalg.inv(a[:450]), atol=1e-13)
     assert sum(has_worked.values()) > 1
     assert calls.read_text() == "\n"
+
+
+def test_masked_chunks():
+    a = np.ma.array(np.tile(2 * np.eye(2), (4, 1, 1)), mask=False)
+    lazy = da.from_array(a, (2, 1, 2))
+    assert manymat.det(lazy).compute().tolist() == [4] * 4
+    a[3, 1, 1] = np.ma.masked
+    for function, lazy in (
+        (manymat.inv, da.from_array(a, (2, 1, 2))),
+        (lambda a: manymat.lstsq(a, np.ones(2))[0], da.from_array(a[3])),
+    ):
+        with pytest.raises(ValueError, match="a has masked entries"):
+            function(lazy).compute()
+    for b in (a, list(a)):
+        with pytest.raises(ValueError, match="b has masked entries"):
+            manymat.solve(da.eye(2), b)

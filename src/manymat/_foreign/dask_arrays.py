@@ -9,17 +9,22 @@ import numpy as np
 from dask.array.utils import meta_from_array
 
 from manymat._backends import Array, is_cupy
+from manymat._dense import require_dense
 from manymat._errors import LinAlgError
+from manymat._foreign import POSITIONAL
 from manymat._foreign.arguments import regular, without_arrays
 from manymat._foreign.deferred import Deferred, assembled
 from manymat._promotion import as_array
 from manymat._runtime.description import Description
+from manymat._runtime.layout import broadcast_batches
 
 
 def call_function(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if kwargs.get("out") is not None:
         raise TypeError("out cannot be used with Dask arrays, which are never written")
     arguments, given = without_arrays(regular(name, args, kwargs), _is_array)
+    for parameter, value in (*zip(POSITIONAL[name], args, strict=False), *kwargs.items()):
+        require_dense(value, parameter)
     arrays = [
         x if isinstance(x, da.Array) else da.asarray(as_array(x, "an argument")) for x in given
     ]
@@ -77,7 +82,7 @@ def _aligned(arrays: list[Array], own_axes: list[int]) -> list[Array]:
     """
     batches = [x.shape[: x.ndim - own] for x, own in zip(arrays, own_axes, strict=True)]
     try:
-        common = np.broadcast_shapes(*batches)
+        common = broadcast_batches({str(batch): batch for batch in batches})
     except ValueError:
         raise ValueError(f"the batch shapes {batches} do not broadcast") from None
     labelled: list[Any] = []

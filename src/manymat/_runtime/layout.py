@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from manymat._backends import Array, Backend, backend_of
+from manymat._dense import require_dense
 from manymat._runtime.description import Description, Operand
 from manymat._runtime.pointer_batch import PointerBatch
 
@@ -88,6 +89,8 @@ class Problem:
             if operand.may_be_number and not hasattr(value, "dtype"):
                 kind = type(value).__name__
                 raise TypeError(f"{operand.name} must be a number or an array, not {kind}")
+            if isinstance(value, PointerBatch):
+                require_dense(value._maskable, operand.name)
         backends = {
             operand.name: value._backend
             if isinstance(value, PointerBatch)
@@ -161,11 +164,14 @@ class Problem:
 
 
 def broadcast_batches(batches: dict[str, Shape]) -> Shape:
-    try:
-        return np.broadcast_shapes(*batches.values())
-    except ValueError:
-        listed = ", ".join(f"{name} has {shape}" for name, shape in batches.items())
-        raise ValueError(f"the batch axes do not broadcast: {listed}") from None
+    """Not `numpy.broadcast_shapes`, which stops at 32 axes where arrays may have 64."""
+    common = []
+    for lengths in itertools.zip_longest(*map(reversed, batches.values()), fillvalue=1):
+        if len(longer := set(lengths) - {1}) > 1:
+            listed = ", ".join(f"{name} has {shape}" for name, shape in batches.items())
+            raise ValueError(f"the batch axes do not broadcast: {listed}")
+        common.append(max(longer, default=1))
+    return tuple(reversed(common))
 
 
 def is_number(operand: Operand, value: object) -> bool:

@@ -67,7 +67,7 @@ class Footprint:
 
     def _entries(self, addresses: Addresses) -> Addresses:
         for length, stride in zip(self._shape, self._strides, strict=True):
-            addresses = addresses[..., None] + stride * np.arange(length if stride else 1)
+            addresses = addresses.reshape(-1, 1) + stride * np.arange(length if stride else 1)
         return np.sort(addresses, axis=None)
 
     def _phantom(self, address: int) -> NDArray[Any]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from manymat._backends import Array, backend_of
+from manymat._dense import can_be_masked
 
 
 class PointerBatch:
@@ -42,6 +43,8 @@ class PointerBatch:
         self.shape = (len(self._arrays), *first.shape)
         self._strides = first.strides
         self._is_writeable = all(map(backend.is_writeable, self._arrays))
+        # Entries can be masked later, so each call looks at these again.
+        self._maskable = [array for array in self._arrays if can_be_masked(type(array))]
         self._addresses = np.array([backend.address(array) for array in self._arrays], np.int64)
         self._table = backend.upload(self._addresses)
 

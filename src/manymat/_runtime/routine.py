@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from manymat._backends import SIGNATURES, Array
+from manymat._dense import has_masked_entry
 from manymat._foreign import adapter_for
 from manymat._runtime.description import Description
 from manymat._runtime.plan import Plan
@@ -49,7 +50,8 @@ class Routine(Description):
 
 
 def _pointer_signature(batch: PointerBatch) -> Hashable:
-    return batch._backend, batch.shape, batch._strides, batch.dtype, batch._is_writeable
+    is_masked = any(map(has_masked_entry, batch._maskable))
+    return batch._backend, batch.shape, batch._strides, batch.dtype, batch._is_writeable, is_masked
 
 
 SIGNATURES[PointerBatch] = _pointer_signature
