@@ -3,9 +3,8 @@
 PYTHON ?= python3
 PY ?= .venv/bin/python
 
-# The CuPy build for this machine's GPU: cuda12, cuda13, rocm5, rocm7, or nothing.
-GPU ?= $(or $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\).*/cuda\1/p'),$\
-            $(shell sed -n 's/^\([57]\)\..*/rocm\1/p' /opt/rocm/.info/version 2>/dev/null))
+# The CuPy build for this machine's GPU: cuda12, cuda13, rocm5 (for 5.0), rocm7, or nothing.
+GPU ?= $(shell $(PYTHON) -I src/manymat/_commands/install_route.py)
 
 comma := ,
 environment = $(if $(filter .venv/%,$(PY)),.venv/has-$(1))
@@ -88,5 +87,5 @@ format: $(call environment,lint) ## format the Python and the hand-written C++
 # setuptools wants every package's folder, even the one that is about to be generated.
 .venv/has-%: pyproject.toml | .venv/bin/pip
 	mkdir -p generated/bindings
-	.venv/bin/pip install --quiet --disable-pip-version-check -e '.[$*$(if $(GPU),$(comma)$(GPU))]'
+	.venv/bin/pip install --quiet --disable-pip-version-check -e '.[$*$(addprefix $(comma),$(GPU))]'
 	touch $@

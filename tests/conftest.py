@@ -70,8 +70,7 @@ def _choices(metafunc, device):
         if metafunc.config.getoption("sweep"):
             found += routines.everything(routine, target)
         else:
-            is_brief = metafunc.config.getoption("sanitize")
-            found += routines.share_of_sample(routine, device, once_each=is_brief)
+            found += routines.share_of_sample(routine, device)
         found += routines.padded_sample(routine, device)
     if kernels := marker.kwargs.get("kernels"):
         found = [choice for choice in found if choice.row.kernel in kernels]
@@ -103,6 +102,13 @@ def tables_in(monkeypatch):
 
     yield lambda place: monkeypatch.setenv("MANYMAT_TUNING", str(place)) or forget()
     forget()
+
+
+@pytest.fixture
+def every_target(request):
+    """For a test that compiles too much for a plain `make test`."""
+    if not (request.config.getoption("every_target") or request.config.getoption("sweep")):
+        pytest.skip("needs --every-target")
 
 
 @pytest.fixture

@@ -1,16 +1,13 @@
 """The GPU back end with the real compilers, and no card."""
 
-import os
-import subprocess
-import sys
 import zipfile
 
 import pytest
 from elftools.elf.elffile import ELFFile
 
 from support import fake_cupy, toolchains
-from support.c_library import specs
 from support.routines import ROUTINES
+from support.toolchains import without_card
 
 TARGETS = [
     ("hiprtc5", "gfx90a:sramecc+:xnack-"),
@@ -21,35 +18,15 @@ TARGETS = [
 ]
 
 
-def without_card(job, compiler, architecture, *arguments):
-    version, variables = toolchains.runtime_compiler(compiler)
-    done = subprocess.run(
-        [sys.executable, "-m", "support.without_card", job, architecture, str(version), *arguments],
-        cwd=toolchains.ROOT / "tests",
-        env=os.environ | variables | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout.splitlines()
-
-
-def is_first_with_its_kernels(name):
-    def kernels(routine):
-        return {(specs()[routine].header, row.kernel) for row in ROUTINES[routine].dispatch["gpu"]}
-
-    earlier = list(ROUTINES)[: list(ROUTINES).index(name)]
-    return bool(kernels(name).difference(*map(kernels, earlier)))
-
-
 @pytest.mark.parametrize("name", ROUTINES)
 def test_kernels_compile(request, name):
-    """A sample for NVIDIA. With --every-target, also each header's kernels for one of AMD's."""
+    """A sample for NVIDIA. With --every-target, each routine for NVIDIA and for two of AMD's."""
     number, option = list(ROUTINES).index(name), request.config.getoption
     *amd, nvidia = TARGETS
     targets = [nvidia] * (number % 12 == 0)
-    if option("every_target") and is_first_with_its_kernels(name):
-        targets.append(amd[number % len(amd)])
+    if option("every_target"):
+        # The other release, and the other size of wave.
+        targets = [nvidia, amd[number % len(amd)], amd[~number % len(amd)]]
     if not (targets := TARGETS if option("sweep") else targets):
         pytest.skip("needs --every-target or --sweep")
     for turn, target in enumerate(targets, number // len(amd)):
@@ -108,6 +85,27 @@ def test_amd_kernels_keep_subnormals(target):
         (descriptor,) = elf.get_section_by_name(".dynsym").get_symbol_by_name(f"{symbol}.kd")
         file.seek(next(elf.address_offsets(descriptor["st_value"])) + 48)
         assert int.from_bytes(file.read(4), "little") >> 16 & 3 == 3
+
+
+CREWS = [name for name, r in ROUTINES.items() if any(k.crew for k in r.kernels.values())]
+
+
+@pytest.mark.parametrize("name", CREWS)
+@pytest.mark.usefixtures("every_target")
+def test_fence_waits_for_its_write_back(name):
+    """Or on an MI300 a block could see a task counted as finished, and then read stale data."""
+    dtypes = ROUTINES[name].dtypes
+    dtype = "float32" if name == "potrf" else dtypes[CREWS.index(name) % len(dtypes)]
+    count, waiting = map(int, without_card("write_backs", *TARGETS[2], name, dtype))
+    assert waiting == count > 0
+
+
+@pytest.mark.usefixtures("every_target")
+def test_fence_without_its_wait_would_be_caught():
+    wait = 'asm volatile("s_waitcnt vmcnt(0)" ::: "memory");'
+    found = without_card("write_backs", *TARGETS[2], "potrf", "float32", wait)
+    count, waiting = map(int, found)
+    assert waiting < count
 
 
 def test_faked_names_are_in_the_rocm_wheel():

@@ -126,7 +126,7 @@ def test_bad_setting(tmp_path, setting, message):
 
 
 @pytest.mark.parametrize(
-    ("target", "arch", "routines"), [("hip", "gfx90a", "trtri,orgqr"), ("cuda", "sm_90", "trtri")]
+    ("target", "arch", "routines"), [("hip", "gfx90a", "potrf,geqrf"), ("cuda", "sm_90", "geqrf")]
 )
 def test_gpu_library_compiles_and_links(request, target, arch, routines):
     """A subset; HIP's has both kinds of padding. A sweep builds it all."""
@@ -139,6 +139,6 @@ def test_gpu_library_compiles_and_links(request, target, arch, routines):
     subset = () if request.config.getoption("sweep") else (f"ROUTINES={routines}", "DTYPES=s")
     folder = ROOT / "build/sample" / target
     make("lib", f"TARGET={target}", f"ARCH={arch}", f"BUILD={folder.relative_to(ROOT)}", *subset)
-    assert "manymat_strtri_batched" in exported(folder)
+    assert "manymat_sgeqrf_ptr_batched" in exported(folder)
     assert exported(folder) <= declared(folder).keys()
     assert arch.encode() in (folder / "libmanymat.so").read_bytes()

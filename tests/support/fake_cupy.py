@@ -38,6 +38,9 @@ NAMES = {
     "device_id": (_MEMORY, "MemoryPointer.device_id.__get__"),
     "gcnArchName": (_RUNTIME, "\0gcnArchName\0"),
     "multiProcessorCount": (_RUNTIME, "\0multiProcessorCount\0"),
+    "maxSharedMemoryPerMultiProcessor": (_RUNTIME, "\0maxSharedMemoryPerMultiProcessor\0"),
+    "name": (_RUNTIME, "\0name\0"),
+    "__version__": ("cupy/__init__.py", "__version__ = "),
     "is_hip": (_RUNTIME, "is_hip\0"),
     "CUDARuntimeError": (_RUNTIME, "runtime.CUDARuntimeError"),
     "driver": ("cupy/cuda/__init__.py", "import driver "),
@@ -91,6 +94,13 @@ def fake_cupy(architecture, version, emulate):
     is_hip = architecture.startswith("gfx")
 
     loaded = []
+    properties = vars(
+        _names(name=b"A fake", gcnArchName=architecture.encode(), multiProcessorCount=2)
+    )
+    if is_hip:
+        properties |= vars(_names(maxSharedMemoryPerMultiProcessor=64 * 1024))
+    else:
+        properties["sharedMemPerMultiprocessor"] = (228 if architecture == "sm_90" else 64) * 1024
 
     def launch(function, x, y, z, block_x, block_y, block_z, shared, stream, parameters, extra):
         assert (y, z, block_y, block_z, shared, stream, extra) == (1, 1, 1, 1, 0, STREAM, 0)
@@ -119,14 +129,13 @@ def fake_cupy(architecture, version, emulate):
         is_hip=is_hip,
         CUDARuntimeError=RuntimeError,
         getDeviceCount=lambda: 2,  # so that the back end switches device
-        getDeviceProperties=lambda number: vars(
-            _names(gcnArchName=architecture.encode(), multiProcessorCount=2)
-        ),
+        getDeviceProperties=lambda number: properties,
         setDevice=lambda number: None,
         runtimeGetVersion=lambda: version,
     )
     stream, driver = _names(ptr=STREAM, synchronize=lambda: None), _names(launchKernel=launch)
     return _names(
+        __version__="14.2.0",
         ndarray=ndarray,
         asarray=_asarray,
         zeros=lambda shape, dtype: _asarray(np.zeros(shape, dtype)),

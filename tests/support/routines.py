@@ -95,10 +95,9 @@ def sample(routine, target, turn, largest=2**31):
                 yield pool[(turn + 4 * number) % len(pool)]
 
 
-def share_of_sample(routine, device, once_each=False):
+def share_of_sample(routine, device):
     """A card takes the whole sample. The CPU and the emulators deal out two dtypes of each kernel:
-    a real and a complex one, of different precisions. With `once_each`, the CPU takes one at most,
-    and so do the emulators together."""
+    a real and a complex one, of different precisions."""
     if device == "gpu":
         yield from sample(routine, "gpu", 0)
         return
@@ -115,10 +114,6 @@ def share_of_sample(routine, device, once_each=False):
         pair = (("float32", "complex128"), ("complex64", "float64"))[turn % 2]
         dealt = pair if len(routine.dtypes) > 2 else routine.dtypes
         hands = {dtype: players[(turn + n) % len(players)] for n, dtype in enumerate(dealt)}
-        if once_each:
-            dtypes = list(hands)[:: 1 if turn // 2 % 2 else -1]
-            kept = {hands[dtype] == "cpu": dtype for dtype in dtypes}.values()
-            hands = {dtype: hands[dtype] for dtype in kept}
         if hands.get(choice.dtype) == device:
             yield choice
 

@@ -4,6 +4,8 @@ import ctypes.util
 import importlib.util
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -40,3 +42,17 @@ def runtime_compiler(name):
         return 50221153, {}
     require((FOLDER / "rocm6/lib/libhiprtc.so.6").exists(), "hiprtc 6.3")
     return 60342134, {"ROCM_PATH": str(FOLDER / "rocm6")}
+
+
+def without_card(job, compiler, architecture, *arguments, **settings):
+    """The lines that a job of without_card.py prints. `settings` are environment variables."""
+    version, variables = runtime_compiler(compiler)
+    done = subprocess.run(
+        [sys.executable, "-m", "support.without_card", job, architecture, str(version), *arguments],
+        cwd=ROOT / "tests",
+        env=os.environ | variables | {"PYTHONPATH": os.pathsep.join(sys.path)} | settings,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()

@@ -2,16 +2,18 @@
 releases can't share one. Run as: python -m support.without_card JOB ARCHITECTURE VERSION ...
 """
 
+import ctypes
 import sys
 
 import numpy as np
 
 import manymat
-from manymat._backends import gpu
+from manymat._backends import gpu, libraries
 from manymat._backends.source import source_of
+from manymat._cli import main
 from manymat._commands.choices import Target
 
-from . import routines
+from . import amd_code, routines, toolchains
 from .emulator import Emulator
 from .fake_cupy import fake_cupy
 
@@ -58,6 +60,48 @@ def spills(architecture, version, name, n):
     print(target.resources(instance).spills)
 
 
+def write_backs(architecture, version, name, dtype, *removed):
+    """Of the kernel for order 600, less any removed text: its write-backs, and those that wait."""
+    target, routine = Target(architecture), routines.ROUTINES[name]
+    _, instance = target.choose(routine, dtype, dict.fromkeys(routine.dims, 600))
+    if removed:
+        source = source_of(instance).replace(*removed, "")
+        code = target.compiler.compile(source, target.compiler.flags(architecture))
+    else:
+        code = target.build(instance).read_bytes()
+    comgr = toolchains.FOLDER / "rocm6/lib/libamd_comgr.so.2"
+    waits = amd_code.write_backs(amd_code.instructions(code, architecture.partition(":")[0], comgr))
+    print(len(waits), sum(waits), sep="\n")
+
+
+def crew_size(architecture, version, name):
+    """The blocks that one float64 matrix of order 600 gets, on two multiprocessors."""
+    cupy = sys.modules["cupy"] = fake_cupy(
+        architecture, version, lambda symbol: lambda blocks, *_: print(blocks)
+    )
+    getattr(manymat.lapack, name)(cupy.ndarray((600, 600), "f8"))
+
+
+def refusal(architecture, version):
+    cupy = sys.modules["cupy"] = fake_cupy(architecture, version, emulate=None)
+    try:
+        manymat.inv(cupy.asarray(np.eye(2)))
+    except manymat.BackendError as error:
+        print(error)
+
+
+def doctor(architecture, version):
+    sys.modules["cupy"] = fake_cupy(architecture, version, emulate=None)
+    print(main(["doctor"]))
+
+
+def hiprtc_file(architecture, version, *loaded):
+    for file in loaded:
+        ctypes.CDLL(file)
+    sys.modules["cupy"] = fake_cupy(architecture, version, emulate=None)
+    print(libraries.file_of(gpu.backend_of_device(0).compiler._library.hiprtcVersion))
+
+
 def emulated_card(architecture, version):
     """Installs a fake CuPy that launches on the emulator. Returns it, and the back end."""
     emulator, instances = Emulator(32 if architecture.startswith("sm_") else 64), {}
@@ -92,4 +136,5 @@ def solve(architecture, version):
 if __name__ == "__main__":
     job, architecture, version, *rest = sys.argv[1:]
     jobs = {"compile": compile_and_load, "misfits": misfits, "spills": spills, "solve": solve}
+    jobs |= {f.__name__: f for f in (write_backs, crew_size, refusal, doctor, hiprtc_file)}
     jobs[job](architecture, int(version), *rest)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
+import re
 import threading
 from collections.abc import Callable, Hashable
 from pathlib import Path
@@ -30,6 +31,8 @@ from manymat._errors import BackendError
 MOST_THREADS = 2**30
 # From this many full rounds of blocks on, an almost empty one after them costs too little to mend.
 _FEW_ROUNDS = 8
+# The crew kernels are tuned for this many blocks on a multiprocessor.
+_MOST_CREW_BLOCKS = 2
 # Up to this many entries, copying `info` to the host takes less time than launching a search.
 _MOST_SEARCHED_ON_HOST = 2**14
 _INT32 = np.dtype(np.int32)
@@ -47,7 +50,8 @@ def require_cupy() -> Any:
     except ImportError as error:
         raise BackendError(
             "manymat needs CuPy to use a GPU. Install manymat with the extra for your driver: "
-            f"cuda12, cuda13, rocm5 or rocm7, as in `pip install '.[cuda13]'`. ({error})"
+            "cuda12, cuda13, rocm7, or rocm5 for ROCm 5.0, as in `pip install '.[cuda13]'`. "
+            f"The README has the route for ROCm 6. ({error})"
         ) from None
     try:
         reason = "" if cupy.cuda.runtime.getDeviceCount() else "it counts none"
@@ -59,6 +63,21 @@ def require_cupy() -> Any:
             "was built for, and check that `nvidia-smi` or `rocminfo` lists the device."
         )
     return cupy
+
+
+def require_one_runtime(cupy: Any, torch_hip: str | None) -> None:
+    """A stream is a pointer into one runtime. `torch_hip` is `torch.version.hip`."""
+    ours = f"ROCm {_rocm_major(cupy)}" if cupy.cuda.runtime.is_hip else "CUDA"
+    theirs = f"ROCm {torch_hip.partition('.')[0]}" if torch_hip else "CUDA"
+    if ours != theirs:
+        raise BackendError(
+            f"PyTorch is built for {theirs} and CuPy for {ours}, so they cannot share a stream. "
+            f"Install a PyTorch for {ours}, or a CuPy for {theirs}."
+        )
+
+
+def _rocm_major(cupy: Any) -> int:
+    return int(cupy.cuda.runtime.runtimeGetVersion()) // 10_000_000
 
 
 def launches(job: Job, resident_blocks: int) -> list[tuple[int, int, int, int, int]]:
@@ -102,21 +121,22 @@ class GpuBackend(Backend):
         self.empty = self._on_device(cupy.ndarray)
         self.zeros = self._on_device(cupy.zeros)
         self._kernels: dict[Instance, Any] = {}
+        self._crew_blocks: dict[Instance, int] = {}
         self._bound = functools.lru_cache(256)(lambda job, *sides: self.bind(job(*sides)))
         self._driver = self._on_device(_Driver)(cupy.cuda, device_id)
 
         runtime = cupy.cuda.runtime
-        release = runtime.runtimeGetVersion()
         properties = runtime.getDeviceProperties(device_id)
-        # The blocked kernels' registers let two of their blocks share a multiprocessor.
-        self.resident_blocks = 2 * properties["multiProcessorCount"]
+        self.resident_blocks = _MOST_CREW_BLOCKS * properties["multiProcessorCount"]
         self.compiler: RuntimeCompiler
         if runtime.is_hip:
             self.architecture = properties["gcnArchName"].decode()
-            self.compiler = Hiprtc(release // 10_000_000)
+            self.compiler = Hiprtc(_rocm_major(cupy))
+            self._shared_memory = properties["maxSharedMemoryPerMultiProcessor"]
         else:
             self.architecture = f"sm_{cupy.cuda.Device(device_id).compute_capability}"
-            self.compiler = Nvrtc(release // 1000)
+            self.compiler = Nvrtc(runtime.runtimeGetVersion() // 1000)
+            self._shared_memory = properties["sharedMemPerMultiprocessor"]
 
     def current(self) -> Any:
         return self._cupy.cuda.Device(self._id)
@@ -185,6 +205,7 @@ class GpuBackend(Backend):
         return True
 
     def build(self, instance: Instance) -> Path:
+        self.compiler.check_target(self.architecture)
         return self.compiler.build(instance, self.architecture)
 
     def kernel(self, instance: Instance) -> Any:
@@ -194,9 +215,23 @@ class GpuBackend(Backend):
                 self._kernels[instance] = module.get_function(instance.symbol).kernel
         return self._kernels[instance]
 
+    def crew_blocks(self, instance: Instance) -> int:
+        """How many blocks a multiprocessor gets. CuPy has no occupancy query on HIP."""
+        if instance not in self._crew_blocks:
+            registers, _, shared = self.compiler.resources(self.build(instance).read_bytes())
+            limits = [_MOST_CREW_BLOCKS, self._shared_memory // max(shared, 1)]
+            # On NVIDIA the dispatch rows cap the registers, and gfx10 and later have enough.
+            if self.architecture.startswith("gfx9"):
+                per_lane = 512 if re.match("gfx9(0a|[45])", self.architecture) else 256
+                _, _, block, _ = instance.knobs
+                limits.append(4 * 64 * per_lane // (registers * block))  # 4 SIMDs of 64 lanes
+            self._crew_blocks[instance] = max(1, min(limits))
+        return self._crew_blocks[instance]
+
     def bind(self, job: Job) -> Launch:
         kernel, arguments = self.kernel(job.instance), job.arguments
-        grids = launches(job, self.resident_blocks)
+        fit = self.crew_blocks(job.instance) if job.largest_crew > 1 else _MOST_CREW_BLOCKS
+        grids = launches(job, self.resident_blocks * fit // _MOST_CREW_BLOCKS)
         driver, current_stream = self._driver, self._cupy.cuda.get_current_stream
 
         # The driver is called directly, because small calls notice CuPy's sorting of arguments.

@@ -8,22 +8,22 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import importlib.metadata
-import importlib.util
 import io
 import math
-import os
+import re
 import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from manymat._backends import cache
+from manymat._backends import cache, libraries
 from manymat._backends.base import Instance
 from manymat._backends.source import source_of
 from manymat._errors import BackendError
 
 _REGISTER_COUNT, _STACK_SIZE = b"\x04\x2f\x08\x00", b"\x04\x12\x08\x00"
 _MOST_STRAY_SPILLS = 32  # bytes; a kernel that spills more needs other knobs
+_OLDEST_CARD_OF_CUDA_12 = 50
 
 
 class Resources(NamedTuple):
@@ -48,7 +48,7 @@ class RuntimeCompiler:
             except (OSError, AttributeError):
                 continue
             # The file tells apart releases that report the same version.
-            self._file = file = _file_of(getattr(self._library, f"{self.prefix}Version"))
+            self._file = file = libraries.file_of(getattr(self._library, f"{self.prefix}Version"))
             self.major = major.value
             self.identity = f"{self.prefix} {major.value}.{minor.value}"
             self.identity += f" ({file.name}, {file.stat().st_size} bytes)"
@@ -62,7 +62,8 @@ class RuntimeCompiler:
         raise NotImplementedError
 
     def check_target(self, architecture: str) -> None:
-        """For a compiler that does not itself fail cleanly on one that it does not know."""
+        """Refuses one that this compiler does not know, and says what to install for it."""
+        raise NotImplementedError
 
     def resources(self, code: bytes) -> Resources:
         raise NotImplementedError
@@ -116,10 +117,8 @@ class Nvrtc(RuntimeCompiler):
     advice = "Install the CUDA toolkit, or manymat's `cuda12` or `cuda13` extra."
 
     def __init__(self, major: int) -> None:
-        name = f"libnvrtc.so.{major}"
-        folders = [*_wheel_folders(), *_toolkit_folders("CUDA_PATH", "/usr/local/cuda", "lib64")]
-        paths = [folder / name for folder in folders if (folder / name).exists()]
-        super().__init__([*map(str, paths), name])
+        paths = libraries.nvrtc_files(major)
+        super().__init__([*map(str, paths), f"libnvrtc.so.{major}"])
         # NVRTC opens this by its bare name, which finds it in a wheel only if it is loaded.
         for path in paths[:1]:
             for builtins in path.parent.glob(f"libnvrtc-builtins.so.{major}.*"):
@@ -132,6 +131,21 @@ class Nvrtc(RuntimeCompiler):
             "--ftz=false",
             "-default-device",
         ]
+
+    def check_target(self, architecture: str) -> None:
+        count = ctypes.c_int()
+        self._require("GetNumSupportedArchs", ctypes.byref(count))
+        known = (ctypes.c_int * count.value)()
+        self._require("GetSupportedArchs", known)
+        if (number := int(re.sub(r"\D", "", architecture))) in known:
+            return
+        if number > min(known):
+            advice = "Install a later NVRTC: manymat's `cuda13` extra, with `pip install -U`."
+        elif number >= _OLDEST_CARD_OF_CUDA_12:
+            advice = "It needs CUDA 12: uninstall CuPy, and install manymat's `cuda12` extra."
+        else:
+            advice = f"CUDA 12, the oldest that manymat takes, needs sm_{_OLDEST_CARD_OF_CUDA_12}."
+        raise BackendError(f"{self.identity} does not know the target {architecture}. {advice}")
 
     def best_code(self, instance: Instance, source: str, flags: Sequence[str]) -> bytes:
         """NVRTC spills a register or two of about one small kernel in a hundred. Which ones depends
@@ -181,14 +195,11 @@ class Nvrtc(RuntimeCompiler):
 
 class Hiprtc(RuntimeCompiler):
     prefix, code_name, suffix = "hiprtc", "Code", ".hsaco"
-    advice = "Install ROCm's HIP runtime, and set ROCM_PATH if it is not in /opt/rocm."
+    advice = "Install ROCm's HIP runtime, and set ROCM_HOME if it is not in /opt/rocm."
 
     def __init__(self, major: int) -> None:
-        # Early ROCm 5 keeps hiprtc inside the HIP runtime's library.
-        names = [f"libhiprtc.so.{major}", f"libamdhip64.so.{major}"]
-        folders = _toolkit_folders("ROCM_PATH", "/opt/rocm", "lib")
-        paths = [str(folder / name) for folder in folders for name in names]
-        super().__init__([*filter(os.path.exists, paths), *names])
+        self._rocm = major  # hiprtc's own version need not be ROCm's
+        super().__init__(libraries.hiprtc_candidates(major))
 
     def flags(self, architecture: str) -> list[str]:
         return [
@@ -200,10 +211,13 @@ class Hiprtc(RuntimeCompiler):
 
     def check_target(self, architecture: str) -> None:
         """hiprtc would abort the process. The library that compiles for it can be asked first."""
-        for path in sorted(self._file.parent.glob("libamd_comgr.so.*"))[:1]:
+        for path in sorted(self._file.parent.glob("libamd_comgr.so*"))[:1]:
             name, facts = f"amdgcn-amd-amdhsa--{architecture}".encode(), ctypes.c_uint64()
             if ctypes.CDLL(str(path)).amd_comgr_get_isa_metadata(name, ctypes.byref(facts)):
-                raise BackendError(f"{self.identity} does not know the target {architecture}")
+                later = "ROCm 7, and manymat's `rocm7` extra" if self._rocm < 7 else "a later ROCm"
+                raise BackendError(
+                    f"{self.identity} does not know the target {architecture}. Install {later}."
+                )
 
     def resources(self, code: bytes) -> Resources:
         def noted(key: str) -> int:
@@ -229,23 +243,3 @@ def compiler_for(architecture: str) -> RuntimeCompiler:
         with contextlib.suppress(BackendError):
             return kind(major)
     return kind(majors[-1])
-
-
-def _file_of(function: Any) -> Path:
-    """The library that a function was loaded from."""
-    facts = (ctypes.c_char_p * 4)()  # a Dl_info, which starts with the file's name
-    ctypes.CDLL(None).dladdr(ctypes.cast(function, ctypes.c_void_p), facts)
-    return Path(os.fsdecode(facts[0] or b"")).resolve()
-
-
-def _wheel_folders() -> Iterator[Path]:
-    spec = importlib.util.find_spec("nvidia")
-    for root in (spec and spec.submodule_search_locations) or ():
-        yield from sorted(Path(root).glob("cu*/lib"))
-
-
-def _toolkit_folders(variable: str, default: str, subfolder: str) -> list[Path]:
-    folders = [Path(os.environ.get(variable) or default, subfolder)]
-    if prefix := os.environ.get("CONDA_PREFIX"):
-        folders.append(Path(prefix, "lib"))
-    return folders

@@ -8,18 +8,26 @@ import os
 import platform
 import shlex
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 import manymat
 from manymat._backends import cpu, cxx, gpu
+from manymat._commands import platform_faults
 from manymat._commands.cache import summary
 from manymat._errors import BackendError
 
 _PACKAGES = ("manymat", "numpy", "cupy", "torch", "jax", "dask", "ziglang")
-_VARIABLES = ("CXX", "CUDA_PATH", "CUDA_VISIBLE_DEVICES", "ROCM_PATH", "HIP_VISIBLE_DEVICES")
+_VARIABLES = (
+    "CXX",
+    "CUDA_PATH",
+    "CUDA_VISIBLE_DEVICES",
+    "ROCM_PATH",
+    "ROCM_HOME",
+    "HIP_VISIBLE_DEVICES",
+)
 # One for each family of kernels, with an order and a dtype.
 _TESTS = [
     ("inv", 4, "float32"),
@@ -40,12 +48,15 @@ def describe(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     print(f"Python {platform.python_version()} on {platform.platform()}")
     for package in importlib.metadata.distributions():
-        if (package.name or "").lower().split("-")[0] in _PACKAGES:
+        if (package.name or "").lower().replace("_", "-").removeprefix("amd-").split("-")[
+            0
+        ] in _PACKAGES:
             print(f"{package.name} {package.version}")
     for name, value in sorted(os.environ.items()):
         if name in _VARIABLES or name.startswith("MANYMAT_"):
             print(f"{name}={value}")
     print(f"Cache: {summary()}")
+    _advise(platform_faults.of_torch())
     outcomes = [*_examine("CPU", _cpu), *_examine("GPU", _gpus)]
     return 0 if outcomes and all(outcomes) else 1
 
@@ -66,14 +77,32 @@ def _cpu() -> list[bool]:
 
 
 def _gpus() -> list[bool]:
-    cupy, outcomes = gpu.require_cupy(), []
+    try:
+        cupy = gpu.require_cupy()
+    except BackendError as error:
+        print(f"GPU: not available. {error}")
+        _advise(platform_faults.without_cupy())
+        return []
+    outcomes = []
     for number in range(cupy.cuda.runtime.getDeviceCount()):
         backend = gpu.backend_of_device(number)
         name = cupy.cuda.runtime.getDeviceProperties(number)["name"].decode()
         print(f"GPU {number}: {name}, {backend.architecture}; {backend.compiler.identity}")
+        try:
+            backend.compiler.check_target(backend.architecture)
+        except BackendError as error:
+            print(f"  FAILED: {error}")
+            outcomes.append(False)
+            continue
         with backend.current():
             outcomes.append(_passes(cupy))
+    _advise(platform_faults.with_cupy(cupy))
     return outcomes
+
+
+def _advise(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"Note: {note}")
 
 
 def _passes(xp: Any, check_settings: Callable[[], object] = lambda: None) -> bool:

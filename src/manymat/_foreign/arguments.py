@@ -33,12 +33,12 @@ def _regular(parameter: str, value: Any) -> Any:
         first, second = as_pair(value, parameter)
         return _regular(PAIRS[parameter][0], first), _regular(PAIRS[parameter][1], second)
     if parameter in _ARRAYS:
-        if not isinstance(value, tuple | list | range):
+        if not isinstance(value, (tuple, list, range)):
             return value
         if adapter_for(tuple(value)) is not None:
             raise TypeError(f"{parameter} is a {type(value).__name__} of arrays; stack them first")
         return np.asarray(value)
-    if isinstance(value, int | float) or not hasattr(value, "tolist"):
+    if isinstance(value, (int, float)) or not hasattr(value, "tolist"):
         return value
     return same_for_all(value, parameter) if parameter == "lower" else value.item()
 

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from manymat._backends import Array, is_cupy
-from manymat._backends.gpu import require_cupy
+from manymat._backends.gpu import require_cupy, require_one_runtime
 from manymat._errors import LinAlgError
 from manymat._foreign import leaves, mapped
 
@@ -85,7 +85,7 @@ def on_views(run: Callable[..., Any], arguments: tuple[Any, ...], written: list[
     def adopted(value: Any) -> Any:
         if id(value) in originals:
             return originals[id(value)]
-        is_array = isinstance(value, np.ndarray | np.generic) or is_cupy(value)
+        is_array = isinstance(value, (np.ndarray, np.generic)) or is_cupy(value)
         return memory.tensor(value) if is_array else value
 
     with memory.in_use():
@@ -112,7 +112,11 @@ class _Cpu:
         return torch.from_numpy(np.asarray(array))
 
 
-_cupy = functools.cache(require_cupy)
+@functools.cache
+def _cupy() -> Any:
+    cupy = require_cupy()
+    require_one_runtime(cupy, torch.version.hip)
+    return cupy
 
 
 class _Stream(NamedTuple):

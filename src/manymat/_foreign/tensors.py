@@ -77,7 +77,7 @@ def _run_routine(routine: Routine, values: list[Array], options: tuple[str, ...]
 
 
 def _is_array(value: Any) -> bool:
-    return isinstance(value, Tensor | np.ndarray | list)
+    return isinstance(value, (Tensor, np.ndarray, list))
 
 
 def _copied(array: Array) -> Tensor:
