@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cerrno>
 #include <cstdarg>
 #include <cstdio>
 #include <libmanymat/call.hpp>
@@ -63,6 +64,7 @@ manymat_status Call::fault(manymat_status status, const char* cause) {
 }
 
 manymat_status Call::runtime_fault(int error) {
+  if (!platform::is_gpu && error == ENOMEM) return fault(manymat_status_memory_error, "stack");
   const bool is_missing = device::is_missing_code(error);
   return fault(is_missing ? manymat_status_not_implemented : manymat_status_internal_error,
                device::describe(error));
@@ -132,6 +134,8 @@ manymat_status Call::launch(const Job& job, int64 bytes) {
     *fetched_[i].in_args = workspace;
     workspace += aligned_bytes(count_, fetched_[i].result->element.bytes);
   }
+
+  if (bytes && device::is_captured(stream)) handle_->workspace.keep_for_graph();
 
   // An earlier call, on another stream, may still be using the workspace.
   int error = bytes ? device::follow(handle_->workspace_is_free, stream) : 0;

@@ -16,6 +16,8 @@ void release(void* address);  // once the device has finished with it
 int start_clearing(void* address, size_t bytes, void* stream);
 int fetch(void* to_host, const void* address, size_t bytes, void* stream);  // waits
 
+bool is_captured(void* stream);
+
 // An event orders work on one stream after work on another. In a capture, these do nothing.
 int create_event(void** event);
 void destroy_event(void* event);

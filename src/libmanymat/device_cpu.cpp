@@ -22,6 +22,7 @@ int fetch(void* to_host, const void* address, size_t bytes, void*) {
   return 0;
 }
 
+bool is_captured(void*) { return false; }
 int create_event(void**) { return 0; }
 void destroy_event(void*) {}
 int record(void*, void*) { return 0; }

@@ -17,12 +17,12 @@ namespace {
 using Stream = GPU(Stream_t);
 using Event = GPU(Event_t);
 
+}  // namespace
+
 bool is_captured(void* stream) {
   auto status = GPU(StreamCaptureStatusNone);
   return GPU(StreamIsCapturing)(Stream(stream), &status) || status != GPU(StreamCaptureStatusNone);
 }
-
-}  // namespace
 
 int current(int* id) { return GPU(GetDevice)(id); }
 int select(int id) { return GPU(SetDevice)(id); }

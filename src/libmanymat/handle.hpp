@@ -4,6 +4,7 @@
 #include <manymat/handle.h>
 
 #include <libmanymat/device.hpp>
+#include <vector>
 
 namespace manymat {
 
@@ -12,13 +13,21 @@ class Workspace {
  public:
   Workspace() = default;
   Workspace(const Workspace&) = delete;
-  ~Workspace() { lend(nullptr, 0); }
+  ~Workspace() {
+    lend(nullptr, 0);
+    for (void* address : in_graphs_) device::release(address);
+  }
 
   char* address() const { return static_cast<char*>(address_); }
   size_t bytes() const { return bytes_; }
 
+  // A captured graph holds the address, so this memory must outlast the workspace's growth.
+  void keep_for_graph() {
+    if (!is_lent_ && !is_in_graph()) in_graphs_.push_back(address_);
+  }
+
   void lend(void* address, size_t bytes) {
-    if (address_ && !is_lent_) device::release(address_);
+    if (address_ && !is_lent_ && !is_in_graph()) device::release(address_);
     is_lent_ = address && bytes;
     address_ = is_lent_ ? address : nullptr;
     bytes_ = is_lent_ ? bytes : 0;
@@ -33,6 +42,9 @@ class Workspace {
   }
 
  private:
+  bool is_in_graph() const { return !in_graphs_.empty() && in_graphs_.back() == address_; }
+
+  std::vector<void*> in_graphs_;
   void* address_ = nullptr;
   size_t bytes_ = 0;
   bool is_lent_ = false;

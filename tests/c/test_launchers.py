@@ -128,3 +128,40 @@ def test_both_split_a_batch_alike(tmp_path):
         found = (ctypes.c_int64 * 10_000)()
         length = library.plan((ctypes.c_int64 * 4)(resident, workspace, count, entries), found)
         assert found[:length] == [n for launch in gpu.launches(job, resident) for n in launch[:3]]
+
+
+# The CPU's runtime, with any stream but the null one being captured. No kernel is compiled.
+CAPTURING = """#include <libmanymat/device.hpp>
+#define is_captured never_captured
+#define release free_memory
+#include <libmanymat/device_cpu.cpp>
+#undef is_captured
+#undef release
+#include <c/getri.cpp>
+#include <launchers/getri.cpp>
+#include <libmanymat/call.cpp>
+#include <libmanymat/handle.cpp>
+#include <libmanymat/job_cpu.cpp>
+#include <libmanymat/scan.cpp>
+static int released;
+bool device::is_captured(void* stream) { return stream; }
+void device::release(void* address) { released++, free_memory(address); }
+template <class K> int Instance<K>::start(const void*, const Share&, void*) { return 0; }
+extern "C" void grow(int* counts) {
+  manymat_handle handle;
+  manymat_create_handle(&handle);
+  double a;
+  int number;
+  for (int n : {100, 200, 200, 300, 400}) {
+    manymat_set_stream(handle, n == 200 ? &a : nullptr);
+    *counts++ = manymat_dgetri(handle, n, &a, n, &number, &number) ? -1 : released;
+  }
+  manymat_destroy_handle(handle);
+  *counts = released;
+}"""
+
+
+def test_workspace_of_a_graph_outlasts_growth(tmp_path):
+    released = (ctypes.c_int * 6)()
+    build(tmp_path, CAPTURING, f"-I{ROOT}/generated/c/include").grow(released)
+    assert released[:] == [0, 1, 1, 1, 2, 4]
