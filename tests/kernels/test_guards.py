@@ -93,7 +93,7 @@ def test_exact_quotients(forced):
 def test_negligible_root(forced):
     eps = np.finfo(forced.dtype).eps
     for n in forced.orders([37, 100]):
-        blocks = [[[1, 1], [1, 1 + eps]], *(np.full((2, 2), k) for k in (2401, 2, 7, 19, 1e-3))]
+        blocks = [[[1, 1], [1, 1 + eps]], *(np.full((2, 2), k) for k in (2401, 2, 49, 19, 1e-3))]
         a = np.tile(np.eye(n, dtype=forced.dtype), (len(blocks), 1, 1))
         corners = np.array([0, n - 1])
         a[:, corners[:, None], corners] = blocks

@@ -20,6 +20,20 @@ MANYMAT_FN View<T, 1, 1> view_of(T& value) {
   return {&value, 1, 1, 0, 0};
 }
 
+// The view of a Matrix, whose entries stay in registers even where an index is not a constant.
+template <class T, int M, int N>
+struct RegisterView : View<T, M, N> {
+  MANYMAT_FN RegisterView(const View<T, M, N>& view) : View<T, M, N>(view) {}
+
+  template <class Row>
+  MANYMAT_FN Mutable<T> gather(Row i, int j) const {
+    if constexpr (platform::is_gpu)
+      return select_among<M * N>(i * N + j, [&](int e) { return (*this)(e / N, e % N); });
+    else
+      return View<T, M, N>::gather(i, j);
+  }
+};
+
 // It stays in registers for as long as every index is known at compile time. A vector is a column.
 template <class T, int M, int N>
 struct Matrix {
@@ -28,8 +42,8 @@ struct Matrix {
   MANYMAT_FN T& operator()(int i, int j) { return entries[i * N + j]; }
   MANYMAT_FN const T& operator()(int i, int j) const { return entries[i * N + j]; }
   // For the library's algorithms.
-  MANYMAT_FN View<T, M, N> view() { return row_major<M, N>(entries); }
-  MANYMAT_FN View<const T, M, N> view() const { return row_major<M, N>(entries); }
+  MANYMAT_FN RegisterView<T, M, N> view() { return row_major<M, N>(entries); }
+  MANYMAT_FN RegisterView<const T, M, N> view() const { return row_major<M, N>(entries); }
 };
 
 // The matrix whose entry (i, j) is entry(i, j).

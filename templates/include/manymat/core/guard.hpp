@@ -140,9 +140,8 @@ class Guard {
 
  private:
   static constexpr bool is_fixed = Matrix::fixed_rows != DYNAMIC;
-  // A lone GPU thread's matrix may be in its registers, which only constants can index.
+  // A lone GPU thread's pivots are in its registers, which only constants can index.
   static constexpr bool is_unrolled = platform::is_gpu && Team::size == 1 && is_fixed;
-  static constexpr int unrolled_order = is_unrolled ? Matrix::fixed_rows : 1;
 
   // Rows within `ordinary` of 1 are never far_apart, even if each is a sum of 256 parts.
   static constexpr int ordinary = Log::one * 5 / 16, far_apart = 2 * ordinary + 9 * Log::octave;
@@ -156,13 +155,12 @@ class Guard {
   const Team team_{};
   const Matrix a_;
 
-  template <class Entry>
-  static MANYMAT_FN auto pick(Entry entry, int k) {
-    auto found = entry(is_unrolled ? 0 : k);
-    MANYMAT_UNROLL
-    for (int other = 1; other < unrolled_order; other++)
-      found = select(other == k, entry(other), found);
-    return found;
+  template <class Diagonal>
+  static MANYMAT_FN T pick(Diagonal diagonal, int k) {
+    if constexpr (is_unrolled)
+      return select_among<Matrix::fixed_rows>(k, diagonal);
+    else
+      return diagonal(k);
   }
 
  public:
@@ -171,36 +169,18 @@ class Guard {
    public:
     Size shift{};
 
-    MANYMAT_FN Row(const Matrix& a, Index<T> i) : a_(a), i_(i) {
-      if constexpr (is_unrolled) {
-        platform::forget_loads();  // or all of A would stay in registers, beside the factors
-        MANYMAT_UNROLL
-        for (int j = 0; j < unrolled_order; j++)
-          held_[j] = Log::of(pick([&](int r) -> T { return a(r, j); }, i));
-      }
-    }
-    MANYMAT_FN Size operator[](int j) const {
-      if constexpr (is_unrolled)
-        return pick([&](int c) { return held_[c]; }, j) + shift;
-      else
-        return Log::of(a_.gather(i_, j)) + shift;
-    }
+    MANYMAT_FN Row(const Matrix& a, Index<T> i) : a_(a), i_(i) {}
+    MANYMAT_FN Size operator[](int j) const { return Log::of(a_.gather(i_, j)) + shift; }
     MANYMAT_FN Size peak() const {
       Size most = index<T>(Log::zero);
-      if constexpr (is_unrolled) {
-        MANYMAT_UNROLL
-        for (const Size size : held_) most = larger(most, size);
-      } else {
-        MANYMAT_ROLLED
-        for (int j = 0; j < a_.columns; j++) most = larger(most, (*this)[j]);
-      }
+      MANYMAT_ROLLED
+      for (int j = 0; j < a_.columns; j++) most = larger(most, (*this)[j]);
       return most;
     }
 
    private:
     const Matrix& a_;
     const Index<T> i_;
-    Size held_[unrolled_order];
   };
 
   // Row i as it was eliminated.

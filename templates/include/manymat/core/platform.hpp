@@ -372,9 +372,6 @@ MANYMAT_FN int afresh(int x) {
   return x;
 }
 
-// What the compiler has loaded from memory before this, it must load again.
-MANYMAT_FN void forget_loads() { asm volatile("" ::: "memory"); }
-
 // An object in shared memory, whose address stays in a register. nvcc would work it out anew at
 // each use, from a special register that is slow to read; NVRTC does not.
 template <class Storage>

@@ -15,6 +15,17 @@ MANYMAT_CONSTEXPR int longer_extent(int a, int b) {
 // 48 KiB that any GPU gives a block, that leaves a third for gaps, vectors and scratch.
 constexpr int largest_staged_bytes = 32 * 1024;
 
+// entry(k), for entries in registers, which only constants can index.
+template <int COUNT, class Entry>
+MANYMAT_FN auto select_among(int k, Entry entry) {
+  auto found = entry(0);
+  unrolled<COUNT - 1>([&](auto before) {
+    const auto next = entry(before + 1);
+    found = select(k == before + 1, next, found);
+  });
+  return found;
+}
+
 // Strides count elements, and may be zero or negative. A vector is one column.
 template <class T, int M = DYNAMIC, int N = DYNAMIC>
 struct View {
