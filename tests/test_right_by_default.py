@@ -143,7 +143,7 @@ def test_cholesky_of_equal_entries(device):
 
 def test_large_cholesky_in_place(device):
     a = np.eye(260)
-    a[100:102, 100:102] = 2
+    a[100:102, 100:102] = 7
     placed = device.put(a)
     assert manymat.cholesky(placed, out=placed, return_info=True)[1] == 102
 

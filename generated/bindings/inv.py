@@ -98,6 +98,7 @@ ROUTINE = Routine(
     },
     tuned={
         ("sm_90",): (
+            Row("small", (1, 1, 64, 0), {"n": (2, 2)}, ("float32",)),
             Row("small", (1, 1, 64, 0), {"n": (9, 9)}, ("float32",)),
             Row("small", (4, 1, 32, 128), {"n": (13, 16)}, ("float32",)),
             Row("small", (4, 1, 32, 168), {"n": (17, 17)}, ("float32",)),
@@ -118,7 +119,7 @@ ROUTINE = Routine(
             Row("small", (8, 1, 64, 168), {"n": (17, 17)}, ("complex64",)),
             Row("small", (32, 1, 64, 0), {"n": (31, 31)}, ("complex64",)),
             Row("small", (32, 1, 32, 0), {"n": (25, 32)}, ("complex64",)),
-            Row("small", (32, 12, 384, 80), {"n": (91, 96)}, ("complex64",)),
+            Row("small", (32, 8, 256, 128), {"n": (91, 96)}, ("complex64",)),
             Row("small", (2, 1, 32, 0), {"n": (5, 6)}, ("complex128",)),
             Row("small", (4, 1, 32, 0), {"n": (9, 9)}, ("complex128",)),
             Row("small", (16, 1, 32, 0), {"n": (10, 12)}, ("complex128",)),

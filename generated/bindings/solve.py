@@ -104,6 +104,7 @@ ROUTINE = Routine(
     },
     tuned={
         ("sm_90",): (
+            Row("small", (1, 1, 128, 32), {"n": (2, 2), "nrhs": (1, 1)}, ("float32",)),
             Row("small", (16, 1, 32, 0), {"n": (46, 47), "nrhs": (1, 1)}, ("float32",), "columns"),
             Row("small", (1, 1, 128, 0), {"n": (8, 8), "nrhs": (1, 1)}, ("float32",), "batch_last"),
             Row(
@@ -129,8 +130,9 @@ ROUTINE = Routine(
             Row("small", (32, 1, 32, 0), {"n": (25, 28), "nrhs": (1, 1)}, ("float64",)),
             Row("small", (32, 1, 32, 0), {"n": (30, 48), "nrhs": (1, 1)}, ("float64",)),
             Row("slabs", (32, 2, 64, 128), {"n": (97, 128), "nrhs": (1, 1)}, ("float64",)),
+            Row("small", (4, 1, 32, 0), {"n": (7, 8), "nrhs": (1, 1)}, ("complex64",)),
             Row("small", (4, 1, 64, 128), {"n": (9, 9), "nrhs": (1, 1)}, ("complex64",)),
-            Row("small", (4, 1, 64, 168), {"n": (10, 12), "nrhs": (1, 1)}, ("complex64",)),
+            Row("small", (4, 1, 32, 168), {"n": (10, 12), "nrhs": (1, 1)}, ("complex64",)),
             Row("small", (8, 1, 64, 168), {"n": (17, 17), "nrhs": (1, 1)}, ("complex64",)),
             Row("small", (16, 1, 32, 0), {"n": (21, 24), "nrhs": (1, 1)}, ("complex64",)),
             Row("small", (32, 1, 32, 0), {"n": (25, 32), "nrhs": (1, 1)}, ("complex64",)),
@@ -139,6 +141,7 @@ ROUTINE = Routine(
             Row("slabs", (32, 2, 64, 128), {"n": (97, 128), "nrhs": (1, 1)}, ("complex64",)),
             Row("small", (8, 1, 64, 0), {"n": (5, 8), "nrhs": (1, 1)}, ("complex128",)),
             Row("small", (8, 1, 32, 128), {"n": (9, 9), "nrhs": (1, 1)}, ("complex128",)),
+            Row("small", (16, 1, 64, 96), {"n": (10, 12), "nrhs": (1, 1)}, ("complex128",)),
             Row("small", (32, 1, 32, 0), {"n": (18, 24), "nrhs": (1, 1)}, ("complex128",)),
             Row("small", (32, 1, 32, 168), {"n": (25, 32), "nrhs": (1, 1)}, ("complex128",)),
             Row("small", (32, 8, 256, 96), {"n": (49, 64), "nrhs": (1, 1)}, ("complex128",)),

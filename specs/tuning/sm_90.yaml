@@ -21,6 +21,7 @@ routines:
     - {dtype: float32, n: 61..63, kernel: small, lanes: 8, groups: 4, block: 32}
     - {dtype: float32, n: 64, kernel: small, lanes: 8, groups: 4, block: 32, registers: 128}
     - {dtype: float32, n: 65, kernel: padded, lanes: 4, groups: 16, block: 64, registers: 96}
+    - {dtype: float32, n: 66..96, kernel: padded, lanes: 8, groups: 16, block: 128, registers: 96}
     - {dtype: float32, n: 97..128, kernel: slabs, lanes: 32, groups: 4, block: 128}
     - {dtype: float32, n: 193..256, kernel: slabs, lanes: 32, groups: 4, block: 128}
     - {dtype: float64, n: 17, kernel: small, lanes: 4, groups: 4, block: 64}
@@ -36,6 +37,7 @@ routines:
     - {dtype: complex64, n: 33..36, kernel: small, lanes: 4, groups: 4, block: 32}
     - {dtype: complex64, n: 37..48, kernel: small, lanes: 8, groups: 4, block: 32}
     - {dtype: complex64, n: 65, kernel: padded, lanes: 8, groups: 8, block: 64}
+    - {dtype: complex64, n: 66..96, kernel: padded, lanes: 8, groups: 16, block: 128, registers: 128}
     - {dtype: complex128, n: 5..6, kernel: small, lanes: 2, groups: 2, block: 64}
     - {dtype: complex128, n: 13, kernel: small, lanes: 8, groups: 2, block: 128}
     - {dtype: complex128, n: 17, kernel: padded, lanes: 4, groups: 4, block: 32}
@@ -50,6 +52,7 @@ routines:
   eigh:
     - {dtype: complex128, n: 49..64, kernel: padded, lanes: 2, groups: 32, block: 64, registers: 255}
   inv:
+    - {dtype: float32, n: 2, kernel: small, block: 64}
     - {dtype: float32, n: 9, kernel: small, block: 64}
     - {dtype: float32, n: 13..16, kernel: small, lanes: 4, block: 32, registers: 128}
     - {dtype: float32, n: 17, kernel: small, lanes: 4, block: 32, registers: 168}
@@ -70,7 +73,7 @@ routines:
     - {dtype: complex64, n: 17, kernel: small, lanes: 8, block: 64, registers: 168}
     - {dtype: complex64, n: 31, kernel: small, lanes: 32, block: 64}
     - {dtype: complex64, n: 25..32, kernel: small, lanes: 32, block: 32}
-    - {dtype: complex64, n: 91..96, kernel: small, lanes: 32, groups: 12, block: 384, registers: 80}
+    - {dtype: complex64, n: 91..96, kernel: small, lanes: 32, groups: 8, block: 256, registers: 128}
     - {dtype: complex128, n: 5..6, kernel: small, lanes: 2, block: 32}
     - {dtype: complex128, n: 9, kernel: small, lanes: 4, block: 32}
     - {dtype: complex128, n: 10..12, kernel: small, lanes: 16, block: 32}
@@ -173,6 +176,7 @@ routines:
     - {dtype: complex128, m: 49..64, n: 49..64, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {dtype: complex128, m: 65, n: 65, kernel: padded, lanes: 16, groups: 16, block: 256, registers: 168}
   solve:
+    - {dtype: float32, n: 2, nrhs: 1, kernel: small, block: 128, registers: 32}
     - {dtype: float32, layout: columns, n: 46..47, nrhs: 1, kernel: small, lanes: 16, block: 32}
     - {dtype: float32, layout: batch_last, n: 8, nrhs: 1, kernel: small, block: 128}
     - {dtype: float32, layout: batch_last, n: 10..12, nrhs: 1, kernel: small, lanes: 4, block: 128, registers: 96}
@@ -192,8 +196,9 @@ routines:
     - {dtype: float64, n: 25..28, nrhs: 1, kernel: small, lanes: 32, block: 32}
     - {dtype: float64, n: 30..48, nrhs: 1, kernel: small, lanes: 32, block: 32}
     - {dtype: float64, n: 97..128, nrhs: 1, kernel: slabs, lanes: 32, groups: 2, block: 64, registers: 128}
+    - {dtype: complex64, n: 7..8, nrhs: 1, kernel: small, lanes: 4, block: 32}
     - {dtype: complex64, n: 9, nrhs: 1, kernel: small, lanes: 4, block: 64, registers: 128}
-    - {dtype: complex64, n: 10..12, nrhs: 1, kernel: small, lanes: 4, block: 64, registers: 168}
+    - {dtype: complex64, n: 10..12, nrhs: 1, kernel: small, lanes: 4, block: 32, registers: 168}
     - {dtype: complex64, n: 17, nrhs: 1, kernel: small, lanes: 8, block: 64, registers: 168}
     - {dtype: complex64, n: 21..24, nrhs: 1, kernel: small, lanes: 16, block: 32}
     - {dtype: complex64, n: 25..32, nrhs: 1, kernel: small, lanes: 32, block: 32}
@@ -202,6 +207,7 @@ routines:
     - {dtype: complex64, n: 97..128, nrhs: 1, kernel: slabs, lanes: 32, groups: 2, block: 64, registers: 128}
     - {dtype: complex128, n: 5..8, nrhs: 1, kernel: small, lanes: 8, block: 64}
     - {dtype: complex128, n: 9, nrhs: 1, kernel: small, lanes: 8, block: 32, registers: 128}
+    - {dtype: complex128, n: 10..12, nrhs: 1, kernel: small, lanes: 16, block: 64, registers: 96}
     - {dtype: complex128, n: 18..24, nrhs: 1, kernel: small, lanes: 32, block: 32}
     - {dtype: complex128, n: 25..32, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 168}
     - {dtype: complex128, n: 49..64, nrhs: 1, kernel: small, lanes: 32, groups: 8, block: 256, registers: 96}

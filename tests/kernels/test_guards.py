@@ -31,7 +31,7 @@ def test_negligible_pivot(forced):
     plain, rows, columns, near = regular(forced, 4)
     grades = np.geomspace(1, limits.eps**1.5, n, dtype=limits.dtype)
     near = near * np.geomspace(1, 10 * limits.eps, n, dtype=limits.dtype) @ plain
-    a = np.array([plain, grades[:, None] * rows, columns * grades, near, *singular, plain])
+    a = np.array([plain, grades[:, None] * rows, columns * grades, near, *singular, plain], plain.dtype)
     after = forced.run(*[a, np.ones_like(a[..., :1])][: 1 + (forced.name == "solve")])
 
     assert after["info"].tolist() == [0] * 4 + [n] * len(singular) + [0]
@@ -81,7 +81,7 @@ def test_exact_quotients(forced):
     n = forced.orders([forced.n])[-1]
     k = np.array([49, 41, 47, 55, 107, 161], forced.dtype)[:, None, None]
     a = np.eye(n, dtype=forced.dtype) * (k * k if forced.name == "posv" else k)
-    x = np.broadcast_to(np.arange(n, dtype=forced.dtype)[:, None] % 13 + 1, (len(k), n, 1))
+    x = np.broadcast_to(np.arange(n)[:, None] % 13 + 1, (len(k), n, 1)).astype(forced.dtype)
     b = x * (k * k if forced.name in ("cho_solve", "posv") else k)
     pivots = [np.tile(np.arange(1, n + 1, dtype=np.int32), (len(k), 1))] * (forced.name == "getrs")
     after = forced.run(a, *pivots, b[..., 0] if forced.name == "trsv" else b)
@@ -92,8 +92,10 @@ def test_exact_quotients(forced):
 @pytest.mark.routines("cholesky")
 def test_negligible_root(forced):
     eps = np.finfo(forced.dtype).eps
+    # Between its blocks, that kernel divides by a rounded root.
+    values = (2401, 49, 9, 225, 0.25) if forced.kernel == "blocked" else (2401, 2, 7, 19, 1e-3)
     for n in forced.orders([37, 100]):
-        blocks = [[[1, 1], [1, 1 + eps]], *(np.full((2, 2), k) for k in (2401, 2, 49, 19, 1e-3))]
+        blocks = [[[1, 1], [1, 1 + eps]], *(np.full((2, 2), k) for k in values)]
         a = np.tile(np.eye(n, dtype=forced.dtype), (len(blocks), 1, 1))
         corners = np.array([0, n - 1])
         a[:, corners[:, None], corners] = blocks

@@ -22,7 +22,8 @@ from manymat._backends.source import source_of
 from manymat._errors import BackendError
 
 _REGISTER_COUNT, _STACK_SIZE = b"\x04\x2f\x08\x00", b"\x04\x12\x08\x00"
-_MOST_STRAY_SPILLS = 32  # bytes; a kernel that spills more needs other knobs
+# Bytes. A kernel that spills more needs other knobs.
+_MOST_SPILLS_WITH_CAP, _MOST_SPILLS_WITHOUT = 32, 128
 _OLDEST_CARD_OF_CUDA_12 = 50
 
 
@@ -154,7 +155,8 @@ class Nvrtc(RuntimeCompiler):
         if not instance.is_small:
             return code
         registers, spills, _ = self.resources(code)
-        if not 0 < spills <= _MOST_STRAY_SPILLS:
+        *_, cap = instance.knobs
+        if not 0 < spills <= (_MOST_SPILLS_WITH_CAP if cap else _MOST_SPILLS_WITHOUT):
             return code
         # With large blocks, some remedies come to the same flags.
         for remedy in dict.fromkeys(self._remedies(instance, registers)):

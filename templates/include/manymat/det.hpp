@@ -75,10 +75,10 @@ class Determinant {
 namespace detail {
 template <class Team, class A, class Info, class Report>
 MANYMAT_FN void determinant_small(const Team& team, const A& a, const Info& info, Report report) {
+  auto guard = guard_for(team, a);
   TileFor<Team, A> tile(team, a);
-  const auto guard = balance(team, a, tile);
-  factor<true, Goal::upper>(tile);
-  const auto diagnosis = diagnose_tile(guard, tile);
+  balance(guard, tile);
+  const auto diagnosis = diagnosis_after(guard, tile, [&] { factor<true, Goal::upper>(tile); });
   Determinant product(diagnosis, guard.total_exponent());
   if (!team.leads()) return;
   each_step<Team, A::fixed_rows>(

@@ -101,10 +101,10 @@ namespace detail {
 template <class Team, class A, class Lu, class Exchanges, class Info>
 MANYMAT_FN void factor_small_guarded(const Team& team, const A& a, const Lu& lu,
                                      const Exchanges& pivots, const Info& info) {
+  auto guard = guard_for(team, a);
   TileFor<Team, A> tile(team, a);
-  const auto guard = guard_of(team, a, tile);
-  factor<Exchanges::exist, Goal::factors>(tile);
-  const auto diagnosis = diagnose_tile(guard, tile);
+  measure(guard, tile);
+  const auto diagnosis = diagnosis_after(guard, tile, [&] { factor<Exchanges::exist, Goal::factors>(tile); });
   team.sync();
   store_factors(team, tile, lu, pivots);
   zero_failed_pivot(team, lu, diagnosis);

@@ -13,10 +13,10 @@ namespace manymat {
 template <class Team, class A, class X, class Info>
 MANYMAT_FN void inv_small(const Team& team, const A& a, const X& x, const Info& info) {
   using T = typename A::Value;
+  auto guard = guard_for(team, a);
   TileFor<Team, A> tile(team, a);
-  const auto guard = balance(team, a, tile);
-  gauss_jordan(tile);
-  const auto diagnosis = diagnose_tile(guard, tile);
+  balance(guard, tile);
+  const auto diagnosis = diagnosis_after(guard, tile, [&] { gauss_jordan(tile); });
   const auto& rows = tile.rows;
   rows.each([&](int r) {
     const T pivot = tile.diagonal(rows.number(r));

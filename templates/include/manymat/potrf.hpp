@@ -77,7 +77,7 @@ MANYMAT_FN int first_negligible_root(const Team& team, const A& lower, const Vie
     Real<T> diagonal = lower.data == l.data ? 0 : real_part(lower(k, k));
     MANYMAT_ROLLED
     for (int j = 0; lower.data == l.data && j <= k; j++) diagonal = plus_square(diagonal, l(k, j));
-    if (!(root > 0) || is_negligible_root(root, diagonal)) from_end = max_of(from_end, n - k);
+    if (!(root * root > negligible_pivot(diagonal))) from_end = max_of(from_end, n - k);
   }
   from_end = team.largest_of_all(from_end);
   return from_end ? n + 1 - from_end : 0;

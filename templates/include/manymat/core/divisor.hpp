@@ -22,7 +22,11 @@ MANYMAT_FN Bits<T> normalising_exponent(T x) {
 template <class T>
 MANYMAT_FN Real<T> safe_scale(T d) {
   if constexpr (pack_width<T> == 1) {
-    return power_of_two<T>(normalising_exponent(d));
+    // 2^normalising_exponent(d), in half the integer instructions.
+    constexpr int octave = top_word(Bits<T>{1} << Traits<T>::fraction_bits);
+    const int exponent = top_word(magnitude_bits(d) & Traits<T>::exponent_mask);
+    const int word = larger((2 * Traits<T>::bias - 1) * octave - exponent, octave);
+    return bit_cast<Real<T>>(Bits<T>(word) << (8 * sizeof(Real<T>) - 32));
   } else {
     // A CPU would wait for the exponent at every pivot, but it runs ahead of a rare branch.
     constexpr int reach = Traits<T>::bias / 4;
@@ -94,13 +98,6 @@ MANYMAT_FN Reciprocal<T> pivot_divisor(T pivot) {
   return Reciprocal<T>(select(is_zero(pivot), constant<T>(1), pivot));
 }
 
-// What `inverse` lacks of 1 / d, or 0 if that is not finite. Only a GPU is sure to fuse this.
-template <class R>
-MANYMAT_FN R rest_of_inverse(R d, R inverse) {
-  const R rest = platform::multiply_add(-d, inverse, R(1)) * inverse;
-  return rest == rest ? rest : 0;
-}
-
 // Division for solutions: a real quotient that the type can hold is exact, as in LAPACK. A CPU
 // simply divides. A GPU's division is slow, so it multiplies by a reciprocal of two words.
 template <class R>
@@ -109,8 +106,9 @@ class Divisor {
   Divisor() = default;
   MANYMAT_FN explicit Divisor(R d) {
     if constexpr (platform::is_gpu) {
-      const R scale = safe_scale(d), inverse = inverse_of(d * scale);
-      words_ = {{scale, inverse, rest_of_inverse(d * scale, inverse) * scale}};
+      const R scale = safe_scale(d), high = platform::near_reciprocal(d * scale);
+      const R low = platform::multiply_add(-d * scale, high, R(1)) * high * scale;
+      words_ = {{scale, high, low == low ? low : 0}};
     } else {
       words_ = {{d}};
     }
@@ -127,43 +125,43 @@ class Divisor {
   Array<R, platform::is_gpu ? 3 : 1> words_;
 };
 
-// Smith's method: x / d = x u / (d u), where u = conj(d) over its larger part makes d u real. It is
-// exact where real division is, if d is real or imaginary.
+// It is exact where real division is, if d is real. A CPU uses Smith's method: x / d = x u / (d u),
+// where u = conj(d) over its larger part makes d u real.
 template <class R>
 class Divisor<Complex<R>> {
  public:
   Divisor() = default;
   MANYMAT_FN explicit Divisor(Complex<R> d) : scale_(safe_scale(d)) {
     d = d * scale_;
-    const R peak = bit_cast<R>(magnitude_bits(d)), inverse = platform::reciprocal(peak);
-    const auto over_peak = [&](R x) {
-      return select(absolute(x) == peak, times_sign(constant<R>(1), x), x * inverse);
-    };
-    cosine_ = over_peak(d.re);
-    sine_ = over_peak(-d.im);
-    high_ = turned(d).re;
     if constexpr (platform::is_gpu) {
-      const R real = high_;
-      high_ = platform::reciprocal(real);
-      low_ = rest_of_inverse(real, high_);
+      const Complex<R> inverse = inverse_of(d);
+      const R error = platform::multiply_add(-d.re, inverse.re, R(1)) + d.im * inverse.im;
+      factor_ = inverse;
+      real_ = error * inverse.re;
+    } else {
+      const R peak = bit_cast<R>(magnitude_bits(d));
+      factor_ = {d.re / peak, -d.im / peak};
+      real_ = steady_product(d, factor_).re;
     }
   }
   friend MANYMAT_FN Complex<R> operator/(Complex<R> x, const Divisor& divisor) {
-    x = divisor.turned(x * divisor.scale_);
-    return {divisor.divide(x.re), divisor.divide(x.im)};
+    const Complex<R> factor = divisor.factor_;
+    const R real = divisor.real_;
+    x = x * divisor.scale_;
+    if constexpr (platform::is_gpu) {
+      using platform::multiply_add;
+      return {multiply_add(x.re, factor.re, multiply_add(x.re, real, -(x.im * factor.im))),
+              multiply_add(x.im, factor.re, multiply_add(x.im, real, x.re * factor.im))};
+    } else {
+      x = steady_product(x, factor);
+      return {x.re / real, x.im / real};
+    }
   }
 
  private:
-  R scale_, cosine_, sine_;  // the last two are u
-  R high_, low_;             // of 1 / (d u); on a CPU high_ is d u itself
-
-  MANYMAT_FN Complex<R> turned(Complex<R> x) const { return steady_product(x, {cosine_, sine_}); }
-  MANYMAT_FN R divide(R x) const {
-    if constexpr (platform::is_gpu)
-      return platform::multiply_add(x, high_, x * low_);
-    else
-      return x / high_;
-  }
+  R scale_;
+  Complex<R> factor_;  // 1 / d, or u
+  R real_;             // the second word of its real part, or d u
 };
 
 }  // namespace manymat

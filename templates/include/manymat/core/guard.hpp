@@ -34,23 +34,32 @@ class Guard {
   // No less than the size of A's largest entry. Every thread must have the same.
   Size bound;
 
-  // What a part of a row adds to the bound: its size, or one that makes balance() look closer.
-  static MANYMAT_FN Size bound_for(Real<T> x) {
-    const Size size = LogSize<Real<T>>::at_most(x);
-    return select((size < Log::one - ordinary) & (x != 0), index<T>(Log::infinity), size);
+  // For rows of these sizes: the greater, or one that makes balance() look closer.
+  static MANYMAT_FN Size bound_for(Size least, Size most) {
+    return select(least < Log::one - ordinary, index<T>(Log::infinity), most);
   }
 
   MANYMAT_FN Guard(const Matrix& a, Size known) : bound(known), a_(a) {}
 
-  // For a matrix too large to read twice: from a few entries of each row, and a margin.
+  // From a few entries of each row, and a margin.
   MANYMAT_FN explicit Guard(const Matrix& a) : bound(0), a_(a) {
     const int n = a.rows;
-    MANYMAT_ROLLED
-    for (int i = team_.rank(); i < n; i += Team::size) {
+    const auto sample = [&](int i) {
       Real<T> sum = absolute_sum(a(i, i)) + absolute_sum(a(i, max_of(i - 1, 0)));
+      if (__builtin_expect(sum == 0, false)) {
+        MANYMAT_ROLLED
+        for (int j = 0; j < n; j++) sum += absolute_sum(a(i, j));
+      }
+      const Size size = LogSize<Real<T>>::at_most(sum);
+      bound = larger(bound, bound_for(size, size));
+    };
+    if constexpr (is_fixed) {
+      MANYMAT_UNROLL
+      for (int first = 0; first < Matrix::fixed_rows; first += Team::size)
+        sample(min_of(first + team_.rank(), n - 1));
+    } else {
       MANYMAT_ROLLED
-      for (int j = 0; j < n && sum == 0; j++) sum = absolute_sum(a(i, j));
-      bound = larger(bound, bound_for(sum));
+      for (int i = team_.rank(); i < n; i += Team::size) sample(i);
     }
     bound = smaller(team_.largest_of_all(bound) + 8 * Log::octave, Log::infinity);
   }
@@ -62,7 +71,7 @@ class Guard {
     if (__builtin_expect(!team_.in_wave(bound > Log::one + ordinary), true)) return false;
     const Peaks peaks = row_peaks();
     const Mask<T> needs = (peaks.most - peaks.least > far_apart) & (peaks.most < Log::infinity);
-    bound = select(needs, index<T>(balanced), larger(peaks.most, index<T>(0)));
+    bound = select(needs, index<T>(balanced), smaller(bound, peaks.most));
     return team_.in_wave(needs);
   }
   MANYMAT_FN Mask<T> is_balanced() const { return bound == balanced; }
@@ -90,7 +99,7 @@ class Guard {
     if (__builtin_expect(!team_.in_wave(has_suspect(diagonal)), true)) return {Size{}, Bits<T>{}};
     const int n = a_.rows;
     Diagnosis<T> found = diagnose<T, is_fixed>(team_, n, diagonal);
-    const Size peak = select(is_balanced(), index<T>(Log::one), row_peaks().most);
+    const Size peak = select(is_balanced(), index<T>(Log::one), smaller(bound, row_peaks().most));
     Index<T> from_end = select(found.failed(), n + 1 - found.info, index<T>(0));
     MANYMAT_ROLLED
     for (int k = team_.rank(); k < n; k += Team::size) {
@@ -143,7 +152,7 @@ class Guard {
   // A lone GPU thread's pivots are in its registers, which only constants can index.
   static constexpr bool is_unrolled = platform::is_gpu && Team::size == 1 && is_fixed;
 
-  // Rows within `ordinary` of 1 are never far_apart, even if each is a sum of 256 parts.
+  // Rows within `ordinary` of 1 are never far_apart, with a margin.
   static constexpr int ordinary = Log::one * 5 / 16, far_apart = 2 * ordinary + 9 * Log::octave;
   static constexpr int balanced = 2 * Log::infinity;
   // 6 and 8 epsilon. In single precision 2, since there a regular matrix comes that close by

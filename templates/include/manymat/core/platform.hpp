@@ -288,11 +288,21 @@ inline double sqrt(double x) { return __builtin_sqrt(x); }
 #endif
 
 #if defined(MANYMAT_NVIDIA)
-// Newton's iteration alone: `1 / x` would add a branch and a call for the extreme exponents.
-MANYMAT_FN float reciprocal(float x) {
+// Good to the last bit or two.
+MANYMAT_FN float near_reciprocal(float x) {
   float guess;
   asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(guess) : "f"(x));
-  const float error = fmaf(-x, guess, 1);
+  return guess;
+}
+MANYMAT_FN double near_reciprocal(double x) {
+  double guess;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
+  const double error = fma(-x, guess, 1.0);
+  return error == error ? fma(guess, fma(error, error, error), guess) : guess;
+}
+// Newton's iteration alone: `1 / x` would add a branch and a call for the extreme exponents.
+MANYMAT_FN float reciprocal(float x) {
+  const float guess = near_reciprocal(x), error = fmaf(-x, guess, 1);
   return error == error ? fmaf(guess, error, guess) : guess;
 }
 MANYMAT_FN double reciprocal(double x) {
@@ -302,15 +312,23 @@ MANYMAT_FN double reciprocal(double x) {
   const double better = fma(guess, fma(error, error, error), guess);
   return error == error ? fma(better, fma(-x, better, 1.0), better) : guess;
 }
-MANYMAT_FN float inverse_root(float x) {
+// Good to 20 bits.
+MANYMAT_FN float rough_inverse_root(float x) {
   float guess;
   asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(guess) : "f"(x));
+  return guess;
+}
+MANYMAT_FN double rough_inverse_root(double x) {
+  double guess;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
+  return guess;
+}
+MANYMAT_FN float inverse_root(float x) {
+  const float guess = rough_inverse_root(x);
   return fmaf(guess / 2, fmaf(-x * guess, guess, 1), guess);
 }
 MANYMAT_FN double inverse_root(double x) {
-  double guess;
-  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
-  const double error = fma(-x * guess, guess, 1.0);
+  const double guess = rough_inverse_root(x), error = fma(-x * guess, guess, 1.0);
   return fma(guess * error, fma(error, 0.375, 0.5), guess);
 }
 #else
@@ -319,7 +337,15 @@ MANYMAT_FN Real inverse_root(Real x) {
   return 1 / platform::sqrt(x);
 }
 template <class Real>
+MANYMAT_FN Real rough_inverse_root(Real x) {
+  return inverse_root(x);
+}
+template <class Real>
 MANYMAT_FN Real reciprocal(Real x) {
+  return 1 / x;
+}
+template <class Real>
+MANYMAT_FN Real near_reciprocal(Real x) {
   return 1 / x;
 }
 #endif

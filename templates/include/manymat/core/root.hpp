@@ -44,54 +44,66 @@ struct Root {
   }
 };
 
-// What a step of Cholesky's factorization makes of its column: NaN, unless the pivot is good.
+// What a step of Cholesky's factorization makes of its column: NaN, unless the pivot is finite and
+// over `least`. A real quotient that the type can hold is exact, or a matrix of equal entries would
+// leave a positive pivot.
 template <class T>
 class PivotRoot {
  public:
   using R = Real<T>;
   const Mask<T> is_good;
 
-  MANYMAT_FN explicit PivotRoot(R pivot)
-      : is_good((pivot > 0) & (magnitude_bits(pivot) < Traits<T>::exponent_mask)) {
-    pivot = select(is_good, pivot, not_a_number<R>());
+  MANYMAT_FN explicit PivotRoot(R pivot, R least = {})
+      : is_good((pivot > least) & (magnitude_bits(pivot) < Traits<T>::exponent_mask)) {
     constexpr int shift = Traits<T>::fraction_bits;  // lifts a subnormal pivot
     const Mask<T> is_tiny = pivot < two_to_the<T, shift - Traits<T>::bias>();
     const R one = constant<R>(1), up = select(is_tiny, two_to_the<T, shift>(), one);
-    const Root<R> root(pivot * up * up);
-    diagonal_ = root.value * select(is_tiny, two_to_the<T, -shift>(), one);
-    inverse_ = root.inverse * up;
-    if constexpr (platform::is_gpu) rest_ = rest_of_inverse(root.value, root.inverse) * up;
+    const R up_or_nan = select(is_good, up, not_a_number<R>());
+    pivot = pivot * select(is_tiny, two_to_the<T, 2 * shift>(), one);
+    if constexpr (platform::is_gpu) {
+      // The inverse in two words. The first is so short that its square is exact.
+      constexpr Bits<T> dropped = (Bits<T>{1} << (shift > 23 ? 32 : 12)) - 1;
+      const R guess = bit_cast<R>(bit_cast<Bits<T>>(platform::rough_inverse_root(pivot)) & ~dropped);
+      const R error = platform::multiply_add(-pivot, guess * guess, one);
+      inverse_ = guess * up_or_nan;
+      low_ = inverse_ * error * (R(0.5) + R(0.375) * error);
+    } else {
+      const Root<R> root(pivot);
+      const R down = select(is_tiny, two_to_the<T, -shift>(), one);
+      inverse_ = root.inverse * up_or_nan;
+      root_ = root.value * down;
+      low_ = (pivot - root.value * root.value) * root.inverse * (down / 2);
+    }
   }
 
   MANYMAT_FN T scale(T x, bool is_diagonal) const {
-    if constexpr (Traits<T>::is_complex)
-      x = {divide(x.re), divide(x.im)};
-    else
-      x = divide(x);
-    return select(is_diagonal, from_real<T>(diagonal_), x);
+    if constexpr (Traits<T>::is_complex) {
+      const R im = platform::is_gpu ? x.im * (inverse_ + low_) : divide(x.im);
+      return {divide(x.re), select(is_diagonal, R{}, im)};
+    } else {
+      return divide(x);
+    }
   }
 
  private:
-  R diagonal_, inverse_, rest_;
+  R inverse_, root_;
+  R low_;  // the second word: on a GPU the inverse's, and on a CPU the root's
 
-  // Exact where it can be, or a matrix of equal entries would leave a positive pivot.
   MANYMAT_FN R divide(R x) const {
     if constexpr (platform::is_gpu) {
-      return platform::multiply_add(x, inverse_, x * rest_);
+      return platform::multiply_add(x, inverse_, x * low_);
     } else {
       const R guess = x * inverse_;
-      return guess + (x - guess * diagonal_) * inverse_;
+      return guess + (x - guess * root_ - guess * low_) * inverse_;
     }
   }
 };
 
-// Whether a diagonal entry of a Cholesky factor is less than the rounding of A's own. The least
-// that is not, as in [1 1; 1 1 + epsilon], is the root of epsilon times that.
+// A Cholesky pivot up to this is less than the rounding of A's own diagonal entry. The last pivot
+// of [1 1; 1 1 + epsilon] is not.
 template <class R>
-MANYMAT_FN Mask<R> is_negligible_root(R root, R diagonal) {
-  constexpr int bits = Traits<R>::fraction_bits;
-  const R raised = root * two_to_the<R, bits / 2>();
-  return raised * raised < diagonal * constant<R>(0.99 / (1 + bits % 2));
+MANYMAT_FN R negligible_pivot(R diagonal) {
+  return diagonal * (constant<R>(0.99) * epsilon<R>());
 }
 
 // Given a plain sum of squares, which may have underflowed or overflowed: a factor for the terms

@@ -42,8 +42,10 @@ class BlockRow {
 
     Array<Column, 1> y = {{team_.sum_of_groups(rest)}};
     if (multiplies) {
-      y[0] = times(inverse.unit, y[0], [](T entry) { return entry; });
-      each_row([&](int r, int) { y[0][r] = y[0][r] / inverse.diagonal[r]; });
+      Column low;
+      MANYMAT_UNROLL
+      for (int r = 0; r < rows; r++) low[r] = inverse.low[r] * y[0][r];
+      y[0] = times(inverse.piece, y[0], [](T entry) { return entry; }, low);
     } else {
       substitute_in_lanes(team_, block_, height_, y);
     }
@@ -56,10 +58,10 @@ class BlockRow {
   using Column = Array<T, rows>;
   using Piece = Array<Column, columns>;
 
-  // Of the diagonal block. The division comes last, so that an exact quotient stays so.
+  // Of the diagonal block. Its own diagonal has a second word, so that an exact quotient stays so.
   struct Inverse {
-    Piece unit;
-    Array<Divisor<T>, rows> diagonal;
+    Piece piece;
+    Column low{};  // in the thread that has the first
   };
 
   // A product with the inverse can have this many times the residual that substitution has.
@@ -100,14 +102,13 @@ class BlockRow {
     return piece;
   }
 
-  // L x, where every group holds x, and L is a lower triangle with of(entry) for each entry.
+  // sums + L x, where every group holds x, and L is a lower triangle with of(entry) for each entry.
   template <class Number, class Of>
   MANYMAT_FN Array<Number, rows> times(const Piece& piece, const Array<Number, rows>& x,
-                                       Of of) const {
+                                       Of of, Array<Number, rows> sums = {}) const {
     Number own = x[0];
     MANYMAT_UNROLL
     for (int r = 1; r < rows; r++) own = team_.group() * columns / Team::lanes == r ? x[r] : own;
-    Array<Number, rows> sums{};
     each_entry([&](int r, int c, int i, int j) {
       const Number term = plus_product(sums[r], of(piece[c][r]), team_.from_lane(own, j));
       sums[r] = j <= i ? term : sums[r];
@@ -129,14 +130,13 @@ class BlockRow {
   MANYMAT_FN bool invert_diagonal_block(Inverse& inverse) {
     load(nth_);
     const Real<T> size = norm(own_piece());
-    each_entry([&](int r, int c, int i, int j) { inverse.unit[c][r] = constant<T>(i == j); });
-    substitute_in_lanes<false>(team_, block_, order, inverse.unit);
-    Piece whole;
-    each_entry([&](int r, int c, int i, int) {
-      if (c == 0) inverse.diagonal[r] = block_.divisor(i);
-      whole[c][r] = inverse.unit[c][r] / inverse.diagonal[r];
+    each_entry([&](int r, int c, int i, int j) { inverse.piece[c][r] = constant<T>(i == j); });
+    substitute_in_lanes(team_, block_, order, inverse.piece);
+    each_entry([&](int r, int c, int i, int j) {
+      const T high = inverse.piece[c][r];
+      if (i == j) inverse.low[r] = minus_product(constant<T>(1), block_.inside(i, i), high) * high;
     });
-    return size * norm(whole) <= worst_condition && size < power_of_two<T>(Traits<T>::bias / 2);
+    return size * norm(inverse.piece) <= worst_condition && size < power_of_two<T>(Traits<T>::bias / 2);
   }
 };
 

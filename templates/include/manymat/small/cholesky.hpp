@@ -6,7 +6,7 @@
 
 namespace manymat {
 
-// If GUARDED, a pivot also fails if it is only rounding error. Its column then stays finite.
+// If GUARDED, a pivot also fails if it is only rounding error.
 template <int N, class Team, class T, bool GUARDED = false>
 class LowerFactor : public Panel<T, N, N, Team, true> {
  public:
@@ -21,11 +21,12 @@ class LowerFactor : public Panel<T, N, N, Team, true> {
           return select(i == j, from_real<T>(real_part(x)), x);
         }) {
     Index<T> failed_from_end = index<T>(0);
+    const auto least_pivot = least_pivots(a);
     this->each_step([&](Step step) {
       if (step.is_own_wave()) {
-        const R pivot = real_part(this->diagonal(step));
+        const R least = least_pivot(step.k), pivot = real_part(this->diagonal(step));
         if (step.is_own()) {
-          const PivotRoot<T> root(pivot);
+          const PivotRoot<T> root(pivot, least);
           scale_and_post(step, root);
           failed_from_end =
               select(root.is_good, failed_from_end, larger(failed_from_end, index<T>(N - step.k)));
@@ -34,7 +35,6 @@ class LowerFactor : public Panel<T, N, N, Team, true> {
       this->team.sync();
       update(step);
     });
-    if constexpr (GUARDED) failed_from_end = larger(failed_from_end, negligible_from_end(a));
     failed_from_end = this->team.largest_of_all(failed_from_end);
     info = select(failed_from_end == 0, failed_from_end, N + 1 - failed_from_end);
   }
@@ -44,18 +44,22 @@ class LowerFactor : public Panel<T, N, N, Team, true> {
   using Step = typename Base::Step;
   using R = Real<T>;
 
-  // N - k for the first such pivot k in this thread's registers, or 0.
+  // A function of k, for use after a sync.
   template <class Matrix>
-  MANYMAT_FN Index<T> negligible_from_end(const Matrix& a) const {
-    Index<T> found = index<T>(0);
-    this->each_column(0, [&](int c) {
-      const int k = this->number(c), top = c * Team::groups;
-      if (k >= a.rows || k % Team::lanes != this->team.lane()) return;
-      const R root = real_part(this->own_entry(this->columns[c], k, top, top + Team::groups - 1));
-      found = larger(found, select(is_negligible_root(root, real_part(T(a(k, k)))), index<T>(N - k),
-                                   index<T>(0)));
-    });
-    return found;
+  MANYMAT_FN auto least_pivots(const Matrix& a) const {
+    const auto read = [&a](int k) { return negligible_pivot(real_part(T(a(k, k)))); };
+    if constexpr (!GUARDED) {
+      return [](int) { return R{}; };
+    } else if constexpr (Team::size == 1) {
+      return read;
+    } else {
+      struct Table : Array<R, N> {};
+      Table& table = this->team.template spread_scratch<Table>();
+      MANYMAT_UNROLL
+      for (int first = 0; first < N; first += Team::size)
+        if (const int k = first + this->team.rank(); k < a.rows) table[k] = read(k);
+      return [&table](int k) { return table[k]; };
+    }
   }
 
   MANYMAT_FN void scale_and_post(Step step, const PivotRoot<T>& root) {

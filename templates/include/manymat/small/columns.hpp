@@ -6,9 +6,8 @@
 
 namespace manymat {
 
-// x = inv(t) x, in the first `order` rows. t must have an entry for every register. Unless it
-// FINISHES, each row is yet to be divided by its diagonal entry.
-template <bool FINISHES = true, class Team, class Triangle, class T, int ROWS, int COLUMNS>
+// x = inv(t) x, in the first `order` rows. t must have an entry for every register.
+template <class Team, class Triangle, class T, int ROWS, int COLUMNS>
 MANYMAT_FN void substitute_in_lanes(const Team& team, const Triangle& t, int order,
                                     Array<Array<T, ROWS>, COLUMNS>& x) {
   constexpr int lanes = Team::lanes, run = COLUMNS == 1 ? min_of(lanes, 4) : 1;
@@ -31,10 +30,8 @@ MANYMAT_FN void substitute_in_lanes(const Team& team, const Triangle& t, int ord
         }
       }
     }
-    if constexpr (FINISHES) {
-      MANYMAT_UNROLL
-      for (auto& y : x.items) y[r] = y[r] / divisor;
-    }
+    MANYMAT_UNROLL
+    for (auto& y : x.items) y[r] = y[r] / divisor;
   }
 }
 

@@ -78,16 +78,12 @@ class Panel {
 
   // Row k's entry in a column, in every lane. That row is known to lie in first..last.
   MANYMAT_FN T entry(const Column& x, int k, int first = 0, int last = M - 1) const {
-    return team.from_lane(own_entry(x, k, first, last), k);
-  }
-  // The same, in the lane that holds it.
-  MANYMAT_FN T own_entry(const Column& x, int k, int first, int last) const {
     if constexpr (!platform::is_gpu) return x[k];
     T found{};
     rows.each(first, [&](int r) {
       if (r <= last / lanes) found = select(r == first / lanes || r == k / lanes, x[r], found);
     });
-    return found;
+    return team.from_lane(found, k);
   }
 
   // ---- A factorization goes column by column. In each step one group makes something of its
