@@ -31,7 +31,9 @@ def test_negligible_pivot(forced):
     plain, rows, columns, near = regular(forced, 4)
     grades = np.geomspace(1, limits.eps**1.5, n, dtype=limits.dtype)
     near = near * np.geomspace(1, 10 * limits.eps, n, dtype=limits.dtype) @ plain
-    a = np.array([plain, grades[:, None] * rows, columns * grades, near, *singular, plain], plain.dtype)
+    a = np.array(
+        [plain, grades[:, None] * rows, columns * grades, near, *singular, plain], plain.dtype
+    )
     after = forced.run(*[a, np.ones_like(a[..., :1])][: 1 + (forced.name == "solve")])
 
     assert after["info"].tolist() == [0] * 4 + [n] * len(singular) + [0]

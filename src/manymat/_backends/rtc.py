@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 from manymat._backends import cache, libraries
 from manymat._backends.base import Instance
+from manymat._backends.compiler_log import first_error
 from manymat._backends.source import source_of
 from manymat._errors import BackendError
 
@@ -90,7 +91,9 @@ class RuntimeCompiler:
             failed = self._call("CompileProgram", program, len(flags), options)
             if failed:
                 log = self._result(program, "ProgramLog").rstrip(b"\0").decode(errors="replace")
-                raise BackendError(f"{self.identity} failed, given {' '.join(flags)}:\n{log}")
+                raise BackendError(
+                    f"{first_error(log)}\n{self.identity} failed, given {' '.join(flags)}."
+                )
             return self._result(program, self.code_name)
         finally:
             self._call("DestroyProgram", ctypes.byref(program))

@@ -48,9 +48,8 @@ def describe(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     print(f"Python {platform.python_version()} on {platform.platform()}")
     for package in importlib.metadata.distributions():
-        if (package.name or "").lower().replace("_", "-").removeprefix("amd-").split("-")[
-            0
-        ] in _PACKAGES:
+        name = (package.name or "").lower().replace("_", "-").removeprefix("amd-")
+        if name.split("-")[0] in _PACKAGES:
             print(f"{package.name} {package.version}")
     for name, value in sorted(os.environ.items()):
         if name in _VARIABLES or name.startswith("MANYMAT_"):

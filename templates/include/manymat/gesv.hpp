@@ -92,7 +92,9 @@ MANYMAT_FN void solve_small(const Team& team, const A& a, const B& b, const X& x
   auto guard = guard_for(team, a);
   auto tile = detail::tile_with_side(team, a, b);
   balance(guard, tile);
-  const auto diagnosis = diagnosis_after(guard, tile, [&] { factor<true, B::fixed_columns == 1 ? Goal::upper : Goal::factors>(tile); });
+  const auto diagnosis = diagnosis_after(guard, tile, [&] {
+    factor<true, B::fixed_columns == 1 ? Goal::upper : Goal::factors>(tile);
+  });
   detail::solve_with_tile(
       team, tile, b.columns, [&](int i, int j) { return T(b(i, j)) * guard.scale(index<T>(i)); },
       [&](int i, int j, T value) {

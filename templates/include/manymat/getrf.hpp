@@ -104,7 +104,8 @@ MANYMAT_FN void factor_small_guarded(const Team& team, const A& a, const Lu& lu,
   auto guard = guard_for(team, a);
   TileFor<Team, A> tile(team, a);
   measure(guard, tile);
-  const auto diagnosis = diagnosis_after(guard, tile, [&] { factor<Exchanges::exist, Goal::factors>(tile); });
+  const auto diagnosis =
+      diagnosis_after(guard, tile, [&] { factor<Exchanges::exist, Goal::factors>(tile); });
   team.sync();
   store_factors(team, tile, lu, pivots);
   zero_failed_pivot(team, lu, diagnosis);

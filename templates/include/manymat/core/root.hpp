@@ -63,7 +63,8 @@ class PivotRoot {
     if constexpr (platform::is_gpu) {
       // The inverse in two words. The first is so short that its square is exact.
       constexpr Bits<T> dropped = (Bits<T>{1} << (shift > 23 ? 32 : 12)) - 1;
-      const R guess = bit_cast<R>(bit_cast<Bits<T>>(platform::rough_inverse_root(pivot)) & ~dropped);
+      const R guess =
+          bit_cast<R>(bit_cast<Bits<T>>(platform::rough_inverse_root(pivot)) & ~dropped);
       const R error = platform::multiply_add(-pivot, guess * guess, one);
       inverse_ = guess * up_or_nan;
       low_ = inverse_ * error * (R(0.5) + R(0.375) * error);

@@ -19,9 +19,9 @@ constexpr int largest_staged_bytes = 32 * 1024;
 template <int COUNT, class Entry>
 MANYMAT_FN auto select_among(int k, Entry entry) {
   auto found = entry(0);
-  unrolled<COUNT - 1>([&](auto before) {
-    const auto next = entry(before + 1);
-    found = select(k == before + 1, next, found);
+  unrolled<COUNT>([&](auto other) {
+    const auto candidate = entry(other);
+    found = select(k == other, candidate, found);
   });
   return found;
 }

@@ -104,8 +104,8 @@ class BlockRow {
 
   // sums + L x, where every group holds x, and L is a lower triangle with of(entry) for each entry.
   template <class Number, class Of>
-  MANYMAT_FN Array<Number, rows> times(const Piece& piece, const Array<Number, rows>& x,
-                                       Of of, Array<Number, rows> sums = {}) const {
+  MANYMAT_FN Array<Number, rows> times(const Piece& piece, const Array<Number, rows>& x, Of of,
+                                       Array<Number, rows> sums = {}) const {
     Number own = x[0];
     MANYMAT_UNROLL
     for (int r = 1; r < rows; r++) own = team_.group() * columns / Team::lanes == r ? x[r] : own;
@@ -136,7 +136,8 @@ class BlockRow {
       const T high = inverse.piece[c][r];
       if (i == j) inverse.low[r] = minus_product(constant<T>(1), block_.inside(i, i), high) * high;
     });
-    return size * norm(inverse.piece) <= worst_condition && size < power_of_two<T>(Traits<T>::bias / 2);
+    return size * norm(inverse.piece) <= worst_condition &&
+           size < power_of_two<T>(Traits<T>::bias / 2);
   }
 };
 
