@@ -54,7 +54,7 @@ def cupy_without_devices():
 
 @pytest.mark.parametrize(
     ("cupy", "advice"),
-    [(None, "cuda12, cuda13, rocm5 or rocm7"), (cupy_without_devices(), "NVIDIA or AMD driver")],
+    [(None, "cuda12, cuda13, rocm7, or rocm5"), (cupy_without_devices(), "NVIDIA or AMD driver")],
 )
 def test_missing_cupy_or_device(monkeypatch, capsys, cupy, advice):
     monkeypatch.setitem(sys.modules, "cupy", cupy)

@@ -162,13 +162,15 @@ def test_pipeline_with_more_block_rows_than_blocks(device):
 
 
 def test_inverting_every_diagonal_block_would_be_caught():
-    with edited_emulator(32, {"return size * norm(inverse) <=": "return true || 0 <="}) as device:
+    with edited_emulator(
+        32, {"return size * norm(inverse.piece) <=": "return true || 0 <="}
+    ) as device:
         assert trsv_residual(device, well_conditioned, 1, 470) < THRESHOLD
         assert trsv_residual(device, ill_conditioned, 2, 470).max() > THRESHOLD
 
 
 def test_well_conditioned_blocks_are_inverted():
-    with edited_emulator(32, {"y[0] = times(inverse,": "y[0] = times(Piece{},"}) as device:
+    with edited_emulator(32, {"y[0] = times(inverse.piece,": "y[0] = times(Piece{},"}) as device:
         assert trsv_residual(device, well_conditioned, 1, 470) > THRESHOLD
         assert trsv_residual(device, ill_conditioned, 1, 470) < THRESHOLD
 

@@ -30,9 +30,10 @@ MANYMAT_FN void inv_small(const Team& team, const A& a, const X& x, const Info& 
     for (int k = 0; k < A::fixed_rows; k++) {
       const Real<T> scale = guard.scale(rows.origin_of(k));
       MANYMAT_UNROLL
-      for (int c = 0; c < tile.width; c++)
-        if (tile.number(c) == k)
-          rows.each([&](int r) { tile.columns[c][r] = tile.columns[c][r] * scale; });
+      for (int c = 0; c < tile.width; c++) {
+        const Real<T> factor = select(tile.number(c) == k, scale, constant<Real<T>>(1));
+        rows.each([&](int r) { tile.columns[c][r] = tile.columns[c][r] * factor; });
+      }
     }
   }
   team.sync();  // X may be A, which the guard has read

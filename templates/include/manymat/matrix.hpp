@@ -28,7 +28,8 @@ struct RegisterView : View<T, M, N> {
   template <class Row>
   MANYMAT_FN Mutable<T> gather(Row i, int j) const {
     if constexpr (platform::is_gpu)
-      return select_among<M * N>(i * N + j, [&](int e) { return (*this)(e / N, e % N); });
+      return select_among<M * N>(i * N + j,
+                                 [&](int e) -> Mutable<T> { return (*this)(e / N, e % N); });
     else
       return View<T, M, N>::gather(i, j);
   }

@@ -15,14 +15,13 @@ MANYMAT_CONSTEXPR int longer_extent(int a, int b) {
 // 48 KiB that any GPU gives a block, that leaves a third for gaps, vectors and scratch.
 constexpr int largest_staged_bytes = 32 * 1024;
 
-// entry(k), for entries in registers, which only constants can index.
+// entry(k), for numbers in registers, which only constants can index. It is a sum, because LLVM
+// would turn a choice between two entries into one between their addresses.
 template <int COUNT, class Entry>
 MANYMAT_FN auto select_among(int k, Entry entry) {
-  auto found = entry(0);
-  unrolled<COUNT>([&](auto other) {
-    const auto candidate = entry(other);
-    found = select(k == other, candidate, found);
-  });
+  using T = decltype(entry(0));
+  T found{};
+  unrolled<COUNT>([&](auto other) { found = found + select(k == other, entry(other), T{}); });
   return found;
 }
 
