@@ -12,6 +12,7 @@ import io
 import math
 import re
 import struct
+import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +27,7 @@ _REGISTER_COUNT, _STACK_SIZE = b"\x04\x2f\x08\x00", b"\x04\x12\x08\x00"
 # Bytes. A kernel that spills more needs other knobs.
 _MOST_SPILLS_WITH_CAP, _MOST_SPILLS_WITHOUT = 32, 128
 _OLDEST_CARD_OF_CUDA_12 = 50
+_ONE_COMPILATION = threading.Lock()
 
 
 class Resources(NamedTuple):
@@ -205,6 +207,11 @@ class Hiprtc(RuntimeCompiler):
     def __init__(self, major: int) -> None:
         self._rocm = major  # hiprtc's own version need not be ROCm's
         super().__init__(libraries.hiprtc_candidates(major))
+
+    def compile(self, source: str, flags: Sequence[str]) -> bytes:
+        # ROCm 5 aborts the process if two threads set up LLVM's options at once.
+        with _ONE_COMPILATION if self._rocm < 6 else contextlib.nullcontext():
+            return super().compile(source, flags)
 
     def flags(self, architecture: str) -> list[str]:
         return [

@@ -43,7 +43,7 @@ class Guard {
 
   // From a few entries of each row, and a margin.
   MANYMAT_FN explicit Guard(const Matrix& a) : bound(0), a_(a) {
-    const int n = a.rows;
+    const int n = order();
     const auto sample = [&](int i) {
       Real<T> sum = absolute_sum(a(i, i)) + absolute_sum(a(i, max_of(i - 1, 0)));
       if (__builtin_expect(sum == 0, false)) {
@@ -85,7 +85,7 @@ class Guard {
     if (__builtin_expect(!team_.in_wave(is_balanced()), true)) return Bits<T>{};
     Size sum{};
     MANYMAT_ROLLED
-    for (int i = team_.rank(); i < a_.rows; i += Team::size) sum += exponent(Row(a_, index<T>(i)));
+    for (int i = team_.rank(); i < order(); i += Team::size) sum += exponent(Row(a_, index<T>(i)));
     return team_.sum_of_all(sum);
   }
 
@@ -97,7 +97,7 @@ class Guard {
   template <class Diagonal, class Terms>
   MANYMAT_FN Diagnosis<T> diagnosis(Diagonal diagonal, Terms terms) const {
     if (__builtin_expect(!team_.in_wave(has_suspect(diagonal)), true)) return {Size{}, Bits<T>{}};
-    const int n = a_.rows;
+    const int n = order();
     Diagnosis<T> found = diagnose<T, is_fixed>(team_, n, diagonal);
     const Size peak = select(is_balanced(), index<T>(Log::one), smaller(bound, row_peaks().most));
     Index<T> from_end = select(found.failed(), n + 1 - found.info, index<T>(0));
@@ -164,6 +164,8 @@ class Guard {
   const Team team_{};
   const Matrix a_;
 
+  MANYMAT_FN int order() const { return is_fixed ? Matrix::fixed_rows : a_.rows; }
+
   template <class Diagonal>
   static MANYMAT_FN T pick(Diagonal diagonal, int k) {
     if constexpr (is_unrolled)
@@ -214,7 +216,7 @@ class Guard {
   MANYMAT_FN Peaks row_peaks() const {
     Size most{}, room{};
     MANYMAT_ROLLED
-    for (int i = team_.rank(); i < a_.rows; i += Team::size) {
+    for (int i = team_.rank(); i < order(); i += Team::size) {
       const Size peak = Row(a_, index<T>(i)).peak();
       most = larger(most, peak);
       room = select(peak < 0, room, larger(room, Log::infinity - peak));
@@ -229,7 +231,7 @@ class Guard {
     Mask<T> found{};
     const auto look = [&](int turn) {
       const Size size =
-          Log::at_most(diagonal(min_of(turn * Team::lanes + team_.lane(), a_.rows - 1)));
+          Log::at_most(diagonal(min_of(turn * Team::lanes + team_.lane(), order() - 1)));
       found = found | (size <= least) | (size >= Log::infinity);
     };
     if constexpr (is_fixed) {
@@ -237,7 +239,7 @@ class Guard {
       for (int turn = 0; turn < ceil_div(Matrix::fixed_rows, Team::lanes); turn++) look(turn);
     } else {
       MANYMAT_UNROLL_BY_4
-      for (int turn = 0; turn < ceil_div(a_.rows, Team::lanes); turn++) look(turn);
+      for (int turn = 0; turn < ceil_div(order(), Team::lanes); turn++) look(turn);
     }
     return found;
   }

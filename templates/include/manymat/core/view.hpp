@@ -15,13 +15,14 @@ MANYMAT_CONSTEXPR int longer_extent(int a, int b) {
 // 48 KiB that any GPU gives a block, that leaves a third for gaps, vectors and scratch.
 constexpr int largest_staged_bytes = 32 * 1024;
 
-// entry(k), for numbers in registers, which only constants can index. It is a sum, because LLVM
-// would turn a choice between two entries into one between their addresses.
+// entry(k), for entries in registers, which only constants can index.
 template <int COUNT, class Entry>
 MANYMAT_FN auto select_among(int k, Entry entry) {
-  using T = decltype(entry(0));
-  T found{};
-  unrolled<COUNT>([&](auto other) { found = found + select(k == other, entry(other), T{}); });
+  auto found = entry(0);
+  unrolled<COUNT>([&](auto other) {
+    const auto candidate = entry(other);
+    found = select(k == other, candidate, found);
+  });
   return found;
 }
 
