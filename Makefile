@@ -42,10 +42,10 @@ test-numpy: $(call environment,test) ## run NumPy's own linalg tests on manymat'
 
 test-sanitized: $(call environment,test) ## test the CPU and the emulator under ASan and UBSan
 	$(UNDER_ASAN) $(PY) -m pytest -n auto --dist worksteal --sanitize --devices cpu,wave32,wave64 \
-	  tests/test_sanitizers.py tests/test_properties.py $(ARGS)
+	  tests/kernels/test_sanitizers.py tests/ops/test_properties.py $(ARGS)
 
 # Under the sanitizer many workers hold each other up, so they only compile the kernels beforehand.
-GPU_CALLS = $(PY) -m pytest --sanitize --devices gpu tests/test_properties.py $(ARGS)
+GPU_CALLS = $(PY) -m pytest --sanitize --devices gpu tests/ops/test_properties.py $(ARGS)
 test-sanitized-gpu: $(call environment,test) ## test an NVIDIA GPU under compute-sanitizer
 	$(GPU_CALLS) -n auto
 	for tool in memcheck racecheck synccheck initcheck; do \

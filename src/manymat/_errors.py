@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+import warnings
 from typing import Any
 
 import numpy as np
@@ -19,8 +21,7 @@ class LinAlgError(np.linalg.LinAlgError):
     __module__ = "manymat"
 
     def __init__(self, message: str, info: Any = None) -> None:
-        super().__init__(message)
-        self.info = info
+        self.args, self.info = (message,), info  # torch.compile can't follow super()
 
 
 class BackendError(RuntimeError):
@@ -33,5 +34,9 @@ class OverlapError(ValueError):
     """An output shares memory with another operand, in a way that its kernel does not allow."""
 
 
-class ForeignArrayError(TypeError):
-    """An argument is an array, but neither NumPy's nor CuPy's."""
+def warn(message: str, category: type[Warning]) -> None:
+    """At the line that called manymat."""
+    frame, depth = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("manymat."):
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(message, category, stacklevel=depth)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from manymat._bench.residuals import inverse_residual
+from manymat._ops.residuals import inverse_residual
 from support.c_library import Status
 from support.zoo import assert_stable
 

@@ -8,8 +8,7 @@ import subprocess
 import pytest
 
 from manymat._backends import cxx, gpu
-from manymat._backends.base import Instance, Job
-from manymat._runtime import arguments
+from manymat._backends.job import Instance, Job
 from support.c_library import specs
 from support.routines import ROUTINES
 from support.toolchains import ROOT
@@ -122,12 +121,13 @@ def test_both_split_a_batch_alike(tmp_path):
     library, resident = build(tmp_path, PLANNER), 264
     counts = (1, 2, 132, 133, 264, 265, 396, 397, 7 * 264 + 1, 8 * 264 + 1, 5_000_000)
     for workspace, count, entries in itertools.product((0, 2**19), counts, (4096, 4097, 10**7)):
-        at_once = min(count, arguments.MOST_WORKSPACE_BYTES // workspace) if workspace else count
-        crew = -(-entries // arguments.ENTRIES_PER_BLOCK)
-        job = Job(Instance("", ROOT, "", (32, 8, 256, 0)), count, entries, None, at_once, crew)
+        instance = Instance("", ROOT, "", (32, 8, 256, 0))
+        job = Job(instance, None, (), (), ((0, workspace),), entries, has_crew=True)
         found = (ctypes.c_int64 * 10_000)()
         length = library.plan((ctypes.c_int64 * 4)(resident, workspace, count, entries), found)
-        assert found[:length] == [n for launch in gpu.launches(job, resident) for n in launch[:3]]
+        assert found[:length] == [
+            n for launch in gpu.launches(job, count, resident) for n in launch[:3]
+        ]
 
 
 # The CPU's runtime, with any stream but the null one being captured. No kernel is compiled.

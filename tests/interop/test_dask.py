@@ -1,3 +1,5 @@
+import pickle
+
 import dask
 import dask.array as da
 import numpy as np
@@ -6,21 +8,22 @@ from distributed import Client, LocalCluster
 
 import manymat
 from manymat._backends import cxx
-from manymat._foreign import leaves
-from support.calls import CALLS, inputs_for
+from support.calls import CALLS, each_array, every_op, inputs_for, leaves
 
 
 def never(*_, **__):
     raise AssertionError("this should have stayed lazy")
 
 
-@pytest.mark.parametrize("name", CALLS)
+@every_op
 def test_functions_stay_lazy(name):
-    a, b = inputs_for(7)
+    *others, last = inputs = inputs_for(name, (7,))
     with dask.config.set(scheduler=never):
-        # The two batches are split differently, and so are a's matrices.
-        found = CALLS[name](da.from_array(a, (3, 2, 3)), da.from_array(b, (4, -1, -1)))
-    expected = CALLS[name](a, b)
+        # The batches are split differently, and so are the matrices.
+        found = CALLS[name](
+            *each_array(lambda x: da.from_array(x, 2), others), da.from_array(last, (4, 2, 3))
+        )
+    expected = CALLS[name](*inputs)
     assert type(found) in (type(expected), da.Array)
     for lazy, array in zip(leaves(found), leaves(expected), strict=True):
         assert (lazy.shape, lazy.dtype) == (array.shape, array.dtype)
@@ -28,7 +31,7 @@ def test_functions_stay_lazy(name):
 
 
 def test_chunks_follow_the_batch():
-    a, b = inputs_for(12)
+    a, b = inputs_for("solve", (12,))
     x = manymat.solve(a[0], da.from_array(b.reshape(4, 3, 3, 2), (2, 1, -1, -1)))
     assert x.chunks == ((2, 2), (1, 1, 1), (3,), (2,))
     np.testing.assert_allclose(x.compute(), np.linalg.solve(a[0], b).reshape(x.shape))
@@ -41,14 +44,14 @@ def test_joining_matrices_keeps_the_batchs_chunks():
 
 
 def test_empty_shapes():
-    a, b = (da.from_array(x, (2, -1, -1)) for x in inputs_for(4))
+    a, b = (da.from_array(x, (2, -1, -1)) for x in inputs_for("solve", (4,)))
     assert manymat.det(a[:, :0, :0]).compute().tolist() == [1] * 4
     assert manymat.solve(a, b[..., :0]).compute().shape == (4, 3, 0)
     assert manymat.solve(a[:0], b[:1]).compute().shape == (0, 3, 2)
 
 
 def test_factors_in_a_list():
-    a, b = inputs_for(4)
+    a, b = inputs_for("solve", (4,))
     for matrices, sides in ((da.from_array(a), b), (a, da.from_array(b))):
         x = manymat.lu_solve(list(manymat.lu_factor(matrices)), sides)
         np.testing.assert_allclose(x.compute(), np.linalg.solve(a, b))
@@ -56,7 +59,7 @@ def test_factors_in_a_list():
 
 def test_mistakes_are_reported_at_once():
     a = da.ones((4, 3, 3), chunks=2)
-    with pytest.raises(manymat.LinAlgError, match=r"n, n\), not \(\.\.\., 2, 3"):
+    with pytest.raises(manymat.LinAlgError, match=r"n, n\), not \(4, 2, 3"):
         manymat.inv(a[:, :2])
     with pytest.raises(ValueError, match="must have"):
         manymat.solve(a, a[:, :2])
@@ -78,7 +81,7 @@ def test_cluster_with_one_cold_cache(tmp_path, monkeypatch):
     spy.chmod(0o755)
     monkeypatch.setenv("CXX", str(spy))
     monkeypatch.setenv("MANYMAT_CACHE_DIR", str(tmp_path / "cache"))
-    a = inputs_for(600)[0]
+    a = inputs_for("solve", (600,))[0]
     a[450] = 0
     lazy = da.from_array(a, (50, -1, -1))
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
@@ -91,7 +94,7 @@ def test_cluster_with_one_cold_cache(tmp_path, monkeypatch):
         with pytest.raises(manymat.LinAlgError, match="in one chunk"):
             manymat.inv(lazy).compute()
     assert np.flatnonzero(info).tolist() == [450]
-    np.testing.assert_allclose(x[:450], np.linalg.inv(a[:450]), atol=1e-13)
+    np.testing.assert_allclose(x[:450], np.linalg.inv(a[:450]))
     assert sum(has_worked.values()) > 1
     assert calls.read_text() == "\n"
 
@@ -110,3 +113,14 @@ def test_masked_chunks():
     for b in (a, list(a)):
         with pytest.raises(ValueError, match="b has masked entries"):
             manymat.solve(da.eye(2), b)
+
+
+def test_routine_that_only_reads():
+    x = np.array([[1.0, -3], [2, 1], [0, 5]])
+    lazy = manymat.lapack.iamax(da.from_array(x, 2))
+    assert pickle.loads(pickle.dumps(lazy)).compute().tolist() == [2, 1, 2]
+
+
+def test_info_of_a_function_that_cannot_fail():
+    _, info = manymat.qr(da.ones((5, 3, 2), chunks=2), return_info=True)
+    assert (info.chunks, info.compute().tolist()) == (((2, 2, 1),), [0] * 5)

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from manymat._cli import main
 from support.pages import run_examples
 from support.toolchains import ROOT
@@ -33,3 +35,13 @@ def test_tutorial_agrees_with_pytorch(tmp_path):
 
 def test_compiler_extra_serves_where_there_is_none():
     assert "zig cc" in python("-m", "manymat", "doctor", PATH="")
+
+
+def test_compiler_extra_serves_jax():
+    code = "import jax, manymat; print(jax.jit(manymat.det)(2 * jax.numpy.eye(2)))"
+    assert python("-c", code, PATH="", JAX_PLATFORMS="cpu") == "4.0\n"
+
+
+@pytest.mark.parametrize("name", ["rotations.py", "robertson.py"])
+def test_example(name):
+    assert "The results agree." in python(ROOT / "examples" / name, "--count", "200")

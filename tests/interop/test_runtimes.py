@@ -6,13 +6,12 @@ import pytest
 import torch
 
 import manymat
-from manymat._foreign import tensor_views
+from manymat._arrays.pytorch import memory
 from support.fake_cupy import fake_cupy
 
 
 def test_gpu_tensors_are_refused_across_rocm_releases(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", fake_cupy("gfx942", 70051831, None))
     monkeypatch.setattr(torch.version, "hip", "6.3.42131")
-    tensor_views._cupy.cache_clear()
     with pytest.raises(manymat.BackendError, match="cannot share a stream"):
-        tensor_views._Gpu(torch.device("cuda", 0))
+        memory._OnGpu(0)

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from manymat._bench.residuals import product_residual
+from manymat._ops.residuals import product_residual
 from support.triangles import op
 from support.zoo import assert_stable, random
 

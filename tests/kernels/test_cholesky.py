@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from manymat._bench.residuals import adjoint, factors_residual, solve_residual
+from manymat._ops.residuals import adjoint, factors_residual, solve_residual
 from support.spectra import only_triangle
 from support.zoo import assert_stable, random
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from manymat._bench.residuals import lu_residual
+from manymat._ops.residuals import lu_residual
 from support.zoo import assert_stable
 
 ROUTINES = ("getf2", "getf2_npvt", "getrf", "getrf_npvt", "lu_factor", "lu_factor_npvt")

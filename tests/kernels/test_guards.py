@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from manymat._bench.residuals import lu_residual
+from manymat._ops.residuals import lu_residual
 from support.zoo import assert_stable, random
 
 

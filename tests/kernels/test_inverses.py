@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.linalg import solve_triangular
 
-from manymat._bench.residuals import inverse_residual
+from manymat._ops.residuals import inverse_residual
 from support.zoo import assert_stable
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from manymat._bench.residuals import (
+from manymat._ops.residuals import (
     adjoint,
     factors_residual,
     orthogonality_residual,

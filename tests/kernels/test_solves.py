@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from manymat._bench.residuals import lu_residual, solve_residual
+from manymat._ops.residuals import lu_residual, solve_residual
 from support.zoo import assert_stable
 
 # One has its own instance. Five is more than any team takes at a time, and a multiple of none.

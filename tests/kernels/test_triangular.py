@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from manymat._bench.residuals import inverse_residual, product_residual, solve_residual
+from manymat._ops.residuals import inverse_residual, product_residual, solve_residual
 from support.triangles import hidden, ill_conditioned, meant, well_conditioned
 from support.zoo import assert_stable, random
 

@@ -1,32 +1,43 @@
-"""A call of every NumPy-like function, for tests that try them on another kind of array."""
+"""A public call of every op, with inputs for it, for tests that hold for all of them."""
 
 import numpy as np
+import pytest
 
-import manymat
+from manymat._linalg.calls import PUBLIC_CALLS as CALLS
+from manymat._ops.op import OPS
 
-CALLS = {
-    "inv": lambda a, b: manymat.inv(a, return_info=True),
-    "solve": lambda a, b: manymat.solve(a, b),
-    "solve, vector": lambda a, b: manymat.solve(a, b[0, :, 0], check=False),
-    "solve, shared": lambda a, b: manymat.solve(a[0], b),
-    "det": lambda a, b: manymat.det(a[0]),
-    "slogdet": lambda a, b: manymat.slogdet(a),
-    "lu": lambda a, b: manymat.lu_solve(manymat.lu_factor(a), b, trans=1),
-    "cholesky": lambda a, b: manymat.cho_solve((manymat.cholesky(a, upper=True), False), b),
-    "solve_triangular": lambda a, b: manymat.solve_triangular(a, b, lower=True),
-    "matmul": lambda a, b: manymat.matmul(b[0, :, 0], a),
-    "qr": lambda a, b: manymat.qr(b),
-    "qr, raw": lambda a, b: manymat.qr(b, mode="raw"),
-    "eigh": lambda a, b: manymat.eigh(a, return_info=True),
-    "eigvalsh": lambda a, b: manymat.eigvalsh(a, "U"),
-    "svd": lambda a, b: manymat.svd(b),
-    "svdvals": lambda a, b: manymat.svdvals(b),
-    "pinv": lambda a, b: manymat.pinv(b, rtol=a[:, 0, 0] * 1e-9),
-    "lstsq": lambda a, b: manymat.lstsq(b, a),
-}
+every_op = pytest.mark.parametrize("name", CALLS)
 
 
-def inputs_for(count):
-    """Positive definite 3 x 3 matrices, and 3 x 2 ones."""
-    a, b = (np.random.default_rng(count).standard_normal((count, 3, k)) for k in (3, 2))
-    return a @ a.swapaxes(1, 2) + np.eye(3), b
+def inputs_for(name, batch=(5,), dtype="float64", m=3, n=2):
+    """Square matrices have order m. Two right-hand sides. A cutoff is a number."""
+    op, rng = OPS[name], np.random.default_rng([len(batch), m, n])
+
+    def random(*core):
+        real, imaginary = rng.standard_normal((2, *batch, *core))
+        return np.array(real + 1j * imaginary if np.dtype(dtype).kind == "c" else real, dtype)
+
+    sizes = {dim: 2 if dim in ("nrhs", "k") else m for dim in op.routine.dims}
+    return list(op.sample(random, sizes | {"n": n} if "m" in sizes else sizes))
+
+
+def each_array(change, inputs):
+    return [change(x) if hasattr(x, "ndim") else x for x in inputs]
+
+
+def shapes_for(name):
+    """Square, and if it takes them, tall and wide."""
+    return [(3, 3), (4, 2), (2, 4)][: 3 if "m" in OPS[name].routine.dims else 1]
+
+
+def determined(name, results):
+    """The floating-point results, less any arbitrary phase or basis."""
+    op = OPS[name]
+    floating = [
+        x for o, x in zip(op.outputs, leaves(results), strict=False) if o.element != "int32"
+    ]
+    return tuple(op.determined(*floating))
+
+
+def leaves(tree):
+    return [x for item in tree for x in leaves(item)] if isinstance(tree, tuple) else [tree]

@@ -51,6 +51,11 @@ NAMES = {
     "setDevice": (_RUNTIME, "setDevice(int device)"),
     "getDeviceCount": (_RUNTIME, "getDeviceCount() -> int"),
     "getDeviceProperties": (_RUNTIME, "getDeviceProperties(int device)"),
+    "memcpyAsync": (
+        _RUNTIME,
+        "memcpyAsync(intptr_t dst, intptr_t src, size_t size, int kind, intptr_t stream)",
+    ),
+    "streamSynchronize": (_RUNTIME, "streamSynchronize(intptr_t stream)"),
     "runtimeGetVersion": (_RUNTIME, "runtimeGetVersion() -> int"),
 }
 
@@ -131,6 +136,8 @@ def fake_cupy(architecture, version, emulate):
         getDeviceCount=lambda: 2,  # so that the back end switches device
         getDeviceProperties=lambda number: properties,
         setDevice=lambda number: None,
+        memcpyAsync=lambda to, source, size, kind, stream: ctypes.memmove(to, source, size),
+        streamSynchronize=lambda stream: None,
         runtimeGetVersion=lambda: version,
     )
     stream, driver = _names(ptr=STREAM, synchronize=lambda: None), _names(launchKernel=launch)

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import manymat
-from manymat._foreign import mapped
 
 from .toolchains import TEST_CACHE
 
@@ -34,7 +33,10 @@ def in_float64(function):
         if (a := np.asanyarray(a)).dtype.char not in "fF":
             return function(a, *arguments, **keywords)
         widened = a.astype(np.promote_types(a.dtype, float))
-        return mapped(narrow, function(widened, *arguments, **keywords))
+        result = function(widened, *arguments, **keywords)
+        if not isinstance(result, tuple):
+            return narrow(result)
+        return getattr(result, "_make", tuple)(map(narrow, result))
 
     return call
 

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.linalg
 
-from manymat._bench.residuals import THRESHOLD, adjoint, solve_residual
+from manymat._ops.residuals import THRESHOLD, adjoint, solve_residual
 
 from .zoo import assert_stable, random
 

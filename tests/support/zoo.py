@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manymat._bench.residuals import THRESHOLD
+from manymat._ops.residuals import THRESHOLD
 
 
 class Known(NamedTuple):

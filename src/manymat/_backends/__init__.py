@@ -8,13 +8,26 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from manymat._backends import cpu, gpu
-from manymat._backends.base import Array, Backend, Instance
+from manymat._backends.base import Array, Backend, Outline, Shape
+from manymat._backends.job import Instance
 from manymat._dense import can_be_masked, require_dense
 
-__all__ = ["SIGNATURES", "Array", "Backend", "Instance", "backend_of", "is_cupy"]
+__all__ = [
+    "BACKENDS",
+    "SIGNATURES",
+    "Array",
+    "Backend",
+    "Instance",
+    "Outline",
+    "Shape",
+    "backend_of",
+    "is_cupy",
+]
 
-# By an operand's exact type: all that a plan for it depends on.
-SIGNATURES: dict[type, Callable[[Array], Hashable]] = {}
+# By an operand's exact type: all that a plan for it depends on. An array's starts with its shape.
+SIGNATURES: dict[type, Callable[[Array], Hashable]] = {np.ndarray: cpu.signature}
+# By an array's exact type: its back end.
+BACKENDS: dict[type, Callable[[Array], Backend]] = {np.ndarray: lambda _: host}
 
 host: Backend = cpu.CpuBackend()
 
@@ -25,6 +38,8 @@ def is_cupy(value: object) -> bool:
 
 
 def backend_of(array: Array, name: str) -> Backend:
+    if find := BACKENDS.get(type(array)):
+        return find(array)
     if isinstance(array, np.ndarray):
         if is_maskable := can_be_masked(type(array)):
             require_dense(array, name)
@@ -32,7 +47,8 @@ def backend_of(array: Array, name: str) -> Backend:
         return host
     if is_cupy(array):
         SIGNATURES[type(array)] = gpu.signature
-        return gpu.backend_of_device(array.data.device_id)
+        BACKENDS[type(array)] = lambda array: gpu.backend_of_device(array.data.device_id)
+        return backend_of(array, name)
     if not isinstance(array, list | tuple):
         require_dense(array, name)
     raise TypeError(f"{name} must be a NumPy or CuPy array, not {type(array).__name__}")

@@ -2,60 +2,54 @@
 
 from __future__ import annotations
 
-import array
 import contextlib
 import functools
+import struct
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-# A NumPy or CuPy array. CuPy has no types, and is imported only by those who use it.
-Array: TypeAlias = Any
+from manymat._backends.job import LEDGER_BYTES, LEDGER_SLOT, Instance, Job, Launch, Words
 
-Words: TypeAlias = "array.array[int]"
-words_of: Callable[[Iterable[int]], Words] = functools.partial(array.array, "q")
+# An array of any library. Most have no types, and each is imported only by those who use it.
+Array: TypeAlias = Any
+Shape: TypeAlias = tuple[int, ...]
 
 # Some problems of a batch: an index array on the host for each batch axis, as from `np.nonzero`.
 Where: TypeAlias = tuple[NDArray[np.intp], ...]
 
 # Starts a job on these operands.
-Launch = Callable[[list[Array]], None]
-# For the problems from first to end, with crews of this size: the kernel's Args, and the workspace
-# that they point to.
-Arguments = Callable[[int, int, int, list[Array]], tuple[Words, object]]
+Start = Callable[[list[Array]], None]
+
+INT32 = np.dtype(np.int32)
 
 
-class Instance(NamedTuple):
-    """A kernel with its dtype, DIMs and knobs filled in."""
+class Outline(NamedTuple):
+    """All of an array but its address. One that is only traced has no back end or strides."""
 
-    symbol: str
-    file: Path
-    cxx_type: str
-    knobs: tuple[int, ...]
-    is_small: bool = False  # its matrices are meant to fit in registers
-
-
-class Job(NamedTuple):
-    instance: Instance
-    problems: int
-    entries: int  # in a problem's largest operand
-    arguments: Arguments
-    at_once: int  # the most problems that may have workspace at the same time
-    largest_crew: int  # the most blocks that one problem can keep busy
+    shape: Shape
+    dtype: np.dtype[Any]
+    backend: Any = None
+    strides: Shape = ()  # in bytes
+    is_aligned: bool = True  # kernels can address its entries where they are
+    is_writeable: bool = True
+    is_indirect: bool = False  # its one batch axis is a table of addresses
 
 
 class Backend(ABC):
+    """One library's arrays on one device, and the way to run kernels on them."""
+
     name: str  # for messages
     target: str  # which dispatch table it reads
     architecture: str  # and which tuning tables
     reuses_workspace: bool  # whether a launch works through its problems one at a time
     address: Callable[[Array], int]
-    empty: Callable[[tuple[int, ...], np.dtype[Any]], Array]
-    zeros: Callable[[tuple[int, ...], np.dtype[Any]], Array]
+    empty: Callable[[Shape, np.dtype[Any]], Array]
+    zeros: Callable[[Shape, np.dtype[Any]], Array]
 
     def current(self) -> contextlib.AbstractContextManager[Any]:
         """Inside this, the array library's own functions work on this device."""
@@ -79,6 +73,17 @@ class Backend(ABC):
         with np.errstate(all="ignore"):
             array[where or np.newaxis] = values
 
+    def allocator(self, shape: Shape, dtype: np.dtype[Any]) -> Callable[[], Array]:
+        """The quickest way to many such empty arrays."""
+        return functools.partial(self.empty, shape, dtype)
+
+    def as_numpy_like(self, array: Array) -> Array:
+        """A view that NumPy's functions take."""
+        return array
+
+    @abstractmethod
+    def outline(self, array: Array) -> Outline: ...
+
     @abstractmethod
     def upload(self, array: NDArray[Any]) -> Array:
         """The array on this device, ready for any stream."""
@@ -87,18 +92,35 @@ class Backend(ABC):
     def copy(self, source: Array, destination: Array) -> None: ...
 
     @abstractmethod
-    def is_aligned(self, array: Array) -> bool:
-        """Whether kernels can address its entries where they are."""
-
-    @abstractmethod
-    def is_writeable(self, array: Array) -> bool: ...
-
-    @abstractmethod
     def build(self, instance: Instance) -> Path:
         """The compiled instance's file in the cache."""
 
     @abstractmethod
-    def bind(self, job: Job) -> Launch: ...
+    def bind(self, job: Job, count: int) -> Start:
+        """For a batch of so many problems."""
+
+    def filler(self, job: Job, launch: Launch) -> Callable[[list[Array]], tuple[Words, object]]:
+        """A function of the operands, which gives the Args and the workspace that they point to."""
+        template, workspace_bytes = job.arguments(launch, self.reuses_workspace)
+        address, addresses, numbers = self.address, job.addresses, job.numbers
+        ledger_bytes = LEDGER_BYTES * (launch.end - launch.first) if launch.crew > 1 else 0
+
+        def fill(arrays: list[Array]) -> tuple[Words, object]:
+            words, workspace, ledgers = template[:], None, None
+            for slot, i in addresses:
+                words[slot] = address(arrays[i])
+            for slot, i in numbers:
+                struct.pack_into("dd", words, 8 * slot, arrays[i].real, arrays[i].imag)
+            if workspace_bytes:
+                workspace = self.empty((workspace_bytes // 4,), INT32)
+                for slot, _ in job.workspace:
+                    words[slot] += address(workspace)
+            if ledger_bytes:
+                ledgers = self.zeros((ledger_bytes // 4,), INT32)
+                words[LEDGER_SLOT] = address(ledgers)
+            return words, (workspace, ledgers)
+
+        return fill
 
 
 def has_whole_strides(array: Array) -> bool:

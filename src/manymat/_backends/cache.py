@@ -14,6 +14,8 @@ import hashlib
 import os
 import re
 import stat
+import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -24,6 +26,7 @@ _ADVICE = "Set MANYMAT_CACHE_DIR to a folder that you, and no one else, can writ
 _CHECKSUM_BYTES = 32
 # Far longer than a compilation. Whoever holds a lock for so long has probably been suspended.
 _MOST_SECONDS_WAITED = 60
+_SECONDS_UNEXPLAINED = 2
 _DRAFT = ".manymat-draft-"
 _KERNEL_NAME = re.compile(r"\w+\.[0-9a-f]{32}\.(so|cubin|hsaco)")
 
@@ -109,10 +112,25 @@ def _fill(path: Path, build: Callable[[], bytes]) -> Path:
     if not _is_private(path.parent.stat()):
         raise PermissionError("another user can write to it")
     if not _is_intact(path):
-        with _turn_at(path):
+        with _notice_if_slow(path), _turn_at(path):
             if not _is_intact(path):
                 _store(path, build())
     return path
+
+
+@contextlib.contextmanager
+def _notice_if_slow(path: Path) -> Iterator[None]:
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield
+        return
+    name = path.name.partition(".")[0].removeprefix("manymat_")
+    notice = f"manymat: compiling {name}, once. It will be kept in {path.parent}\n"
+    timer = threading.Timer(_SECONDS_UNEXPLAINED, sys.stderr.write, [notice])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 @contextlib.contextmanager

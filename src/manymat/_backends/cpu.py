@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import functools
-import operator
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -12,38 +10,55 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from manymat._backends.base import Array, Backend, Instance, Job, Launch, has_whole_strides
+from manymat._backends.base import Array, Backend, Outline, Start, has_whole_strides
+from manymat._backends.job import Instance, Job, Launch
 from manymat._backends.source import source_of
 from manymat._backends.threads import for_each, thread_count
 from manymat._dense import has_masked_entry
 from manymat._errors import BackendError
-
-__all__ = ["CpuBackend", "masked_signature", "signature", "thread_count"]
 
 # Waking a thread costs about as much as this many matrix entries do.
 _ENTRIES_PER_THREAD = 50_000
 # Shares are small enough to even out among threads, and for Ctrl-C to wait for.
 _ENTRIES_PER_SHARE = 500_000
 _WIDEST_PACK = 16
+_read_word = ctypes.c_int64.from_address
 
 
-def signature(array: Array) -> Hashable:
+def signature(array: Array) -> tuple[Hashable, ...]:
     return array.shape, array.strides, array.dtype, array.flags.num
 
 
 def masked_signature(array: Array) -> Hashable:
     """With a masked entry it matches no plan, and the making of one refuses it."""
-    return signature(array), has_masked_entry(array)
+    return array.shape, signature(array)[1:], has_masked_entry(array)
+
+
+def _address(array: Array) -> int:
+    """Reads the first member of NumPy's struct. Its own `ctypes.data` takes five times as long."""
+    address: int = _read_word(id(array) + object.__basicsize__).value
+    return address
+
+
+def threads_for(job: Job, count: int) -> int:
+    return max(1, min(thread_count(), count, count * job.entries // _ENTRIES_PER_THREAD))
+
+
+def shares(count: int, parts: int) -> list[Launch]:
+    """That many or fewer, of whole SIMD packs."""
+    share = -(-count // parts)
+    if share > _WIDEST_PACK:
+        share += -share % _WIDEST_PACK
+    return [Launch(first, min(first + share, count)) for first in range(0, count, share)]
 
 
 class CpuBackend(Backend):
     name = "the CPU"
     target = architecture = "cpu"
     reuses_workspace = True
-    address = operator.attrgetter("ctypes.data")
 
     def __init__(self) -> None:
-        self.empty, self.zeros = np.empty, np.zeros
+        self.empty, self.zeros, self.address = np.empty, np.zeros, _address
         self._entries: dict[Instance, Any] = {}
 
     def upload(self, array: NDArray[Any]) -> Array:
@@ -52,11 +67,11 @@ class CpuBackend(Backend):
     def copy(self, source: Array, destination: Array) -> None:
         np.copyto(destination, source)
 
-    def is_aligned(self, array: Array) -> bool:
-        return array.flags.aligned and has_whole_strides(array)
-
-    def is_writeable(self, array: Array) -> bool:
-        return bool(array.flags.writeable)
+    def outline(self, array: Array) -> Outline:
+        is_aligned = array.flags.aligned and has_whole_strides(array)
+        return Outline(
+            array.shape, array.dtype, self, array.strides, is_aligned, array.flags.writeable
+        )
 
     def build(self, instance: Instance) -> Path:
         from manymat._backends import cxx
@@ -65,7 +80,7 @@ class CpuBackend(Backend):
 
     def entry(self, instance: Instance) -> Any:
         """The instance as a function of its Args. ctypes releases the GIL while it runs."""
-        if instance not in self._entries:
+        if (function := self._entries.get(instance)) is None:
             path = self.build(instance)
             try:
                 function = getattr(ctypes.CDLL(str(path)), instance.symbol)
@@ -76,24 +91,27 @@ class CpuBackend(Backend):
                 ) from None
             function.argtypes, function.restype = [ctypes.c_char_p], ctypes.c_int
             self._entries[instance] = function
-        return self._entries[instance]
+        return function
 
-    def bind(self, job: Job) -> Launch:
-        entry, count, entries = self.entry(job.instance), job.problems, job.problems * job.entries
-
-        def run(first: int, end: int, arrays: list[Array]) -> None:
-            arguments, _workspace = job.arguments(first, end, 1, arrays)
-            if entry(arguments.tobytes()):
-                raise MemoryError("manymat could not allocate a stack for its kernel")
+    def bind(self, job: Job, count: int) -> Start:
+        entries = count * job.entries
+        if entries < 2 * _ENTRIES_PER_THREAD:
+            return self._bind_share(job, Launch(0, count))
+        self.entry(job.instance)
 
         def run_in_shares(arrays: list[Array]) -> None:
-            threads = min(thread_count(), entries // _ENTRIES_PER_THREAD)
-            share = -(-count // max(threads, entries // _ENTRIES_PER_SHARE))
-            if share > _WIDEST_PACK:
-                share += -share % _WIDEST_PACK
-            starts = range(0, count, share)
-            for_each(lambda first: run(first, min(first + share, count), arrays), starts, threads)
+            threads = threads_for(job, count)
+            each = shares(count, max(threads, entries // _ENTRIES_PER_SHARE))
+            for_each(lambda n: self._bind_share(job, each[n])(arrays), range(len(each)), threads)
 
-        if entries < 2 * _ENTRIES_PER_THREAD:
-            return functools.partial(run, 0, count)
         return run_in_shares
+
+    def _bind_share(self, job: Job, share: Launch) -> Start:
+        entry, fill = self.entry(job.instance), self.filler(job, share)
+
+        def run(arrays: list[Array]) -> None:
+            words, _workspace = fill(arrays)
+            if entry(words.tobytes()):
+                raise MemoryError("manymat could not allocate a stack for its kernel")
+
+        return run

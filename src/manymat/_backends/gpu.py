@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 import operator
 import re
 import threading
@@ -14,33 +15,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from manymat._backends.array_jobs import FLAG_COUNT, Side, any_job, copy_job
-from manymat._backends.base import (
-    Array,
-    Backend,
-    Instance,
-    Job,
-    Launch,
-    Where,
-    has_whole_strides,
-    words_of,
-)
+from manymat._backends.array_jobs import FLAG_COUNT, SEARCHING_THREADS, Side, any_job, copy_job
+from manymat._backends.base import INT32, Array, Backend, Outline, Start, Where, has_whole_strides
+from manymat._backends.job import Instance, Job, Launch, words_of
 from manymat._errors import BackendError
 
 # HIP counts a launch's threads in 32 bits, and does not check.
 MOST_THREADS = 2**30
-# From this many full rounds of blocks on, an almost empty one after them costs too little to mend.
+# A batch that needs more workspace than this is done in several launches, which reuse it.
+MOST_WORKSPACE_BYTES = 2**30
+# A crew has no more than one block for each so many entries of the largest operand.
+_ENTRIES_PER_BLOCK = 64 * 64
+# Past this many full waves of blocks, the tail effect is negligible.
 _FEW_ROUNDS = 8
 # The crew kernels are tuned for this many blocks on a multiprocessor.
 _MOST_CREW_BLOCKS = 2
 # Up to this many entries, copying `info` to the host takes less time than launching a search.
 _MOST_SEARCHED_ON_HOST = 2**14
-_INT32 = np.dtype(np.int32)
+_DEVICE_TO_HOST = 2  # as a kind of memcpy, in CUDA and in HIP
 
 
 def signature(array: Array) -> Hashable:
     memory = array.data
-    return memory.device_id, memory.ptr % 16, array.shape, array.strides, array.dtype
+    return array.shape, array.strides, array.dtype, memory.device_id, memory.ptr % 16
 
 
 def require_cupy() -> Any:
@@ -67,7 +64,7 @@ def require_cupy() -> Any:
 
 def require_one_runtime(cupy: Any, torch_hip: str | None) -> None:
     """A stream is a pointer into one runtime. `torch_hip` is `torch.version.hip`."""
-    ours = f"ROCm {_rocm_major(cupy)}" if cupy.cuda.runtime.is_hip else "CUDA"
+    ours = f"ROCm {rocm_major(cupy)}" if cupy.cuda.runtime.is_hip else "CUDA"
     theirs = f"ROCm {torch_hip.partition('.')[0]}" if torch_hip else "CUDA"
     if ours != theirs:
         raise BackendError(
@@ -76,26 +73,28 @@ def require_one_runtime(cupy: Any, torch_hip: str | None) -> None:
         )
 
 
-def _rocm_major(cupy: Any) -> int:
+def rocm_major(cupy: Any) -> int:
     return int(cupy.cuda.runtime.runtimeGetVersion()) // 10_000_000
 
 
-def launches(job: Job, resident_blocks: int) -> list[tuple[int, int, int, int, int]]:
-    """First problem, end, crew size, blocks and threads a block, for each launch of the job."""
+def launches(job: Job, count: int, resident_blocks: int) -> list[Launch]:
     lanes, groups, block, _ = job.instance.knobs
     per_block = block // (lanes * groups)
-    most = min(MOST_THREADS // block * per_block, job.at_once)
-    edges = [*range(0, job.problems, most), job.problems]
+    most = MOST_THREADS // block * per_block
+    if workspace_bytes := sum(each for _, each in job.workspace):
+        most = min(most, max(1, MOST_WORKSPACE_BYTES // workspace_bytes))
+    edges = [*range(0, count, most), count]
+    largest_crew = max(1, -(-job.entries // _ENTRIES_PER_BLOCK)) if job.has_crew else 1
 
     # A few problems left over after a few full rounds would leave most of the device idle.
-    rounds, left = divmod(job.problems - edges[-2], resident_blocks)
-    if job.largest_crew > 1 and 0 < rounds < _FEW_ROUNDS and 0 < 2 * left <= resident_blocks:
-        edges.insert(-1, job.problems - left)
+    rounds, left = divmod(count - edges[-2], resident_blocks)
+    if largest_crew > 1 and 0 < rounds < _FEW_ROUNDS and 0 < 2 * left <= resident_blocks:
+        edges.insert(-1, count - left)
 
     found = []
     for first, end in itertools.pairwise(edges):
-        crew = max(1, min(job.largest_crew, resident_blocks // (end - first)))
-        found.append((first, end, crew, -((first - end) // per_block) * crew, block))
+        crew = max(1, min(largest_crew, resident_blocks // (end - first)))
+        found.append(Launch(first, end, crew, -((first - end) // per_block) * crew, block))
     return found
 
 
@@ -120,9 +119,12 @@ class GpuBackend(Backend):
         self._id = device_id
         self.empty = self._on_device(cupy.ndarray)
         self.zeros = self._on_device(cupy.zeros)
+        self._fetch: Callable[[Array, int], bytes] = self._on_device(self._fetch_here)
         self._kernels: dict[Instance, Any] = {}
         self._crew_blocks: dict[Instance, int] = {}
-        self._bound = functools.lru_cache(256)(lambda job, *sides: self.bind(job(*sides)))
+        self._bound = functools.lru_cache(256)(
+            lambda job, count, *facts: self.bind(job(*facts), count)
+        )
         self._driver = self._on_device(_Driver)(cupy.cuda, device_id)
 
         runtime = cupy.cuda.runtime
@@ -131,7 +133,7 @@ class GpuBackend(Backend):
         self.compiler: RuntimeCompiler
         if runtime.is_hip:
             self.architecture = properties["gcnArchName"].decode()
-            self.compiler = Hiprtc(_rocm_major(cupy))
+            self.compiler = Hiprtc(rocm_major(cupy))
             self._shared_memory = properties["maxSharedMemoryPerMultiProcessor"]
         else:
             self.architecture = f"sm_{cupy.cuda.Device(device_id).compute_capability}"
@@ -156,53 +158,70 @@ class GpuBackend(Backend):
             self._cupy.cuda.get_current_stream().synchronize()
         return uploaded
 
+    def stream(self) -> int:
+        pointer: int = self._cupy.cuda.get_current_stream().ptr
+        return pointer
+
     def copy(self, source: Array, destination: Array) -> None:
-        if destination.size and self.is_aligned(source) and self.is_aligned(destination):
-            launch = self._bound(copy_job, Side.of(source), Side.of(destination))
-            launch([source, destination, None, None])
+        sides = Side.of(self.outline(source)), Side.of(self.outline(destination))
+        self._copy(*sides, [source, destination, None, None])
+
+    def _copy(self, source: Side, destination: Side, arrays: list[Array]) -> None:
+        if count := math.prod(destination.shape):
+            self._bound(copy_job, count, source, destination)(arrays)
 
     def any(self, info: Array) -> bool:
-        if info.size > _MOST_SEARCHED_ON_HOST:
-            flags = self.empty((FLAG_COUNT,), _INT32)
-            self._bound(any_job)([info, flags])
-            info = flags
-        return bool(np.count_nonzero(info.get()))
+        if (size := math.prod(info.shape)) > _MOST_SEARCHED_ON_HOST:
+            flags = self.empty((FLAG_COUNT,), INT32)
+            self._bound(any_job, SEARCHING_THREADS, size)([info, flags])
+            info, size = flags, FLAG_COUNT
+        return self._fetch(info, 4 * size) != bytes(4 * size)
+
+    def _fetch_here(self, array: Array, size: int) -> bytes:
+        """Not by the array library, whose own checks take as long as the copy."""
+        runtime, stream, host = (
+            self._cupy.cuda.runtime,
+            self.stream(),
+            words_of([0]) * (size // 8 + 1),
+        )
+        runtime.memcpyAsync(
+            host.buffer_info()[0], self.address(array), size, _DEVICE_TO_HOST, stream
+        )
+        runtime.streamSynchronize(stream)
+        return host.tobytes()[:size]
 
     def download(self, array: Array) -> NDArray[Any]:
-        downloaded: NDArray[Any] = array.get()
-        return downloaded
+        shape, dtype, *_ = self.outline(array)
+        return np.frombuffer(self._fetch(array, math.prod(shape) * dtype.itemsize), dtype).reshape(
+            shape
+        )
 
     def take(self, array: Array, own_axes: int, where: Where, dtype: np.dtype[Any]) -> Array:
-        chosen, offsets = self._chosen(array, own_axes, where)
+        chosen, offsets = self._chosen(self.outline(array), own_axes, where)
         taken = self.empty(chosen.shape, np.dtype(dtype))
-        if taken.size:
-            self._bound(copy_job, chosen, Side.of(taken))([array, taken, offsets, None])
+        self._copy(chosen, Side.of(self.outline(taken)), [array, taken, offsets, None])
         return taken
 
     def put(self, array: Array, own_axes: int, where: Where, values: Array) -> None:
-        chosen, offsets = self._chosen(array, own_axes, where)
-        if values.size:
-            self._bound(copy_job, Side.of(values), chosen)([values, array, None, offsets])
+        chosen, offsets = self._chosen(self.outline(array), own_axes, where)
+        self._copy(Side.of(self.outline(values)), chosen, [values, array, None, offsets])
 
-    def _chosen(self, array: Array, own_axes: int, where: Where) -> tuple[Side, Array]:
+    def _chosen(self, array: Outline, own_axes: int, where: Where) -> tuple[Side, Array]:
         """These problems as an array with one batch axis, and their byte offsets on the device."""
-        batch_axes = array.ndim - own_axes
+        batch_axes = len(array.shape) - own_axes
         offsets = np.zeros(len(where[0]) if where else 1, np.int64)
         for indices, stride in zip(where, array.strides[:batch_axes], strict=True):
             offsets += indices * stride
         shape, strides = (len(offsets), *array.shape[batch_axes:]), (0, *array.strides[batch_axes:])
-        return Side(shape, strides, array.dtype), self.upload(offsets)
+        return Side(shape, strides, array.dtype, has_offsets=True), self.upload(offsets)
 
-    def is_aligned(self, array: Array) -> bool:
+    def outline(self, array: Array) -> Outline:
         if array.data.ptr % array.itemsize or not has_whole_strides(array):
             # A kernel that copied it would fault too.
             raise ValueError(
                 f"a GPU array of {array.dtype} must be aligned to {array.itemsize} bytes"
             )
-        return True
-
-    def is_writeable(self, array: Array) -> bool:
-        return True
+        return Outline(array.shape, array.dtype, self, array.strides)
 
     def build(self, instance: Instance) -> Path:
         self.compiler.check_target(self.architecture)
@@ -228,21 +247,23 @@ class GpuBackend(Backend):
             self._crew_blocks[instance] = max(1, min(limits))
         return self._crew_blocks[instance]
 
-    def bind(self, job: Job) -> Launch:
-        kernel, arguments = self.kernel(job.instance), job.arguments
-        fit = self.crew_blocks(job.instance) if job.largest_crew > 1 else _MOST_CREW_BLOCKS
-        grids = launches(job, self.resident_blocks * fit // _MOST_CREW_BLOCKS)
-        driver, current_stream = self._driver, self._cupy.cuda.get_current_stream
+    def launches(self, job: Job, count: int) -> list[Launch]:
+        fit = self.crew_blocks(job.instance) if job.has_crew else _MOST_CREW_BLOCKS
+        return launches(job, count, self.resident_blocks * fit // _MOST_CREW_BLOCKS)
+
+    def bind(self, job: Job, count: int) -> Start:
+        kernel, driver, current_stream = self.kernel(job.instance).ptr, self._driver, self.stream
+        grids = [(self.filler(job, each), *each[3:]) for each in self.launches(job, count)]
 
         # The driver is called directly, because small calls notice CuPy's sorting of arguments.
         def launch(arrays: list[Array]) -> None:
-            stream = current_stream().ptr
-            for first, end, crew, blocks, block in grids:
+            stream = current_stream()
+            for fill, blocks, block in grids:
                 # The pool hands freed workspace only to later work on the same stream.
-                words, _workspace = arguments(first, end, crew, arrays)
+                words, _workspace = fill(arrays)
                 pointers = words_of(words.buffer_info())  # only the first, the address, is read
                 table, _ = pointers.buffer_info()
-                driver.launch(kernel.ptr, blocks, 1, 1, block, 1, 1, 0, stream, table, 0)
+                driver.launch(kernel, blocks, 1, 1, block, 1, 1, 0, stream, table, 0)
                 del _workspace  # so that the next launch can reuse it
 
         return self._on_device(launch)

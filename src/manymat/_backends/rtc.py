@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from manymat._backends import cache, libraries
-from manymat._backends.base import Instance
 from manymat._backends.compiler_log import first_error
+from manymat._backends.job import Instance
 from manymat._backends.source import source_of
 from manymat._errors import BackendError
 

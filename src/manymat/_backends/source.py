@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from manymat._backends.base import Instance
+from manymat._backends.job import Instance
 
 _INCLUDE = re.compile(r'\s*#\s*include\s*(?:<(manymat/[^>]+)>|"([^"]+)")')
 _ORIGIN = re.compile(r'#line ([0-9]+) (".*")')

@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-import manymat
 from manymat._backends import Array
 from manymat._bench.devices import Device
-from manymat._bench.operations import OPERATIONS
+from manymat._bench.targets import GRID
+from manymat._linalg.calls import PUBLIC_CALLS
+from manymat._ops.op import OPS
 
 _MATRICES_CHECKED = 256
+
+
+def defaults(operation: str) -> tuple[Sequence[int], int]:
+    """Orders and MiB. For the iterations, which have limits, more would take the peers hours."""
+    return ([n for n in GRID if n <= 32], 32) if OPS[operation].routine.limits else (GRID, 256)
 
 
 class Contender(NamedTuple):
@@ -31,23 +38,34 @@ class Case:
 
     def __init__(self, device: Device, operation: str, dtype: str, n: int, size: int) -> None:
         self.device, self.operation, self.dtype, self.n = device, operation, dtype, n
-        self._facts = facts = OPERATIONS[operation]
-        itemsize = np.dtype(dtype).itemsize
-        self.count = max(1, size // (n * n * itemsize))
-        self.inputs: list[Array] = [facts.prepare(device.random((self.count, n, n), dtype))]
-        if columns := facts.sides(n):
-            self.inputs.append(device.random((self.count, n, columns), dtype))
-        real_bytes = facts.reals(n) * np.finfo(dtype).dtype.itemsize
-        self.least_bytes = facts.entries(n) * itemsize + real_bytes + 4 * facts.integers(n)
+        self._op = op = OPS[operation]
+        self.count = max(1, size // (n * n * np.dtype(dtype).itemsize))
+        self._sizes = {dim: 1 if dim == "nrhs" else n for dim in op.routine.dims}
+        self.inputs = op.sample(
+            lambda *core: device.random((self.count, *core), dtype), self._sizes
+        )
+
+    @property
+    def least_bytes(self) -> int:
+        """Of one problem. Only a triangle need be read, unless a result has its whole shape."""
+        op, total = self._op, 0
+        for operand in op.routine.operands[: len(op.routine.operands) - op.has_info]:
+            entries = 0 if operand.may_be_number else math.prod(operand.shape(self._sizes))
+            if operand.triangle and all(other.axes != operand.axes for other in op.outputs):
+                entries = (entries + self.n) // 2
+            total += entries * operand.dtype(np.dtype(self.dtype)).itemsize
+        return total
 
     def call(self, inputs: Sequence[Array] = ()) -> Callable[[], Any]:
         """manymat's way, on the case's own inputs or on copies of them."""
-        function = getattr(manymat, self.operation)
-        return functools.partial(function, *(inputs or self.inputs), **self._facts.keywords)
+        return functools.partial(
+            PUBLIC_CALLS[self.operation], *(inputs or self.inputs), check=False
+        )
 
     def residual(self, result: Array | Sequence[Array]) -> float:
         """The worst of matrices from all over the batch; NaN if any is."""
         spread = np.linspace(0, self.count - 1, min(self.count, _MATRICES_CHECKED), dtype=int)
         picks = self.device.xp.asarray(spread)
-        outputs = result if isinstance(result, Sequence) else [result]
-        return float(self._facts.residual(*(x[picks] for x in (*self.inputs, *outputs))).max())
+        operands = (*self.inputs, *(result if isinstance(result, Sequence) else [result]))
+        assert self._op.residual
+        return float(self._op.residual(*(x[picks] if np.ndim(x) else x for x in operands)).max())

@@ -92,7 +92,7 @@ def _reflected(blas: _Cublas, case: Case) -> Iterator[Contender]:
     if case.count > 1:
         yield Contender(
             lambda: blas.run("geqrfBatched", n, n, blas.to_a, n, to_tau, status, case.count),
-            lambda _: (blas.a, tau),
+            lambda _: (blas.a.swapaxes(1, 2), tau),
             blas.reset,
         )
 

@@ -37,7 +37,9 @@ def _manymat(case: Case) -> Iterator[Contender]:
 def _in_layout(layout: str, case: Case) -> Iterator[Contender]:
     if case.n <= LAYOUTS[layout]:
         order = "columns" if layout == "column_major" else layout
-        yield Contender(case.call([copy_in(order, x) for x in case.inputs]))
+        yield Contender(
+            case.call([copy_in(order, x) if hasattr(x, "ndim") else x for x in case.inputs])
+        )
 
 
 def _array_module(case: Case) -> Iterator[Contender]:
@@ -45,8 +47,19 @@ def _array_module(case: Case) -> Iterator[Contender]:
     if case.operation == "qr" and case.device.kind == "gpu" and case.count > 1:
         return  # CuPy launches kernels for each matrix, which would take hours
     mode = ["raw"] if case.operation == "qr" else []
-    if function := getattr(module, case.operation, None):
-        yield Contender(lambda: function(*case.inputs, *mode))
+    if function := _same_named(module, case):
+        yield Contender(lambda: function(*case.inputs, *mode), functools.partial(_as_ours, case))
+
+
+def _same_named(module: Any, case: Case, suffix: str = "") -> Any:
+    """None if there is no such function, or if it would not take a cutoff in the first place."""
+    takes_inputs = all(hasattr(x, "ndim") for x in case.inputs)
+    return getattr(module, case.operation + suffix, None) if takes_inputs else None
+
+
+def _as_ours(case: Case, returned: Any) -> Any:
+    """NumPy's raw QR is transposed."""
+    return (returned[0].swapaxes(1, 2), returned[1]) if case.operation == "qr" else returned
 
 
 def _torch(case: Case) -> Iterator[Contender]:
@@ -57,18 +70,20 @@ def _torch(case: Case) -> Iterator[Contender]:
         "matmul": torch.matmul,
         "solve_triangular": functools.partial(torch.linalg.solve_triangular, upper=False),
         "qr": torch.geqrf,
-        "eigh": torch.linalg.eigh,
-        "svd": torch.linalg.svd,
-    }.get(case.operation) or getattr(torch.linalg, f"{case.operation}_ex")
+        "lu_solve": lambda lu, piv, b: torch.linalg.lu_solve(lu, piv + 1, b),
+    }.get(case.operation) or _same_named(torch.linalg, case)
+    with_info = _same_named(torch.linalg, case, "_ex")
+    if not (function := with_info or function):
+        return
     tensors = [torch.from_dlpack(array) for array in case.inputs]
 
     def result(returned: Any) -> Any:
         if torch.is_tensor(returned):
             return cupy.from_dlpack(returned)
-        first, second, *rest = (cupy.from_dlpack(tensor.resolve_conj()) for tensor in returned)
-        if case.operation in ("qr", "eigh", "svd"):
-            return first.swapaxes(1, 2) if case.operation == "qr" else first, second, *rest
-        return (first, second - 1) if case.operation == "lu_factor" else first
+        parts = [cupy.from_dlpack(tensor.resolve_conj()) for tensor in returned]
+        if case.operation == "lu_factor":
+            return parts[0], parts[1] - 1
+        return parts[0] if with_info else parts
 
     torch.cuda.empty_cache()
     yield Contender(lambda: function(*tensors), result)
@@ -80,19 +95,19 @@ def _jax(case: Case) -> Iterator[Contender]:
     import jax.scipy.linalg
 
     jax.config.update("jax_enable_x64", True)
-    function = jax.jit(
-        {
-            "lu_factor": jax.scipy.linalg.lu_factor,
-            "matmul": functools.partial(jax.numpy.matmul, precision="highest"),
-            "solve_triangular": functools.partial(jax.scipy.linalg.solve_triangular, lower=True),
-            "qr": functools.partial(jax.numpy.linalg.qr, mode="raw"),
-            "cholesky": functools.partial(jax.lax.linalg.cholesky, symmetrize_input=False),
-        }.get(case.operation)
-        or getattr(jax.numpy.linalg, case.operation)
-    )
+    plain = {
+        "lu_factor": jax.scipy.linalg.lu_factor,
+        "matmul": functools.partial(jax.numpy.matmul, precision="highest"),
+        "solve_triangular": functools.partial(jax.scipy.linalg.solve_triangular, lower=True),
+        "qr": functools.partial(jax.numpy.linalg.qr, mode="raw"),
+        "cholesky": functools.partial(jax.lax.linalg.cholesky, symmetrize_input=False),
+    }.get(case.operation) or _same_named(jax.numpy.linalg, case)
+    if not plain:
+        return
+    function = jax.jit(plain)
     arrays = [jax.dlpack.from_dlpack(array) for array in case.inputs]
     yield Contender(
         lambda: jax.block_until_ready(function(*arrays)),
-        lambda returned: jax.tree.map(case.device.xp.from_dlpack, returned),
+        lambda returned: _as_ours(case, jax.tree.map(case.device.xp.from_dlpack, returned)),
         uses_own_stream=True,
     )

@@ -13,13 +13,12 @@ from rich.console import Console
 from rich.progress import track
 
 from manymat._bench import latency, report
-from manymat._bench.case import Case, Contender
+from manymat._bench.case import Case, Contender, defaults
 from manymat._bench.devices import REPEATS, host_seconds, open_device
-from manymat._bench.operations import OPERATIONS
 from manymat._bench.peers import Library, libraries
-from manymat._bench.residuals import THRESHOLD
 from manymat._bench.targets import LAYOUTS
 from manymat._errors import BackendError
+from manymat._ops.residuals import THRESHOLD
 
 
 class Settings(NamedTuple):
@@ -49,13 +48,13 @@ def bench(settings: Settings, stem: Path) -> bool:
 
     bandwidth = device.bandwidth((settings.mebibytes or 256) << 20)
     results: list[report.Result] = []
-    orders = {name: settings.orders or OPERATIONS[name].orders for name in settings.operations}
+    orders = {name: settings.orders or defaults(name)[0] for name in settings.operations}
     grid = [(name, dtype, n) for name in orders for dtype in settings.dtypes for n in orders[name]]
     for operation, dtype, n in track(grid, device.name, console=log, auto_refresh=False):
         if not log.is_terminal:
             log.print(f"{len(results) + 1}/{len(grid)} {operation} {dtype} n = {n}")
         with device.prepared():
-            size = (settings.mebibytes or OPERATIONS[operation].mebibytes) << 20
+            size = (settings.mebibytes or defaults(operation)[1]) << 20
             case = Case(device, operation, dtype, n, 0 if settings.single else size)
             floor = 1e9 * case.least_bytes / bandwidth
             times = _times(case, contenders, log)

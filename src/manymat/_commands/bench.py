@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from manymat._bench.operations import OPERATIONS
 from manymat._commands.choices import DTYPES, positive
+from manymat._linalg.calls import PUBLIC_CALLS
 
-_OPERATIONS = tuple(OPERATIONS)
+_OPERATIONS = tuple(sorted(PUBLIC_CALLS))
 _PEERS = ("cublas", "torch", "cupy", "jax", "numpy")
 
 
@@ -23,11 +23,11 @@ def describe(parser: argparse.ArgumentParser) -> None:
         "-n",
         nargs="+",
         type=positive,
-        help="matrix orders; default: 2 to 256, or 32 for eigh and svd",
+        help="matrix orders; default: 2 to 256, or 32 for eigenvalues and the SVD",
     )
     parser.add_argument("--peers", nargs="*", choices=_PEERS, default=_PEERS)
     parser.add_argument(
-        "--mib", type=positive, help="size of the input; default: 256, or 32 for eigh and svd"
+        "--mib", type=positive, help="size of the input; default: 256, or 32 for those"
     )
     parser.add_argument("--single", action="store_true", help="time one matrix, not a batch")
     parser.add_argument(

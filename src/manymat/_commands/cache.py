@@ -6,7 +6,8 @@ import argparse
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 
-from manymat._backends import cache, cpu
+from manymat._backends import cache
+from manymat._backends.threads import thread_count
 from manymat._commands import choices
 from manymat._errors import BackendError
 
@@ -44,7 +45,7 @@ def _fill(options: argparse.Namespace) -> None:
         target.choose(routine, dtype, choices.sizes_for(routine, n, given))[1]
         for routine, dtype, n in itertools.product(routines, options.dtypes, options.n)
     }
-    with ThreadPoolExecutor(cpu.thread_count()) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         built = list(pool.map(target.build, instances))
     if any(path.parent != cache.folder() for path in built):
         raise BackendError(f"the kernels could not be kept in {cache.folder()}")

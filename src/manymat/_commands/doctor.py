@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 import manymat
-from manymat._backends import cpu, cxx, gpu
+from manymat._backends import cxx, gpu
+from manymat._backends.threads import thread_count
 from manymat._commands import platform_faults
 from manymat._commands.cache import summary
 from manymat._errors import BackendError
@@ -72,7 +73,7 @@ def _cpu() -> list[bool]:
     command = cxx.compiler()
     version = subprocess.run([*command, "--version"], capture_output=True, text=True).stdout
     print(f"CPU: {platform.machine()}; {shlex.join(command)}: {version.partition(chr(10))[0]}")
-    return [_passes(np, cpu.thread_count)]
+    return [_passes(np, thread_count)]
 
 
 def _gpus() -> list[bool]:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from manymat._backends import cpu
+from manymat._backends.threads import thread_count
 from manymat._bench.targets import GRID
 from manymat._commands import choices
 from manymat._commands.choices import Target, UsageError
@@ -106,7 +106,7 @@ def _tune(
     left = {case: line for line, case in cases.items() if line not in draft.finished}
     draft.save()  # a place that cannot be written should fail now
     with contextlib.suppress(KeyboardInterrupt), _term_as_ctrl_c():
-        for case, outcome in outcomes(list(left), search, cpu.thread_count(), deadline):
+        for case, outcome in outcomes(list(left), search, thread_count(), deadline):
             draft.add(left.pop(case), case.routine, outcome.rows)
             print(f"{len(cases) - len(left)}/{len(cases)} {case}: {outcome.summary}", flush=True)
     if not left:

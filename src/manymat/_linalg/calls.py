@@ -1,135 +1,120 @@
-"""What the functions share: checking shapes, filling `out`, and reporting failures."""
+"""The one way from a public function to its op."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
-from manymat._backends import backend_of
-from manymat._errors import LinAlgError, OverlapError
-from manymat._linalg.second_try import again_in_double, is_single
-from manymat._promotion import promote, wrap_like
-from manymat._runtime import UNWANTED, Array
+from manymat._arrays import interpreter_for
+from manymat._arrays.interpreter import Interpreter
+from manymat._arrays.promotion import promoted, require_matrices
+from manymat._ops.arrays import CHECKED, MARKED, UNCHECKED
+from manymat._ops.op import Op
+from manymat._runtime import Array
+from manymat._runtime.routine import Options
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# By an op's name: a public call that takes its inputs, and gives its results, under the first
+# letter of each option. Keywords are passed on. The tests and the benchmark go by this.
+PUBLIC_CALLS: dict[str, Callable[..., Any]] = {}
 
 
-def square(value: Any, name: str) -> Array:
-    array = promote(value, name)
-    shape = array.shape
-    if len(shape) < 2 or shape[-1] != shape[-2]:
-        raise LinAlgError(f"{name} must have shape (..., n, n), not {shape}")
-    return array
+def offers(
+    op: Op, how: Callable[..., Any] | None = None, **keywords: Any
+) -> Callable[[Function], Function]:
+    """The function reaches this op with these keywords; or as `how(function, *inputs)` does."""
+
+    def register(function: Function) -> Function:
+        call = functools.partial(how, function) if how else function
+        PUBLIC_CALLS[op.name] = functools.partial(call, **keywords)
+        return function
+
+    return register
 
 
-def matrices_of(value: Any, name: str) -> Array:
-    array = promote(value, name)
-    if array.ndim < 2:
-        raise LinAlgError(f"{name} must have shape (..., m, n), not {array.shape}")
-    return array
-
-
-def wanted_info(check: bool, return_info: bool) -> Any:
-    """A binding's `info` argument."""
-    return None if check or return_info else UNWANTED
-
-
-def into(out: Array, binding: Callable[..., Any], *inputs: Array, **keywords: Any) -> Array:
-    """Fills `out`, by way of a copy if its kernel can't cope with an overlap. Returns `info`."""
-    try:
-        _, info = binding(*inputs, out=out, **keywords)
-    except OverlapError:
-        out[...], info = binding(*inputs, **keywords)
-    return info
-
-
-def one_result(
-    binding: Callable[..., Any], a: Array, out: Array | None, like: Any = None, **keywords: Any
-) -> tuple[Array, Array]:
-    """The result and `info`: in `out`, or else in a new array of the subclass of `like`."""
-    if out is not None:
-        return out, into(out, binding, a, **keywords)
-    result, info = binding(a, **keywords)
-    return wrap_like(like, result), info
-
-
-def result_or_raise(
-    binding: Callable[..., Any],
-    inputs: tuple[Array, ...],
-    out: Array | None,
-    fault: str | None,
-    **options: str,
-) -> Array:
-    """A checked call that gets a second try. Without a `fault`, a failure is a result too."""
-    # That needs the inputs, so it cannot overwrite them at once.
-    is_later = out is not None and is_single(inputs[0]) and _overlaps(out, inputs)
-    if out is None or is_later:
-        result, info = binding(*inputs, **options)
-    else:
-        result, info = out, into(out, binding, *inputs, **options)
-    has_failed = again_in_double(binding, inputs, (result, info), **options)
-    if out is not None and is_later:
-        if (out.shape, out.dtype) != (result.shape, result.dtype):
-            binding(*inputs, out=out, **options)  # which says what is wrong
-        backend_of(out, "out").copy(result, out)
-    if has_failed and fault:
-        raise LinAlgError(failures(info, fault), info)
-    return result
-
-
-def _overlaps(out: Array, inputs: tuple[Array, ...]) -> bool:
-    backend = backend_of(out, "out")
-    return any(backend_of(x, "a") is backend and np.may_share_memory(out, x) for x in inputs)
-
-
-def as_columns(out: Any, b: Array) -> Any:
-    """A vector b has vector solutions, which the kernels write as matrices of one column."""
-    if b.ndim != 1 or not hasattr(out, "strides"):
-        return out
-    if out.shape[-1:] != b.shape:
-        raise ValueError(f"out has shape {out.shape}, but must have (..., {len(b)})")
-    return out[..., None]
-
-
-def solution_from(
-    binding: Callable[..., Any],
-    inputs: tuple[Array, ...],
-    out: Array | None,
-    check: bool,
-    return_info: bool,
-    **options: str,
+def apply(
+    op: Op,
+    values: Sequence[Any],
+    options: Options = (),
+    check: bool = True,
+    return_info: bool = False,
+    out: Array | None = None,
+    like: Any = None,
+    pack: Callable[..., Any] | None = None,
+    in_double: bool = False,
 ) -> Any:
-    """What SciPy's solvers return. The last input is the right-hand side."""
-    sides, info = inputs[-1], wanted_info(check, return_info)
-    if out is None:
-        x, info = binding(*inputs, info=info, **options)
-        out = x[..., 0] if sides.ndim == 1 else x
-    else:
-        info = into(as_columns(out, sides), binding, *inputs, info=info, **options)
-    return checked(out, info, return_info)
+    """The op's one result, or `pack(*results)`, by default a tuple; perhaps with `info`.
+
+    Matrices come back in the NumPy subclass of `like`, as they do from numpy.linalg.
+    """
+    xp = interpreter_for(values)
+    mode, rounded = MARKED if return_info else CHECKED if check else UNCHECKED, None
+    # A 1-D last input stands for a column, and so does the first result.
+    is_vector = op.takes_vector and getattr(values[-1], "ndim", 0) == 1
+    results = (
+        None if out is not None or in_double else xp.repeat(op, values, options, mode, is_vector)
+    )
+    if results is None:
+        inputs, rounded = promoted(xp, op, values, in_double)
+        for i, name, is_square in op.matrices:
+            require_matrices(inputs[i], name, is_square)
+        target = None if rounded else out
+        if is_vector := op.takes_vector and inputs[-1].ndim == 1:
+            inputs[-1] = _as_column(op, inputs, target)
+            target = target[..., None] if hasattr(target, "shape") else target
+        results = xp.bind(op, inputs, options, xp.needed(mode, op, inputs[0]), target)
+    if op.has_info:
+        info = results.pop()
+    elif return_info:
+        info = xp.no_failures(results[0], results[0].ndim - len(op.outputs[0].axes))
+
+    if is_vector:
+        results[0] = results[0][..., 0]
+    if rounded:
+        results = [_rounded(xp, x, rounded) for x in results]
+    if out is not None:
+        results[0] = xp.write(out, results[0]) if rounded else out
+    elif op.has_scalar or (type(like) is not np.ndarray and isinstance(like, np.ndarray)):
+        results = [
+            _as_numpy_gives(x, len(o.axes), like) for o, x in zip(op.outputs, results, strict=False)
+        ]
+    result = pack(*results) if pack else results[0] if len(results) == 1 else tuple(results)
+    return (result, info) if return_info else result
 
 
-def scalar_if_single(result: Array) -> Array:
-    return result[()] if isinstance(result, np.ndarray) and result.ndim == 0 else result
-
-
-def checked(result: Any, info: Array, return_info: bool, fault: str = "Singular matrix") -> Any:
-    if info is UNWANTED:
-        return result
-    if return_info:
-        return result, info
-    backend = backend_of(info, "info")
-    if backend.any(info):
-        if (strays := backend.download(info) < 0).any():
-            raise ValueError(failures(strays, "piv is out of range"))
-        raise LinAlgError(failures(info, fault), info)
+def wrap_like(original: Any, result: Array) -> Array:
+    if (
+        type(original) is not np.ndarray
+        and isinstance(original, np.ndarray)
+        and isinstance(result, np.ndarray)
+    ):
+        return original.__array_wrap__(result)
     return result
 
 
-def failures(info: Array, fault: str) -> str:
-    if info.ndim == 0:
-        return fault
-    failed = np.argwhere(backend_of(info, "info").download(info))
-    first = tuple(map(int, failed[0]))
-    where = f"the first at batch index {first[0] if len(first) == 1 else first}"
-    return f"{fault} in {len(failed)} of {info.size} problems, {where}"
+def scalar_if_single(x: Array) -> Array:
+    return x[()] if isinstance(x, np.ndarray) and x.ndim == 0 else x
+
+
+def _as_numpy_gives(x: Array, own_axes: int, like: Any) -> Array:
+    return wrap_like(like, x) if own_axes == 2 else scalar_if_single(x)
+
+
+def _as_column(op: Op, inputs: list[Array], out: Any) -> Array:
+    """Its mistakes are told in the caller's shapes."""
+    b, name = inputs[-1], op.inputs[-1].name
+    length = inputs[op.matrices[0][0]].shape[-2]
+    if b.shape[0] != length:
+        raise ValueError(f"{name} has shape {tuple(b.shape)}, but must have ({length},)")
+    if hasattr(out, "shape") and tuple(out.shape[-1:]) != (length,):
+        raise ValueError(f"out has shape {tuple(out.shape)}, but must have (..., {length})")
+    return b[:, None]
+
+
+def _rounded(xp: Interpreter, x: Array, real: str) -> Array:
+    name = xp.dtype_name(x)
+    return x if name == "int32" else xp.converted(x, "complex64" if "complex" in name else real)

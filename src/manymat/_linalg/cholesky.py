@@ -4,23 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from manymat._foreign import takes_any_array
-from manymat._generated import bindings
-from manymat._linalg.calls import (
-    checked,
-    one_result,
-    result_or_raise,
-    solution_from,
-    square,
-    wanted_info,
-)
-from manymat._promotion import as_flag, as_pair, promote, same_for_all, to_common_dtype, wrap_like
+from manymat._linalg.calls import apply, offers
+from manymat._linalg.options import as_flag, as_pair
+from manymat._ops import cholesky as ops
 from manymat._runtime import Array
 
 
-@takes_any_array
+@offers(ops.cholesky)
 def cholesky(
     a: Any,
     /,
@@ -42,17 +32,11 @@ def cholesky(
         As for `inv`. A matrix's `info` is the order of its first leading block that is not
         positive definite.
     """
-    matrices, info = square(a, "a"), wanted_info(check, return_info)
     uplo = "U" if as_flag(upper, "upper") else "L"
-    if check and not return_info:
-        fault = "Matrix is not positive definite"
-        factor = result_or_raise(bindings.cholesky, (matrices,), out, fault, uplo=uplo)
-        return wrap_like(a, factor) if out is None else out
-    out, info = one_result(bindings.cholesky, matrices, out, like=a, uplo=uplo, info=info)
-    return checked(out, info, return_info)
+    return apply(ops.cholesky, (a,), (uplo,), check, return_info, out, a)
 
 
-@takes_any_array
+@offers(ops.cho_solve, lambda call, c, b, **keywords: call((c, True), b, **keywords))
 def cho_solve(
     c_and_lower: tuple[Any, Any],
     b: Any,
@@ -77,8 +61,9 @@ def cho_solve(
         As for `solve_triangular`.
     """
     c, lower = as_pair(c_and_lower, "c_and_lower")
-    if isinstance(lower, np.ndarray):
-        lower = same_for_all(lower, "lower")
-    inputs = to_common_dtype(square(c, "c"), promote(b, "b"))
+    if not isinstance(lower, bool) and getattr(lower, "ndim", 0):  # as SciPy's cho_factor gives it
+        if lower.any() and not lower.all():
+            raise ValueError("lower must be the same for every matrix")
+        lower = bool(lower.all())
     uplo = "L" if as_flag(lower, "lower") else "U"
-    return solution_from(bindings.cho_solve, inputs, out, check, return_info, uplo=uplo)
+    return apply(ops.cho_solve, (c, b), (uplo,), check, return_info, out)

@@ -4,13 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from manymat._foreign import takes_any_array
-from manymat._generated import bindings
-from manymat._linalg.calls import checked, one_result, square, wanted_info
-from manymat._promotion import wrap_like
+from manymat._linalg.calls import apply, offers
+from manymat._ops import eigen
 from manymat._runtime import Array
-
-_FAULT = "Eigenvalues did not converge"
 
 
 class EighResult(NamedTuple):
@@ -18,7 +14,7 @@ class EighResult(NamedTuple):
     eigenvectors: Array
 
 
-@takes_any_array
+@offers(eigen.eigh)
 def eigh(a: Any, UPLO: str = "L", *, check: bool = True, return_info: bool = False) -> Any:
     """The `(eigenvalues, eigenvectors)` of each Hermitian matrix, as `numpy.linalg.eigh`.
 
@@ -34,12 +30,10 @@ def eigh(a: Any, UPLO: str = "L", *, check: bool = True, return_info: bool = Fal
         As for `inv`. A matrix fails only if the iteration reaches its cap; `info` then counts the
         off-diagonal entries that were left.
     """
-    info = wanted_info(check, return_info)
-    w, v, info = bindings.eigh(square(a, "a"), uplo=_triangle(UPLO), info=info)
-    return checked(EighResult(w, wrap_like(a, v)), info, return_info, _FAULT)
+    return apply(eigen.eigh, (a,), (_triangle(UPLO),), check, return_info, like=a, pack=EighResult)
 
 
-@takes_any_array
+@offers(eigen.eigvalsh)
 def eigvalsh(
     a: Any,
     UPLO: str = "L",
@@ -49,12 +43,10 @@ def eigvalsh(
     return_info: bool = False,
 ) -> Any:
     """The eigenvalues alone, as `numpy.linalg.eigvalsh`. See `eigh`, and `inv` for `out`."""
-    matrices, uplo, info = square(a, "a"), _triangle(UPLO), wanted_info(check, return_info)
-    out, info = one_result(bindings.eigvalsh, matrices, out, uplo=uplo, info=info)
-    return checked(out, info, return_info, _FAULT)
+    return apply(eigen.eigvalsh, (a,), (_triangle(UPLO),), check, return_info, out)
 
 
 def _triangle(letter: object) -> str:
     if not isinstance(letter, str) or letter not in ("L", "U", "l", "u"):
         raise ValueError(f"UPLO must be 'L' or 'U', not {letter!r}")
-    return letter
+    return letter.upper()

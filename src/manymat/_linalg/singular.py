@@ -4,28 +4,23 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from manymat._arrays import interpreter_for
+from manymat._arrays.interpreter import Interpreter
+from manymat._arrays.promotion import require_matrices, working_name
 from manymat._errors import LinAlgError
-from manymat._foreign import takes_any_array
-from manymat._generated import bindings
-from manymat._linalg.calls import (
-    checked,
-    matrices_of,
-    one_result,
-    scalar_if_single,
-    square,
-    wanted_info,
-)
-from manymat._linalg.second_try import double_of, is_single
-from manymat._promotion import as_flag, promote, to_common_dtype, wrap_like
-from manymat._runtime import UNWANTED, Array
+from manymat._linalg.calls import apply, offers, wrap_like
+from manymat._linalg.options import as_flag, plain
+from manymat._ops import least_squares
+from manymat._ops import svd as ops
+from manymat._ops.algebra import mirrored
+from manymat._runtime import Array
 
-_FAULT = "SVD did not converge"
 _NOT_GIVEN: Any = object()
+_EPSILONS = {True: 2.0**-23, False: sys.float_info.epsilon}  # by whether the precision is single
 
 
 class SVDResult(NamedTuple):
@@ -34,7 +29,8 @@ class SVDResult(NamedTuple):
     Vh: Array
 
 
-@takes_any_array
+@offers(ops.svd, full_matrices=False)
+@offers(ops.svd_full)
 def svd(
     a: Any,
     full_matrices: bool = True,
@@ -60,28 +56,26 @@ def svd(
     check, return_info
         As for `inv`. A matrix fails, with an `info` of 1, only if the iteration reaches its cap.
     """
-    matrices = _mirrored(a) if as_flag(hermitian, "hermitian") else matrices_of(a, "a")
+    matrices = _matrices(interpreter_for((a,)), a, "a", hermitian)
     if not as_flag(compute_uv, "compute_uv"):
         return svdvals(matrices, out=out, check=check, return_info=return_info)
     if out is not None:
         raise ValueError("out needs compute_uv=False; otherwise there are three results")
     is_full = as_flag(full_matrices, "full_matrices") and matrices.shape[-2] != matrices.shape[-1]
-    decompose = bindings.svd_full if is_full else bindings.svd
-    u, s, vh, info = decompose(matrices, info=wanted_info(check, return_info))
-    return checked(SVDResult(wrap_like(a, u), s, wrap_like(a, vh)), info, return_info, _FAULT)
+    op = ops.svd_full if is_full else ops.svd
+    return apply(op, (matrices,), (), check, return_info, like=a, pack=SVDResult)
 
 
-@takes_any_array
+@offers(ops.svdvals)
 def svdvals(
     x: Any, /, *, out: Array | None = None, check: bool = True, return_info: bool = False
 ) -> Any:
     """The singular values, largest first, as `numpy.linalg.svdvals`. See `svd`."""
-    matrices, info = matrices_of(x, "x"), wanted_info(check, return_info)
-    out, info = one_result(bindings.svdvals, matrices, out, info=info)
-    return checked(out, info, return_info, _FAULT)
+    return apply(ops.svdvals, (x,), (), check, return_info, out)
 
 
-@takes_any_array
+@offers(least_squares.pinv, lambda call, _, a, **keywords: call(a, **keywords))
+@offers(least_squares.pinv_cut, lambda call, rcond, a, **keywords: call(a, rcond, **keywords))
 def pinv(
     a: Any,
     rcond: Any = None,
@@ -104,21 +98,25 @@ def pinv(
     hermitian, out, check, return_info
         As for `svd`.
     """
-    matrices = _mirrored(a) if as_flag(hermitian, "hermitian") else matrices_of(a, "a")
-    info = wanted_info(check, return_info)
-    epsilon = float(np.finfo(matrices.dtype).eps)
-    name = "rcond" if rtol is _NOT_GIVEN else "rtol"
+    xp = interpreter_for((a, rcond, rtol))
+    matrices = _matrices(xp, a, "a", hermitian)
+    is_single, name = _is_single(xp, matrices, "a"), "rcond" if rtol is _NOT_GIVEN else "rtol"
     if rtol is not _NOT_GIVEN:
         if rcond is not None:
             raise ValueError("`rtol` and `rcond` can't be both set.")
-        rcond = max(matrices.shape[-2:]) * epsilon if rtol is None else rtol
-    cutoff = _default(1e-15, matrices) if rcond is None else _cutoff(rcond, name, matrices)
-    binding = _fine_enough(bindings.pinv, cutoff, matrices)
-    out, info = one_result(binding, matrices, out, like=a, rcond=cutoff, info=info)
-    return checked(out, info, return_info, _FAULT)
+        rcond = max(matrices.shape[-2:]) * _EPSILONS[is_single] if rtol is None else rtol
+    if rcond is None:
+        inputs = _default(1e-15, is_single), matrices
+        return apply(least_squares.pinv, inputs, (), check, return_info, out, a)
+    cutoff = _cutoff(rcond, name)
+    op, in_double = least_squares.pinv_cut, _needs_double(cutoff, is_single)
+    return apply(op, (cutoff, matrices), (), check, return_info, out, a, in_double=in_double)
 
 
-@takes_any_array
+@offers(least_squares.lstsq, lambda call, _, a, b, **keywords: call(a, b, **keywords))
+@offers(
+    least_squares.lstsq_cut, lambda call, rcond, a, b, **keywords: call(a, b, rcond, **keywords)
+)
 def lstsq(
     a: Any, b: Any, rcond: float | None = None, *, check: bool = True, return_info: bool = False
 ) -> Any:
@@ -146,72 +144,68 @@ def lstsq(
     s : (..., min(m, n)) array
         The singular values.
     """
-    matrices, sides = to_common_dtype(matrices_of(a, "a"), promote(b, "b"))
+    xp = interpreter_for((a, b))
+    matrices, sides = _matrices(xp, a, "a"), xp.array(b, "b")
+    is_single = _is_single(xp, matrices, "a") & _is_single(xp, sides, "b")
     m, n = matrices.shape[-2:]
     if not sides.ndim or sides.shape[-min(2, sides.ndim)] != m:
         raise LinAlgError(
-            f"Incompatible dimensions: b has shape {sides.shape}, "
+            f"Incompatible dimensions: b has shape {tuple(sides.shape)}, "
             f"but must have ({m},) or (..., {m}, k)"
         )
-    epsilon = sys.float_info.epsilon
-    if rcond is None:
-        cutoff = _default(max(m, n) * epsilon, matrices)
-    else:
-        cutoff = _cutoff(rcond, "rcond", matrices)
-    if not isinstance(cutoff, float):
+    given = None if rcond is None else _cutoff(plain(rcond), "rcond")
+    if given is not None and not isinstance(given, float):
         raise TypeError("rcond must be one number, on the host")
-    if rcond is not None and not 0 < cutoff < 1:
-        cutoff = _default(epsilon / 2, matrices)
-    info = wanted_info(check, return_info)
-    binding = _fine_enough(bindings.lstsq, cutoff, matrices)
-    x, residuals, rank, s, info = binding(matrices, sides, rcond=cutoff, info=info)
-    if check and not return_info and rank.ndim == 0 and (m <= n or rank != n):
-        residuals = residuals[:0]
-    x = x[..., 0] if sides.ndim == 1 else x
-    result = wrap_like(b, x), wrap_like(b, residuals), scalar_if_single(rank), s
-    return checked(result, info, return_info, _FAULT)
+    if given is not None and 0 < given < 1:
+        op, cutoff = least_squares.lstsq_cut, given
+    else:
+        factor = max(m, n) if given is None else 0.5
+        op, cutoff = least_squares.lstsq, _default(factor * _EPSILONS[False], is_single)
+
+    def pack(x: Array, residuals: Array, rank: Array, s: Array) -> tuple[Array, ...]:
+        is_lone = check and not return_info and rank.ndim == 0 and xp.is_concrete(rank)
+        if is_lone and (m <= n or rank != n):
+            residuals = residuals[:0]
+        return x, wrap_like(b, residuals), rank, s
+
+    inputs, in_double = (cutoff, matrices, sides), _needs_double(cutoff, is_single)
+    return apply(op, inputs, (), check, return_info, like=b, pack=pack, in_double=in_double)
 
 
-def _mirrored(a: Any) -> Array:
-    """The Hermitian matrices that have a's lower triangles."""
-    matrices = square(a, "a")
-    below = np.tril(matrices, -1)
-    return below + below.conj().swapaxes(-1, -2) + np.triu(np.tril(matrices.real))
+def _matrices(xp: Interpreter, value: Any, name: str, hermitian: Any = False) -> Array:
+    """If they are Hermitian, from their lower triangles."""
+    matrices, is_hermitian = xp.array(value, name), as_flag(hermitian, "hermitian")
+    working = working_name(xp, matrices, name)
+    require_matrices(matrices, name, square=is_hermitian)
+    return mirrored(xp, xp.converted(matrices, working), "L") if is_hermitian else matrices
 
 
-def _default(cutoff: float, matrices: Array) -> float:
+def _is_single(xp: Interpreter, x: Array, name: str) -> bool:
+    return xp.computed_as(working_name(xp, x, name)) not in ("float64", "complex128")
+
+
+def _default(cutoff: float, is_single: bool) -> float:
     """The kernels take a negative one to mean that rounding error must go too."""
-    return -cutoff if is_single(matrices) else cutoff
+    return float(-cutoff if is_single else cutoff)
 
 
-def _fine_enough(binding: Callable[..., Any], cutoff: Any, matrices: Array) -> Callable[..., Any]:
-    """Only double precision can obey a cutoff under the rounding error of single."""
-    if not (is_single(matrices) and isinstance(cutoff, float) and 0 <= cutoff < 2**-23):
-        return binding
-
-    def in_double(*inputs: Array, out: Array | None = None, **keywords: Any) -> tuple[Array, ...]:
-        results = binding(*(x.astype(double_of(x.dtype)) for x in inputs), **keywords)
-        narrow = {"d": np.float32, "D": np.complex64}
-        with np.errstate(over="ignore"):
-            results = [
-                x if x is UNWANTED else x.astype(narrow.get(x.dtype.char, x.dtype)) for x in results
-            ]
-        if out is not None:
-            binding(*inputs, out=out, **keywords)  # which checks it
-            out[...] = results[0]
-        return tuple(results)
-
-    return in_double
+def _needs_double(cutoff: Any, is_single: bool) -> bool:
+    """Only that can obey a cutoff under the rounding error of single precision."""
+    return is_single and isinstance(cutoff, float) and 0 <= cutoff < _EPSILONS[True]
 
 
-def _cutoff(value: Any, name: str, matrices: Array) -> Any:
-    """As the kernels take it: a number, or an array of the matrices' dtype."""
-    array = promote(value, name)
-    if array.dtype.kind == "c":
-        raise TypeError(f"{name} must be real")
-    if not isinstance(array, np.ndarray):
-        return array.clip(0, None).astype(matrices.dtype)
-    # Small calls notice a ufunc, so a number gets by without one.
-    if np.isnan(array).any() if array.ndim else math.isnan(array):
+def _cutoff(value: Any, name: str) -> Any:
+    """A number, or an array of them. None is negative."""
+    if type(value) not in (int, float):
+        xp = interpreter_for((value,))
+        value = xp.array(value, name)
+        if "complex" in working_name(xp, value, name):
+            raise TypeError(f"{name} must be real")
+        is_on_host = isinstance(value, np.ndarray)
+        if is_on_host and np.isnan(value).any():
+            raise ValueError(f"{name} must not be NaN")
+        if value.ndim or not is_on_host:
+            return value.clip(0, None)
+    if math.isnan(value):
         raise ValueError(f"{name} must not be NaN")
-    return array.clip(0, None).astype(matrices.dtype) if array.ndim else max(0.0, float(array))
+    return max(0.0, float(value))

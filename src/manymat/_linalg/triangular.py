@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from manymat._foreign import takes_any_array
-from manymat._generated import bindings
-from manymat._linalg.calls import solution_from, square
-from manymat._promotion import as_flag, promote, to_common_dtype
+from manymat._linalg.calls import apply, offers
+from manymat._linalg.options import as_flag, trans_letter
+from manymat._ops import triangular
 from manymat._runtime import Array
 
 
-@takes_any_array
+@offers(triangular.solve_triangular, lower=True)
 def solve_triangular(
     a: Any,
     b: Any,
@@ -46,13 +43,9 @@ def solve_triangular(
         As for `solve`. A matrix is singular if its diagonal holds a zero. The solution is NaN
         then, and also if the diagonal is not finite.
     """
-    if not isinstance(trans, int | str | np.integer) or trans not in (0, 1, 2, "N", "T", "C"):
-        raise ValueError(f"trans must be 0, 1, 2, 'N', 'T' or 'C', not {trans!r}")
-    letter = trans if isinstance(trans, str) else "NTC"[int(trans)]
-    options = {
-        "uplo": "L" if as_flag(lower, "lower") else "U",
-        "trans": letter,
-        "diag": "U" if as_flag(unit_diagonal, "unit_diagonal") else "N",
-    }
-    inputs = to_common_dtype(square(a, "a"), promote(b, "b"))
-    return solution_from(bindings.solve_triangular, inputs, out, check, return_info, **options)
+    options = (
+        "L" if as_flag(lower, "lower") else "U",
+        trans_letter(trans, ("N", "T", "C")),
+        "U" if as_flag(unit_diagonal, "unit_diagonal") else "N",
+    )
+    return apply(triangular.solve_triangular, (a, b), options, check, return_info, out)

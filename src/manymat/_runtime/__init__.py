@@ -2,7 +2,7 @@
 
 from manymat._backends import Array
 from manymat._runtime.description import Kernel, Operand, Row
-from manymat._runtime.layout import UNWANTED
 from manymat._runtime.routine import Routine
+from manymat._runtime.shapes import UNWANTED
 
 __all__ = ["UNWANTED", "Array", "Kernel", "Operand", "Routine", "Row"]

@@ -3,89 +3,57 @@
 from __future__ import annotations
 
 import math
-import struct
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from manymat._backends.base import Array, Job, Words, words_of
+from manymat._backends import Shape
+from manymat._backends.job import Job, words_of
 from manymat._runtime import tuning
-from manymat._runtime.description import Description, Operand, Row
-from manymat._runtime.layout import Layout, Problem, Shape
+from manymat._runtime.description import Operand, Row
+from manymat._runtime.layout import Layout, Problem
 
-# A batch that needs more workspace than this is done in several launches, which reuse it.
-MOST_WORKSPACE_BYTES = 2**30
-# A crew has no more than one block for each so many entries of the largest operand.
-ENTRIES_PER_BLOCK = 64 * 64
-_LEDGER_WORDS = 16
 _LINE_BYTES, _SHORT_ROW_BYTES = 128, 512  # see workspace_row() in runtime/v1/instance.hpp
 
 
-def job_for(
-    routine: Description,
-    problem: Problem,
-    options: Mapping[str, str],
-    passed: Mapping[int, Layout | None],
-    row: Row | None = None,
-) -> Job:
+def job_for(problem: Problem, passed: Mapping[int, Layout | None], row: Row | None = None) -> Job:
     """`passed` has the operands that get an address, by position; None means C order.
 
     Unless a `row` is given, the tables choose one.
     """
-    backend, sizes, address = problem.backend, problem.sizes, problem.backend.address
+    routine, backend, sizes = problem.routine, problem.backend, problem.sizes
     operands, layouts = routine.operands + routine.workspace, {}
     stored = {operand: _as_stored(operand, problem) for operand in operands}
     for i, (operand, (core, dtype)) in enumerate(stored.items()):
         batch = () if operand.intent == "work" and backend.reuses_workspace else problem.batch
         layouts[operand] = passed.get(i) or Layout.contiguous(batch, core, dtype.itemsize)
     if row is None:
-        tuned = tuning.rows_for(routine, backend.architecture)
+        tuned = tuning.rows_for(problem.declared, backend.architecture)
         order = _order({o: layouts[o] for o in routine.operands if o.intent != "out"})
         row = routine.choose(backend.target, problem.dtype.name, sizes, tuned, order)
-    kernel, count = routine.kernels[row.kernel], math.prod(problem.batch)
-    entries = max(math.prod(operand.shape(sizes)) for operand in routine.operands)
-
-    needed = [stored[operand] for operand in routine.workspace if operand.name in kernel.workspace]
-    needed_bytes = sum(math.prod(shape) * dtype.itemsize for shape, dtype in needed)
-    at_once = min(count, max(1, MOST_WORKSPACE_BYTES // needed_bytes)) if needed_bytes else count
-    largest_crew = max(1, -(-entries // ENTRIES_PER_BLOCK)) if kernel.crew else 1
+    kernel = routine.kernels[row.kernel]
 
     # The range, the crews, the dims, the options, and then each operand.
     has_crews = any(kernel.crew for kernel in routine.kernels.values())
-    template = words_of([0] * (4 if has_crews else 2))
-    template.extend([sizes[dim] for dim in routine.dims] or [0])
-    template.extend(map(ord, options.values()))
-    operand_slots, number_slots, workspace_slots = [], [], []
-    for i, operand in enumerate(operands):
-        layout = layouts[operand]
+    words = words_of([0] * (4 if has_crews else 2))
+    words.extend([sizes[dim] for dim in routine.dims] or [0])
+    words.extend(map(ord, problem.options.values()))
+    addresses, numbers, workspace = [], [], []
+    for i, (operand, (core, dtype)) in enumerate(stored.items()):
         if operand.name in kernel.workspace:
-            workspace_slots.append((len(template), layout.batch_stride or 0, *stored[operand]))
+            workspace.append((len(words), math.prod(core) * dtype.itemsize))
         elif i in passed:
-            operand_slots.append((len(template), i))
-        template.extend((0, *layout.words(operand.is_transposed)))
+            addresses.append((len(words), i))
+        words.extend((0, *layouts[operand].words(operand.is_transposed)))
         if operand.may_be_number:
-            number_slots += [] if i in passed else [(8 * len(template), i)]
-            template.extend((0, 0))
-
-    def arguments(first: int, end: int, crew: int, arrays: list[Array]) -> tuple[Words, object]:
-        words, workspace = template[:], []
-        words[0], words[1] = first, end
-        for slot, i in operand_slots:
-            words[slot] = address(arrays[i])
-        for offset, i in number_slots:
-            struct.pack_into("dd", words, offset, arrays[i].real, arrays[i].imag)
-        for slot, stride, core, dtype in workspace_slots:
-            workspace.append(backend.empty((end - first if stride else 1, *core), dtype))
-            words[slot] = address(workspace[-1]) - first * stride
-        if crew > 1:
-            workspace.append(backend.zeros((end - first, _LEDGER_WORDS), np.dtype(np.int64)))
-            words[2], words[3] = crew, address(workspace[-1])
-        return words, workspace
+            numbers += [] if i in passed else [(len(words), i)]
+            words.extend((0, 0))
 
     order = _order({operand: layouts[operand] for operand in routine.operands})
     instance = routine.instance(backend.target, row, problem.dtype.name, sizes, order)
-    return Job(instance, count, entries, arguments, at_once, largest_crew)
+    entries = max(math.prod(operand.shape(sizes)) for operand in routine.operands)
+    return Job(instance, words, (*addresses,), (*numbers,), (*workspace,), entries, kernel.crew)
 
 
 def _as_stored(operand: Operand, problem: Problem) -> tuple[Shape, np.dtype[Any]]:

@@ -93,6 +93,16 @@ class Description:
     limits: Mapping[str, tuple[Axis, Axis]] = field(default_factory=dict)  # by their text
     tuned: Mapping[tuple[str, ...], tuple[Row, ...]] = field(default_factory=dict)  # by targets
 
+    def letters(self, options: Sequence[object]) -> dict[str, str]:
+        """The options by name, checked and in capitals."""
+        found = {}
+        for (name, letters), value in zip(self.options.items(), options, strict=True):
+            if not isinstance(value, str) or value.upper() not in letters:
+                listed = ", ".join(map(repr, letters))
+                raise ValueError(f"{name} must be one of {listed}, not {value!r}")
+            found[name] = value.upper()
+        return found
+
     def as_passed(self, options: Mapping[str, str]) -> Description:
         """With the operands' shapes as callers pass them under these options."""
         same = {each.name: getattr(self, each.name) for each in fields(Description)}

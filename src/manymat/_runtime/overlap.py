@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from manymat._runtime.layout import Layout, Shape
+from manymat._backends import Shape
+from manymat._runtime.layout import Layout
 
 Addresses = NDArray[np.int64]
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 import numpy as np
 
-from manymat._backends import Array, backend_of
-from manymat._dense import can_be_masked
+from manymat._backends import SIGNATURES, Array, Backend, Outline, backend_of
+from manymat._dense import can_be_masked, has_masked_entry, require_dense
 
 
 class PointerBatch:
@@ -29,24 +29,35 @@ class PointerBatch:
         if not self._arrays:
             raise ValueError("a PointerBatch needs at least one array")
         first = self._arrays[0]
-        self._backend = backend = backend_of(first, "arrays[0]")
+        self._backend = backend = _backend_of(first, "arrays[0]")
         for number, array in enumerate(self._arrays):
             name = f"arrays[{number}]"
-            if (other := backend_of(array, name)) is not backend:
+            if (other := _backend_of(array, name)) is not backend:
                 raise ValueError(f"{name} is on {other.name}, but arrays[0] is on {backend.name}")
             for trait in (_dtype, _shape, _strides):
                 if trait(array) != trait(first):
                     raise ValueError(f"{name} has {trait(array)}, but arrays[0] has {trait(first)}")
-            if not backend.is_aligned(array):
+            if not backend.outline(array).is_aligned:
                 raise ValueError(f"{name} is not aligned for {array.dtype}; pass a copy")
         self.dtype = first.dtype
         self.shape = (len(self._arrays), *first.shape)
         self._strides = first.strides
-        self._is_writeable = all(map(backend.is_writeable, self._arrays))
+        self._is_writeable = all(backend.outline(array).is_writeable for array in self._arrays)
         # Entries can be masked later, so each call looks at these again.
         self._maskable = [array for array in self._arrays if can_be_masked(type(array))]
         self._addresses = np.array([backend.address(array) for array in self._arrays], np.int64)
         self._table = backend.upload(self._addresses)
+
+    def _outline(self, name: str) -> Outline:
+        require_dense(self._maskable, name)
+        strides = (self.dtype.itemsize, *self._strides)  # a table's entries count as elements
+        return Outline(
+            self.shape, self.dtype, self._backend, strides, True, self._is_writeable, True
+        )
+
+    def _signature(self) -> Hashable:
+        is_masked = any(map(has_masked_entry, self._maskable))
+        return self.shape, self._strides, self.dtype, self._backend, self._is_writeable, is_masked
 
     def __len__(self) -> int:
         return len(self._arrays)
@@ -62,6 +73,13 @@ class PointerBatch:
 
     def __repr__(self) -> str:
         return f"<PointerBatch {self.shape} of {self.dtype} on {self._backend.name}>"
+
+
+def _backend_of(array: Array, name: str) -> Backend:
+    backend = backend_of(array, name)
+    if type(array) not in SIGNATURES:  # a tensor
+        raise TypeError(f"{name} must be a NumPy or CuPy array, not {type(array).__name__}")
+    return backend
 
 
 def _dtype(array: Array) -> str:

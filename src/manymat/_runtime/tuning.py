@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,10 +31,8 @@ def location() -> Path:
 
 
 def table_name(routine: Description) -> str:
-    from manymat import _generated
-
     package = _package_of(routine)
-    is_built_in = package == Path(_generated.__file__).parent
+    is_built_in = package == Path(sys.modules["manymat._generated"].__path__[0])
     return routine.name if is_built_in else f"{package.name}.{routine.name}"
 
 
@@ -52,7 +51,7 @@ def rows_in(table: Table, routine: Description) -> tuple[model.Row, ...]:
 def rows_for(routine: Description, target: str) -> tuple[Row, ...]:
     """The user's rows and then the package's, for a target such as cpu or gfx90a:xnack-."""
     plain = plain_target(target)
-    return _users_rows(routine.binding, plain) + routine.tuned_rows(plain)
+    return _users_rows(routine, plain) + routine.tuned_rows(plain)
 
 
 def plain_target(target: str) -> str:
@@ -72,11 +71,9 @@ def _tables() -> list[Table]:
 
 
 @functools.cache
-def _users_rows(binding: str, target: str) -> tuple[Row, ...]:
+def _users_rows(routine: Description, target: str) -> tuple[Row, ...]:
     from manymat._generator.errors import GeneratorError
-    from manymat._runtime.routine import ROUTINES
 
-    routine = ROUTINES[binding]
     try:
         return tuple(
             runtime_row(row)

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from manymat._backends import Array
 from manymat._bench.devices import Device, copy_in
-from manymat._bench.residuals import THRESHOLD
+from manymat._ops.residuals import THRESHOLD
 from manymat._runtime import tuning
 from manymat._runtime.description import Operand
-from manymat._runtime.plan import Plan
+from manymat._runtime.plan import Plan, Run
 from manymat._tune.case import Case, Variant
 
 # The batch repeats so many problems. A fault in a kernel's timing shows in any copy.
@@ -58,17 +58,18 @@ class Trial:
 
     def timer(self, variant: Variant) -> Callable[[], float]:
         """Each call of it times the variant once, in seconds."""
-        plan = self._plan(variant, self._inputs)
+        run = self._planned(variant, self._inputs)
 
         def seconds() -> float:
             values = self._fresh(self._inputs)
-            return self._device.seconds(lambda: plan.run(values))
+            return self._device.seconds(lambda: run(values))
 
         return seconds
 
-    def _plan(self, variant: Variant, values: list[Array]) -> Plan:
+    def _planned(self, variant: Variant, values: list[Array]) -> Run:
         row = tuning.runtime_row(self._case.row(variant))
-        return Plan(self._case.routine, values, tuple(self._options.values()), row)
+        plan = Plan(self._case.routine, values, tuple(self._options.values()), row)
+        return plan.for_batch(plan.problem.batch)
 
     def _fresh(self, values: list[Array]) -> list[Array]:
         pairs = zip(self._operands, values, strict=True)
@@ -80,7 +81,7 @@ class Trial:
         for operand, x in written:
             if operand.intent == "out":  # so that an entry that is not written shows
                 x[...] = -1 if operand.element == "int32" else np.nan
-        self._plan(variant, values).run(values)
+        self._planned(variant, values)(values)
         return [(operand, x.reshape(rounds, _DISTINCT, -1)) for operand, x in written]
 
     def _input(self, operand: Operand, is_definite: bool) -> Array:

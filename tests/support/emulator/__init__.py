@@ -38,8 +38,11 @@ class Emulator(CpuBackend):
         self.architecture = "sm_90" if wave == 32 else "gfx90a"
         self.seeds = itertools.count(1)
 
-    def is_aligned(self, array):
-        return super().is_aligned(array) and self.address(array) % array.itemsize == 0
+    def outline(self, array):
+        found = super().outline(array)
+        return found._replace(
+            is_aligned=found.is_aligned and not self.address(array) % array.itemsize
+        )
 
     def build(self, instance):
         source = expanded(HERE / "intrinsics.hpp") + self.edit(source_of(instance))
@@ -60,12 +63,12 @@ class Emulator(CpuBackend):
 
         return run
 
-    def bind(self, job):
+    def bind(self, job, count):
         run = self.entry(job.instance)
 
-        def launch(arrays):
-            for first, end, crew, blocks, block in gpu.launches(job, self.resident_blocks):
-                packed, _workspace = job.arguments(first, end, crew, arrays)
-                run(blocks, block, packed.tobytes())
+        def start(arrays):
+            for launch in gpu.launches(job, count, self.resident_blocks):
+                words, _workspace = self.filler(job, launch)(arrays)
+                run(launch.blocks, launch.block, words.tobytes())
 
-        return launch
+        return start

@@ -9,6 +9,7 @@ namespace manymat {
 template <int BLOCK, int THREADS>
 struct AnyNonzero {
   struct Args {
+    int64 first, end;  // of the threads
     const int* entries;
     int* flags;
     int64 count;

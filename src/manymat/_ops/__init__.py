@@ -1,0 +1,1 @@
+"""Each operation, defined once: its routine, its failures, its derivative and a sample of it."""

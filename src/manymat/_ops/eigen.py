@@ -1,0 +1,53 @@
+"""Eigenvalues and eigenvectors of Hermitian matrices."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from manymat._generated.bindings.eigh import ROUTINE as EIGH
+from manymat._generated.bindings.eigvalsh import ROUTINE as EIGVALSH
+from manymat._ops import residuals
+from manymat._ops.algebra import ROWS, adjoint, inner, mirrored, on_diagonal, over
+from manymat._ops.arrays import Arrays
+from manymat._ops.op import define
+from manymat._ops.product import product
+from manymat._ops.tangent import Tangent
+from manymat._ops.vectors import free_to_turn, gaps, projector, undefined
+from manymat._runtime import Array
+
+
+def _eigh(xp: Arrays, w: Array, v: Array, da: Tangent, uplo: str) -> Any:
+    image = product(xp, mirrored(xp, da, uplo), v)
+
+    def of_vectors() -> Tangent:
+        between, are_apart, has_tie = gaps(xp, w)
+        dv = product(xp, v, product(xp, adjoint(v), image) * over(xp, are_apart, between))
+        dv = undefined(xp, dv, has_tie)
+        return free_to_turn(xp, dv, v, on_diagonal(xp, v)) if xp.is_complex(v) else dv
+
+    return inner(image, v.conj(), (ROWS,)).real, of_vectors
+
+
+def _eigvalsh(xp: Arrays, a: Array, da: Tangent, uplo: str) -> Any:
+    return _eigh(xp, *eigh(xp, a, uplo=uplo), da, uplo)[0]
+
+
+_FACTS = {"fault": "Eigenvalues did not converge", "prepare": lambda a: [residuals.hermitian(a)]}
+
+eigh = define(
+    "eigh",
+    EIGH,
+    derivative=_eigh,
+    determined=lambda w, v: (w, projector(v[..., :1]), abs(v) ** 2),
+    residual=residuals.eigh_residual,
+    **_FACTS,
+)
+eigvalsh = define(
+    "eigvalsh",
+    EIGVALSH,
+    derivative=_eigvalsh,
+    residual=lambda a, w: residuals.values_residual(a, w, np.linalg.eigvalsh),
+    **_FACTS,
+)
