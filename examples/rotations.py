@@ -16,7 +16,7 @@ from torch import Tensor
 
 import manymat
 
-STEPS = 100
+STEPS = 200
 
 
 def nearest_rotation(svd: Callable[[Tensor], Any], free: Tensor) -> Tensor:

@@ -12,10 +12,7 @@ pytestmark = pytest.mark.devices("cpu", "gpu")
 
 
 def test_every_public_function_has_an_op():
-    reached = {
-        (call.func.args or [call.func])[0] if hasattr(call.func, "args") else call.func
-        for call in CALLS.values()
-    }
+    reached = {(*call.args, call.func)[0] for call in CALLS.values()}
     public = {getattr(manymat, name) for name in manymat.__all__ if name.islower()}
     assert public - reached == {manymat.get_include, manymat.lapack}
 

@@ -37,7 +37,7 @@ def kernel_for(n, dtype=np.float64):
     """The instance that inv really starts."""
     started, bind = [], _backends.host.bind
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_backends.host, "bind", lambda job, n: started.append(job) or bind(job, n))
+        patch.setattr(_backends.host, "bind", lambda job: started.append(job) or bind(job))
         devices.forget_plans()
         np.testing.assert_array_equal(manymat.inv(2 * np.eye(n, dtype=dtype)), np.eye(n) / 2)
     return started[0].instance.symbol.removeprefix("manymat_")
@@ -73,7 +73,7 @@ def test_row_for_one_layout(device, table, monkeypatch):
         "    - {n: 2, kernel: small, block: 96}\n"
     )
     started, bind = [], device.backend.bind
-    monkeypatch.setattr(device.backend, "bind", lambda job, n: started.append(job) or bind(job, n))
+    monkeypatch.setattr(device.backend, "bind", lambda job: started.append(job) or bind(job))
     devices.forget_plans()
     for layout, block in (("columns", 32), ("batch_last", 64), ("rows", 96)):
         x = manymat.inv(copy_in(layout, device.put([[[1, 2], [0, 1]]] * 3, "f4")))

@@ -25,6 +25,7 @@ NAMES = {
     "get_function": (_RAW, "RawModule.get_function(self, unicode name)"),
     "kernel": (_RAW, "RawKernel.kernel.__get__"),
     "cuda": ("cupy/__init__.py", "from cupy import cuda"),
+    "alloc_pinned_memory": ("cupy/cuda/__init__.py", "import alloc_pinned_memory "),
     "runtime": ("cupy/cuda/__init__.py", "import runtime "),
     "Device": ("cupy/cuda/__init__.py", "import Device "),
     "get_current_stream": ("cupy/cuda/__init__.py", "import get_current_stream "),
@@ -94,6 +95,12 @@ def _asarray(array):
     return result
 
 
+def _pinned(size):
+    memory = ctypes.create_string_buffer(size)
+    memory.ptr = ctypes.addressof(memory)
+    return memory
+
+
 def fake_cupy(architecture, version, emulate):
     """`emulate(symbol)` gives the kernel of that name, as a function of grid, block and Args."""
     is_hip = architecture.startswith("gfx")
@@ -148,6 +155,10 @@ def fake_cupy(architecture, version, emulate):
         zeros=lambda shape, dtype: _asarray(np.zeros(shape, dtype)),
         RawModule=load,
         cuda=_names(
-            runtime=runtime, driver=driver, Device=device, get_current_stream=lambda: stream
+            alloc_pinned_memory=_pinned,
+            runtime=runtime,
+            driver=driver,
+            Device=device,
+            get_current_stream=lambda: stream,
         ),
     )

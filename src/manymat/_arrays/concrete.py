@@ -50,20 +50,19 @@ class Concrete(Interpreter):
     ) -> list[Array] | None:
         if not (op.has_kernel and op.is_in_order):
             return None
-        signatures, routine, operands = self.signatures, op.routine, [*values]
+        signatures, routine, count = self.signatures, op.routine, len(values)
         try:
-            if is_vector:
-                operands[-1] = values[-1][:, None] if type(values[-1]) in signatures else None
-            key = [options, *[signatures[type(x)](x) for x in operands]]
             mode = mode if op.fault else self.needed(mode, op, values[0])
+            operands = [*values, *(op.blanks if mode else op.blanks_without_info)]
+            key: list[Hashable] = [options]
+            if is_vector and type(values[-1]) in signatures:
+                operands[count - 1] = values[-1][:, None]
+            for x in operands:
+                key.append(signatures[type(x)](x))
         except (KeyError, AttributeError):
             return None
-        blanks = op.blanks if mode else op.blanks_without_info
-        key += map(id, blanks)
-        count, known = len(operands), tuple(key)
-        if not (run := routine.plans.get(known) or routine.resized(known)):
+        if not (run := routine.plans.get(known := tuple(key)) or routine.resized(known)):
             return None
-        operands += blanks
         results = run(operands)[count:]
         if mode >= RETRIED and backend_of(results[-1], "info").any(results[-1]):
             self._settle(op, operands[:count], options, mode, results, None)

@@ -12,6 +12,7 @@ from manymat._arrays.concrete import Concrete
 from manymat._backends import SIGNATURES, backend_of, is_cupy
 from manymat._dense import require_dense
 from manymat._runtime import Array, Routine
+from manymat._runtime.routine import Options
 
 PLAIN_TYPES: set[type] = {np.ndarray}  # and CuPy's, once one has been seen
 _FOREIGN_PROTOCOLS = ("__dlpack__", "__dask_graph__", "__cuda_array_interface__")
@@ -46,7 +47,9 @@ def _is_foreign(value: Any) -> bool:
 class Eager(Concrete):
     library, signatures = np, SIGNATURES
     array = staticmethod(as_array)
-    call_routine = staticmethod(Routine.call)
+
+    def call_routine(self, routine: Routine, values: list[Array], options: Options) -> list[Array]:
+        return routine.call(values, options)
 
     def converted(self, x: Array, dtype_name: str) -> Array:
         """Broadcast axes stay so, and cost no memory."""

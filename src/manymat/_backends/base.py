@@ -22,8 +22,8 @@ Shape: TypeAlias = tuple[int, ...]
 # Some problems of a batch: an index array on the host for each batch axis, as from `np.nonzero`.
 Where: TypeAlias = tuple[NDArray[np.intp], ...]
 
-# Starts a job on these operands.
-Start = Callable[[list[Array]], None]
+# Starts a job on these operands, which have so many problems.
+Start = Callable[[list[Array], int], None]
 
 INT32 = np.dtype(np.int32)
 
@@ -57,7 +57,7 @@ class Backend(ABC):
 
     def any(self, info: Array) -> bool:
         """Whether a C-contiguous int32 array has a nonzero entry. Waits for the device."""
-        return bool(np.count_nonzero(info))
+        return bool(np.count_nonzero(info) if info.ndim else info)
 
     def download(self, array: Array) -> NDArray[Any]:
         """A C-contiguous array on the host, where it may be no copy. Waits for the device."""
@@ -96,31 +96,30 @@ class Backend(ABC):
         """The compiled instance's file in the cache."""
 
     @abstractmethod
-    def bind(self, job: Job, count: int) -> Start:
-        """For a batch of so many problems."""
+    def bind(self, job: Job) -> Start: ...
 
     def filler(self, job: Job, launch: Launch) -> Callable[[list[Array]], tuple[Words, object]]:
         """A function of the operands, which gives the Args and the workspace that they point to."""
         template, workspace_bytes = job.arguments(launch, self.reuses_workspace)
-        address, addresses, numbers = self.address, job.addresses, job.numbers
-        ledger_bytes = LEDGER_BYTES * (launch.end - launch.first) if launch.crew > 1 else 0
+        return functools.partial(self._filled, job, launch, template, workspace_bytes)
 
-        def fill(arrays: list[Array]) -> tuple[Words, object]:
-            words, workspace, ledgers = template[:], None, None
-            for slot, i in addresses:
-                words[slot] = address(arrays[i])
-            for slot, i in numbers:
-                struct.pack_into("dd", words, 8 * slot, arrays[i].real, arrays[i].imag)
-            if workspace_bytes:
-                workspace = self.empty((workspace_bytes // 4,), INT32)
-                for slot, _ in job.workspace:
-                    words[slot] += address(workspace)
-            if ledger_bytes:
-                ledgers = self.zeros((ledger_bytes // 4,), INT32)
-                words[LEDGER_SLOT] = address(ledgers)
-            return words, (workspace, ledgers)
-
-        return fill
+    def _filled(
+        self, job: Job, launch: Launch, template: Words, workspace_bytes: int, arrays: list[Array]
+    ) -> tuple[Words, object]:
+        words, address = template[:], self.address
+        for slot, i in job.addresses:
+            words[slot] = address(arrays[i])
+        for slot, i in job.numbers:
+            struct.pack_into("dd", words, 8 * slot, arrays[i].real, arrays[i].imag)
+        workspace = ledgers = None
+        if workspace_bytes:
+            workspace = self.empty((workspace_bytes // 4,), INT32)
+            for slot, _ in job.workspace:
+                words[slot] += address(workspace)
+        if launch.crew > 1:
+            ledgers = self.zeros((LEDGER_BYTES // 4 * (launch.end - launch.first),), INT32)
+            words[LEDGER_SLOT] = address(ledgers)
+        return words, (workspace, ledgers)
 
 
 def has_whole_strides(array: Array) -> bool:

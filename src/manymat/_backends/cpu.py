@@ -93,25 +93,21 @@ class CpuBackend(Backend):
             self._entries[instance] = function
         return function
 
-    def bind(self, job: Job, count: int) -> Start:
-        entries = count * job.entries
-        if entries < 2 * _ENTRIES_PER_THREAD:
-            return self._bind_share(job, Launch(0, count))
-        self.entry(job.instance)
+    def bind(self, job: Job) -> Start:
+        entry, fill = self.entry(job.instance), self.filler(job, Launch(0, 0))
+        least_shared = -(-2 * _ENTRIES_PER_THREAD // max(job.entries, 1))
 
-        def run_in_shares(arrays: list[Array]) -> None:
-            threads = threads_for(job, count)
-            each = shares(count, max(threads, entries // _ENTRIES_PER_SHARE))
-            for_each(lambda n: self._bind_share(job, each[n])(arrays), range(len(each)), threads)
-
-        return run_in_shares
-
-    def _bind_share(self, job: Job, share: Launch) -> Start:
-        entry, fill = self.entry(job.instance), self.filler(job, share)
-
-        def run(arrays: list[Array]) -> None:
+        def run(arrays: list[Array], first: int, end: int) -> None:
             words, _workspace = fill(arrays)
+            words[0], words[1] = first, end
             if entry(words.tobytes()):
                 raise MemoryError("manymat could not allocate a stack for its kernel")
 
-        return run
+        def start(arrays: list[Array], count: int) -> None:
+            if count < least_shared:
+                return run(arrays, 0, count)
+            threads = threads_for(job, count)
+            each = shares(count, max(threads, count * job.entries // _ENTRIES_PER_SHARE))
+            for_each(lambda n: run(arrays, each[n].first, each[n].end), range(len(each)), threads)
+
+        return start

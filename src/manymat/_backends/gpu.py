@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import itertools
 import math
@@ -32,6 +33,8 @@ _FEW_ROUNDS = 8
 _MOST_CREW_BLOCKS = 2
 # Up to this many entries, copying `info` to the host takes less time than launching a search.
 _MOST_SEARCHED_ON_HOST = 2**14
+_PINNED_BYTES = 4 * _MOST_SEARCHED_ON_HOST
+_MOST_LENGTHS = 64  # of batch, whose launches a job remembers
 _DEVICE_TO_HOST = 2  # as a kind of memcpy, in CUDA and in HIP
 
 
@@ -104,6 +107,7 @@ class _Driver(threading.local):
     def __init__(self, cuda: Any, device_id: int) -> None:
         cuda.runtime.setDevice(device_id)
         self.launch = cuda.driver.launchKernel
+        self.pinned: Any = None  # allocating it now might break the capture of a graph
 
 
 class GpuBackend(Backend):
@@ -122,9 +126,7 @@ class GpuBackend(Backend):
         self._fetch: Callable[[Array, int], bytes] = self._on_device(self._fetch_here)
         self._kernels: dict[Instance, Any] = {}
         self._crew_blocks: dict[Instance, int] = {}
-        self._bound = functools.lru_cache(256)(
-            lambda job, count, *facts: self.bind(job(*facts), count)
-        )
+        self._bound = functools.lru_cache(256)(lambda job, *facts: self.bind(job(*facts)))
         self._driver = self._on_device(_Driver)(cupy.cuda, device_id)
 
         runtime = cupy.cuda.runtime
@@ -168,33 +170,27 @@ class GpuBackend(Backend):
 
     def _copy(self, source: Side, destination: Side, arrays: list[Array]) -> None:
         if count := math.prod(destination.shape):
-            self._bound(copy_job, count, source, destination)(arrays)
+            self._bound(copy_job, source, destination)(arrays, count)
 
     def any(self, info: Array) -> bool:
         if (size := math.prod(info.shape)) > _MOST_SEARCHED_ON_HOST:
             flags = self.empty((FLAG_COUNT,), INT32)
-            self._bound(any_job, SEARCHING_THREADS, size)([info, flags])
+            self._bound(any_job, size)([info, flags], SEARCHING_THREADS)
             info, size = flags, FLAG_COUNT
         return self._fetch(info, 4 * size) != bytes(4 * size)
 
     def _fetch_here(self, array: Array, size: int) -> bytes:
         """Not by the array library, whose own checks take as long as the copy."""
-        runtime, stream, host = (
-            self._cupy.cuda.runtime,
-            self.stream(),
-            words_of([0]) * (size // 8 + 1),
-        )
-        runtime.memcpyAsync(
-            host.buffer_info()[0], self.address(array), size, _DEVICE_TO_HOST, stream
-        )
-        runtime.streamSynchronize(stream)
-        return host.tobytes()[:size]
+        cuda, stream = self._cupy.cuda, self.stream()
+        host = self._driver.pinned = self._driver.pinned or cuda.alloc_pinned_memory(_PINNED_BYTES)
+        cuda.runtime.memcpyAsync(host.ptr, self.address(array), size, _DEVICE_TO_HOST, stream)
+        cuda.runtime.streamSynchronize(stream)
+        return ctypes.string_at(host.ptr, size)
 
     def download(self, array: Array) -> NDArray[Any]:
-        shape, dtype, *_ = self.outline(array)
-        return np.frombuffer(self._fetch(array, math.prod(shape) * dtype.itemsize), dtype).reshape(
-            shape
-        )
+        with self.current():
+            downloaded: NDArray[Any] = array.get()
+        return downloaded
 
     def take(self, array: Array, own_axes: int, where: Where, dtype: np.dtype[Any]) -> Array:
         chosen, offsets = self._chosen(self.outline(array), own_axes, where)
@@ -251,14 +247,17 @@ class GpuBackend(Backend):
         fit = self.crew_blocks(job.instance) if job.has_crew else _MOST_CREW_BLOCKS
         return launches(job, count, self.resident_blocks * fit // _MOST_CREW_BLOCKS)
 
-    def bind(self, job: Job, count: int) -> Start:
+    def bind(self, job: Job) -> Start:
         kernel, driver, current_stream = self.kernel(job.instance).ptr, self._driver, self.stream
-        grids = [(self.filler(job, each), *each[3:]) for each in self.launches(job, count)]
+
+        @functools.lru_cache(_MOST_LENGTHS)
+        def grids(count: int) -> list[tuple[Any, int, int]]:
+            return [(self.filler(job, x), x.blocks, x.block) for x in self.launches(job, count)]
 
         # The driver is called directly, because small calls notice CuPy's sorting of arguments.
-        def launch(arrays: list[Array]) -> None:
+        def launch(arrays: list[Array], count: int) -> None:
             stream = current_stream()
-            for fill, blocks, block in grids:
+            for fill, blocks, block in grids(count):
                 # The pool hands freed workspace only to later work on the same stream.
                 words, _workspace = fill(arrays)
                 pointers = words_of(words.buffer_info())  # only the first, the address, is read

@@ -50,9 +50,10 @@ class Job(NamedTuple):
     def arguments(self, launch: Launch, reuses_workspace: bool) -> tuple[Words, int]:
         """The words, with addresses counted from the workspace's start; and that one's bytes."""
         words, total = self.words[:], 0
-        words[0], words[1] = first, end = launch[:2]
-        if launch.crew > 1:
-            words[2] = launch.crew
+        first, end, crew, _, _ = launch
+        words[0], words[1] = first, end
+        if crew > 1:
+            words[2] = crew
         if reuses_workspace:
             first, end = 0, 1
         for slot, each in self.workspace:

@@ -36,6 +36,10 @@ def offers(
     return register
 
 
+def _packed(first: Array, *others: Array) -> Any:
+    return (first, *others) if others else first
+
+
 def apply(
     op: Op,
     values: Sequence[Any],
@@ -44,7 +48,7 @@ def apply(
     return_info: bool = False,
     out: Array | None = None,
     like: Any = None,
-    pack: Callable[..., Any] | None = None,
+    pack: Callable[..., Any] = _packed,
     in_double: bool = False,
 ) -> Any:
     """The op's one result, or `pack(*results)`, by default a tuple; perhaps with `info`.
@@ -65,7 +69,7 @@ def apply(
         target = None if rounded else out
         if is_vector := op.takes_vector and inputs[-1].ndim == 1:
             inputs[-1] = _as_column(op, inputs, target)
-            target = target[..., None] if hasattr(target, "shape") else target
+            target = out[..., None] if out is not None and hasattr(target, "shape") else target
         results = xp.bind(op, inputs, options, xp.needed(mode, op, inputs[0]), target)
     if op.has_info:
         info = results.pop()
@@ -82,7 +86,7 @@ def apply(
         results = [
             _as_numpy_gives(x, len(o.axes), like) for o, x in zip(op.outputs, results, strict=False)
         ]
-    result = pack(*results) if pack else results[0] if len(results) == 1 else tuple(results)
+    result = pack(*results)
     return (result, info) if return_info else result
 
 

@@ -61,7 +61,9 @@ def cho_solve(
         As for `solve_triangular`.
     """
     c, lower = as_pair(c_and_lower, "c_and_lower")
-    if not isinstance(lower, bool) and getattr(lower, "ndim", 0):  # as SciPy's cho_factor gives it
+    if (
+        not isinstance(lower, bool) and getattr(lower, "ndim", 0) > 0
+    ):  # as SciPy's cho_factor gives it
         if lower.any() and not lower.all():
             raise ValueError("lower must be the same for every matrix")
         lower = bool(lower.all())

@@ -53,7 +53,7 @@ def qr(
         mode = _old_mode(mode)
     if out is not None and mode != "r":
         raise ValueError(f"out needs mode 'r', not {mode!r}")
-    pack: Any = {"raw": _raw, "economic": lambda h, tau: h, "r": None}.get(mode, QRResult)
+    pack: Any = {"raw": _raw, "economic": lambda h, tau: h, "r": lambda r: r}.get(mode, QRResult)
     return apply(_OPS.get(mode, ops.qr_raw), (a,), (), check, return_info, out, a, pack)
 
 

@@ -20,7 +20,7 @@ def transpose(x: Any) -> Any:
 
 
 def adjoint(x: Any) -> Any:
-    return transpose(x).conj()
+    return x.mH if hasattr(type(x), "mH") else transpose(x).conj()  # PyTorch's is one call
 
 
 def hermitian_part(x: Any) -> Any:

@@ -39,7 +39,7 @@ class Arrays(ABC):
     def repeat(
         self, op: Any, values: Sequence[Any], options: Options, mode: Mode, is_vector: bool = False
     ) -> list[Array] | None:
-        """A shortcut to that, for arguments like some that have passed every check; or else None."""
+        """A shortcut to that for arguments like some that have passed every check, or None."""
         return None
 
     def launch(self, routine: Routine, inputs: Sequence[Array], options: Options = ()) -> Any:

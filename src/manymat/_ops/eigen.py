@@ -31,7 +31,8 @@ def _eigh(xp: Arrays, w: Array, v: Array, da: Tangent, uplo: str) -> Any:
 
 
 def _eigvalsh(xp: Arrays, a: Array, da: Tangent, uplo: str) -> Any:
-    return _eigh(xp, *eigh(xp, a, uplo=uplo), da, uplo)[0]
+    w, v = eigh(xp, a, uplo=uplo)
+    return _eigh(xp, w, v, da, uplo)[0]
 
 
 _FACTS = {"fault": "Eigenvalues did not converge", "prepare": lambda a: [residuals.hermitian(a)]}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
 from manymat._generated.bindings.matmul import ROUTINE
@@ -14,17 +13,19 @@ from manymat._ops.tangent import Tangent
 from manymat._runtime import Array
 
 
-def product(xp: Arrays, *factors: Any) -> Any:
+def product(xp: Arrays, first: Any, *others: Any) -> Any:
     """From left to right. One factor may be a Tangent."""
+    for factor in others:
+        first = _times(xp, first, factor)
+    return first
 
-    def times(a: Any, b: Any) -> Any:
-        if isinstance(a, Tangent):
-            return a.through(lambda x: matmul(xp, x, b), lambda g: matmul(xp, g, adjoint(b)))
-        if isinstance(b, Tangent):
-            return b.through(lambda x: matmul(xp, a, x), lambda g: matmul(xp, adjoint(a), g))
-        return matmul(xp, a, b)
 
-    return functools.reduce(times, factors)
+def _times(xp: Arrays, a: Any, b: Any) -> Any:
+    if type(a) is Tangent:
+        return a.through(lambda x: matmul(xp, x, b), lambda g: matmul(xp, g, adjoint(b)))
+    if type(b) is Tangent:
+        return b.through(lambda x: matmul(xp, a, x), lambda g: matmul(xp, adjoint(a), g))
+    return matmul(xp, a, b)
 
 
 def _matmul(xp: Arrays, x1: Array, x2: Array, dx1: Tangent, dx2: Tangent) -> Any:

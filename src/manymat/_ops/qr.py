@@ -54,7 +54,8 @@ def _qr_complete(xp: Arrays, q: Array, r: Array, da: Tangent) -> Any:
 
 
 def _qr_r(xp: Arrays, a: Array, da: Tangent) -> Any:
-    return _qr_reduced(xp, *qr_reduced(xp, a), da)[1]
+    q, r = qr_reduced(xp, a)
+    return _qr_reduced(xp, q, r, da)[1]
 
 
 def _qr_raw(xp: Arrays, a: Array, h: Array, da: Tangent) -> Any:

@@ -103,15 +103,18 @@ def pull(
     for result, gradient in zip(results, gradients, strict=True):
         if gradient is not None and (end := result() if callable(result) else result) is not ZERO:
             _add(values, end, gradient)
-    for node in reversed(_in_order(list(values))):
-        gradient = values.pop(node) if node.steps else None
+    # The youngest has had all of its terms.
+    while values and (node := max(values, key=_birth_of)).steps:
+        gradient = values.pop(node)
         for source, _, adjoint in node.steps:
             _add(values, source, adjoint(gradient))
-    return [values.get(node) for node in inputs]
+    return list(map(values.get, inputs))
 
 
 def reduced(xp: Arrays, gradient: Array, shape: Sequence[int], dtype: Any) -> Array:
     """Undoes the broadcasting of an input."""
+    if gradient.shape == shape and gradient.dtype == dtype:
+        return gradient
     if extra := gradient.ndim - len(shape):
         gradient = gradient.sum(tuple(range(extra)))
     if axes := tuple(i for i, n in enumerate(shape) if n == 1 and gradient.shape[i] != 1):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -60,6 +61,7 @@ class Plan:
             if value is not UNWANTED and not is_number(operands[i], value)
         }
         self._job: Job | None = None
+        self._start: Start | None = None
 
     # Not a cached_property, whose one lock a fork can leave held in Python 3.11.
     def job(self) -> Job:
@@ -71,16 +73,14 @@ class Plan:
         count = math.prod(batch)
         if self._written or self.copied or self.indirect or not count:
             return self._with_care(batch)
-        start, allocator = self._backend.bind(self.job(), count), self._backend.allocator
+        start, allocator = self._start or self._bind(), self._backend.allocator
         allocated = [(i, allocator(batch + core, dtype)) for i, core, dtype in self._allocated]
+        return functools.partial(_run_directly, start, allocated, count)
 
-        def run(values: list[Array]) -> list[Array]:
-            for i, allocate in allocated:
-                values[i] = allocate()
-            start(values)
-            return values
-
-        return run
+    def _bind(self) -> Start:
+        """Compiles on first use, so that a refused or empty call costs no compilation."""
+        self._start = self._backend.bind(self.job())
+        return self._start
 
     def _with_care(self, batch: Shape) -> Run:
         backend, count = self._backend, math.prod(batch)
@@ -91,16 +91,13 @@ class Plan:
         for i in self._written:
             if footprints[i].repeats_entries():
                 raise ValueError(f"{self._operands[i].name} is written, but overlaps itself")
-        start: Start | None = None  # so that a refused or empty call costs no compilation
 
         def run(values: list[Array]) -> list[Array]:
-            nonlocal start
             self._refuse_overlaps(values, footprints)
             for i, core, dtype in self._allocated:
                 values[i] = backend.empty(batch + core, dtype)
             if count:
-                start = start or backend.bind(self.job(), count)
-                start(arrays := self._substitutes(values, batch))
+                (self._start or self._bind())(arrays := self._substitutes(values, batch), count)
                 for i in self.copied:
                     if i in self._written:
                         backend.copy(arrays[i], values[i])
@@ -135,3 +132,12 @@ class Plan:
 
     def _place(self, value: Array) -> int | Addresses:
         return value._addresses if isinstance(value, PointerBatch) else self._backend.address(value)
+
+
+def _run_directly(
+    start: Start, allocated: list[tuple[int, Callable[[], Array]]], count: int, values: list[Array]
+) -> list[Array]:
+    for i, allocate in allocated:
+        values[i] = allocate()
+    start(values, count)
+    return values

@@ -68,13 +68,13 @@ class Routine(Description):
     def _for_any_length(self, key: Key) -> tuple[Key, set[tuple[int, int]]]:
         """The key less each first batch axis that is longer than 1; and for each such operand, its
         number of batch axes and that length."""
-        general, leading = ["any length", *key], set()
-        for i, operand in enumerate(self.operands, 2):
-            if type(signature := general[i]) is tuple:
+        general, leading = [*key], set()
+        for i, signature in enumerate(key):
+            if i and type(signature) is tuple:
                 shape = signature[0]
-                if (depth := len(shape) - len(operand.axes)) > 0 and shape[0] > 1:
+                if (depth := len(shape) - len(self.operands[i - 1].axes)) > 0 and shape[0] > 1:
                     leading.add((depth, shape[0]))
-                    general[i] = shape[1:], signature[1:]
+                    general[i] = None, shape[1:], signature[1:]
         return tuple(general), leading
 
     def _keep(self, key: Key, found: Plan | Run) -> None:

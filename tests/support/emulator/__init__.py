@@ -63,10 +63,10 @@ class Emulator(CpuBackend):
 
         return run
 
-    def bind(self, job, count):
+    def bind(self, job):
         run = self.entry(job.instance)
 
-        def start(arrays):
+        def start(arrays, count):
             for launch in gpu.launches(job, count, self.resident_blocks):
                 words, _workspace = self.filler(job, launch)(arrays)
                 run(launch.blocks, launch.block, words.tobytes())

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from manymat._arrays.concrete import Concrete
 from manymat._arrays.pytorch.functions import TensorFunctions, numpy_dtype, torch_dtype
-from manymat._backends import BACKENDS, SIGNATURES, Array, Backend, Outline
+from manymat._backends import BACKENDS, SIGNATURES, Array, Backend, Outline, Shape
 from manymat._backends.base import Where
 from manymat._backends.cpu import CpuBackend
 from manymat._backends.gpu import GpuBackend, require_cupy, require_one_runtime
@@ -67,7 +67,7 @@ class _OnCpu(_Memory, CpuBackend):
         self._use(torch.device("cpu"))
 
     def any(self, info: Array) -> bool:
-        return bool(info.any())
+        return CpuBackend.any(self, info.numpy())
 
     def as_numpy_like(self, array: Array) -> Array:
         return self.download(array)

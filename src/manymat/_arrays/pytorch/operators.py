@@ -110,6 +110,6 @@ def _require_one_device(op: Op, inputs: tuple[Tensor, ...]) -> None:
     for operand, x in zip(op.inputs, inputs, strict=True):
         if x.device != inputs[0].device:
             raise ValueError(
-                f"{op.inputs[0].name} is on {inputs[0].device} but {operand.name} is on {x.device}; "
-                "move them to one device"
+                f"{op.inputs[0].name} is on {inputs[0].device} but {operand.name} is on "
+                f"{x.device}; move them to one device"
             )

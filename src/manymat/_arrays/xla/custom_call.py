@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import hashlib
+import importlib.metadata
 import math
 import threading
 from collections.abc import Sequence
@@ -12,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import jaxlib
 import numpy as np
 
 from manymat import _backends
@@ -64,13 +64,13 @@ def custom_call(platform: str, op: Op, inputs: Sequence[Array], options: Options
     table = np.array([_key_of_loaded(platform, backends, job.instance), *words], np.int64)
     workspace = jax.ShapeDtypeStruct((workspace_bytes // 4,), np.int32)
     *outputs, _ = jax.ffi.ffi_call(_TARGET, [*results, workspace])(*inputs, plan=table)
-    return outputs
+    return list(outputs)
 
 
 def _table(
     job: Job, launches: list[Launch], buffers: list[int], are_concurrent: bool
 ) -> tuple[list[int], int]:
-    """The handler's `Plan` after its first word, with all that follows it; and the workspace's size."""
+    """The handler's attribute, less its first word; and the workspace's bytes."""
     in_workspace = [slot for slot, _ in job.workspace] + [LEDGER_SLOT] * job.has_crew
     slots = [(slot, buffers[i]) for slot, i in job.addresses]
     slots += [(slot, len(buffers)) for slot in in_workspace]
@@ -120,9 +120,8 @@ def _key_of_loaded(platform: str, backends: dict[int, Any], instance: Instance) 
 
 @functools.cache
 def _handler(platform: str) -> ctypes.CDLL:
-    source = (
-        f"// jaxlib {jaxlib.__version__}\n{Path(__file__).with_name('handler.cpp').read_text()}"
-    )
+    release = importlib.metadata.version("jaxlib")  # its header must count in the cache's key
+    source = f"{Path(__file__).with_name('handler.cpp').read_text()}// jaxlib {release}\n"
     library = ctypes.CDLL(
         str(cxx.shared_library("xla", source, ["-O2", f"-I{jax.ffi.include_dir()}"]))
     )

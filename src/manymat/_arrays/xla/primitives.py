@@ -58,12 +58,14 @@ class Slope(NamedTuple):
 
     @property
     def inputs(self) -> tuple[Form, ...]:
-        forms, own = self.call.inputs + self.call.outputs, self.call[2 + self.is_backwards]
+        forms = self.call.inputs + self.call.outputs
+        own = self.call.outputs if self.is_backwards else self.call.inputs
         return (*(forms[i] for i in self.primals), *(own[i] for i in self.sources))
 
     @property
     def outputs(self) -> tuple[Form, ...]:
-        return tuple(self.call[3 - self.is_backwards][i] for i in self.targets)
+        own = self.call.inputs if self.is_backwards else self.call.outputs
+        return tuple(own[i] for i in self.targets)
 
     def __repr__(self) -> str:
         return f"{self.call.op.name}{'.T' * self.is_backwards}"
