@@ -27,6 +27,7 @@ from .lu_factor import lu_factor as lu_factor
 from .lu_factor_npvt import lu_factor_npvt as lu_factor_npvt
 from .lu_solve import lu_solve as lu_solve
 from .matmul import matmul as matmul
+from .minus_matmul import minus_matmul as minus_matmul
 from .orgqr import orgqr
 from .ormqr import ormqr
 from .pinv import pinv as pinv

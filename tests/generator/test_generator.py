@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from generator.__main__ import main
+from support.pages import follow_the_guide
 from support.specs import Folder, contents
 from support.toolchains import ROOT
 
@@ -220,24 +221,6 @@ def test_sizes_between_buckets_are_padded(project):
     assert instances_of(project, "launchers", "CpuSchedule") == ["1_3", "9With", "10", "64With"]
 
 
-def test_guide_adds_a_routine_with_three_files(tmp_path):
-    for folder in ("generator", "specs", "templates", "src", "tests"):
-        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__*__"))
-    guide = (ROOT / "docs/adding-a-routine.md").read_text()
-    files = re.findall(r"`([\w/]+trace\.\w+)`.*?```\w+\n(.*?)```", guide, re.DOTALL)
-    assert len(files) == 3
-    for name, text in files:
-        (tmp_path / name).write_text(text)
-
-    package = tmp_path / "src/manymat"
-    generate = [sys.executable, "-m", "generator", "specs", "-o", package / "_generated"]
-    subprocess.run(generate, cwd=tmp_path, check=True)
-    (tmp_path / "templates").rename(package / "_templates")
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", "kernels/test_trace.py", "--devices", "cpu,wave32,wave64"],
-        cwd=tmp_path / "tests",
-        env=os.environ | {"PYTHONPATH": os.pathsep.join([str(package.parent), *sys.path])},
-        capture_output=True,
-        text=True,
-    )
-    assert " 4 passed" in done.stdout, done.stdout
+def test_guide_adds_a_function(tmp_path):
+    tests = ["kernels/test_trace.py", "ops/test_every_op.py", "--devices", "cpu,wave32,wave64"]
+    assert " 6 passed" in follow_the_guide(tmp_path, *tests)

@@ -1,13 +1,14 @@
 """What needs the optional packages, other than their arrays."""
 
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 
 from manymat._cli import main
-from support.pages import run_examples
+from support.pages import blocks_of, follow_the_guide, run_examples
 from support.toolchains import ROOT
 
 
@@ -21,6 +22,30 @@ def python(*arguments, **variables):
 
 def test_page_runs():
     run_examples("docs/arrays.md")
+
+
+def test_guides_function_has_every_transform(tmp_path):
+    tests = [f"interop/test_{name}.py" for name in ("torch", "torch_derivatives", "jax", "dask")]
+    report = follow_the_guide(tmp_path, *tests)
+    assert re.search(r" (10|19) passed", report), report
+    assert "failed" not in report
+
+
+def test_own_routine_under_jax_and_dask(tmp_path):
+    (specs := tmp_path / "specs").mkdir()
+    spec, header = (blocks_of("docs/adding-a-routine.md", kind)[0] for kind in ("yaml", "cpp"))
+    (specs / "trace.yaml").write_text(spec.replace("public: false\n", "").replace("manymat/", ""))
+    (specs / "trace.hpp").write_text(header)
+    assert main(["generate", str(specs), "-o", str(tmp_path / "mine")]) == 0
+    code = """
+import dask.array as da, jax, numpy as np, torch
+from mine import trace
+a = np.arange(12, dtype="f4").reshape(3, 2, 2)
+print(jax.jit(jax.vmap(trace))(a).tolist(), torch.func.vmap(trace)(torch.tensor(a)).tolist())
+print(trace(da.from_array(a, 2)).compute(scheduler="processes", num_workers=1).tolist())
+"""
+    paths = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    assert python("-c", code, PYTHONPATH=paths).count("[3.0, 11.0, 19.0]") == 3
 
 
 def test_tutorial_agrees_with_pytorch(tmp_path):

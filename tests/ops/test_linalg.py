@@ -1,6 +1,7 @@
 """The NumPy-like functions behave as their originals do."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -92,7 +93,7 @@ def test_matmul_in_place_and_refusals(device):
     manymat.matmul(a, a, out=a)
     np.testing.assert_array_equal(device.get(a), M @ M)
     for other in (a[0, 0], a[:1], a[0, :1]):
-        with pytest.raises(ValueError, match=r"x2 has shape \(1, 2\), but must"):
+        with pytest.raises(ValueError, match=rf"x2 (has|of) shape {re.escape(str(other.shape))}"):
             manymat.matmul(a, other)
     with pytest.raises(ValueError, match=r"out has shape \(2, 2\), but must have \(2,\)"):
         manymat.matmul(a, a[0], out=a)

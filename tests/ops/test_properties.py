@@ -8,6 +8,7 @@ import pytest
 import scipy.linalg
 
 from manymat._ops import residuals
+from manymat._ops.op import OPS
 from manymat._ops.residuals import THRESHOLD, adjoint
 from support.cases import DEFICIENT, REGULAR, WELL_CONDITIONED, Case
 from support.devices import open_device
@@ -346,12 +347,12 @@ def test_singular_values(case):
         assert_small(residuals.svd_residual(a, after["u"], s / case.scale[:, 0], after["vh"]))
 
 
-@holds_for("matmul", "gemm", "gemv")
+@holds_for("matmul", "minus_matmul", "gemm", "gemv")
 def test_product(case):
     m, k, n = (case.sizes.get(dim, 1) for dim in ("mn1" if case.name == "gemv" else "mkn"))
     a, b, c = case.matrices(m, k), case.integers(k, n), case.integers(m, n)
-    if case.name == "matmul":
-        found, alphas, betas = case.run(a * case.scale, b)["out"], 1, 0
+    if case.name.endswith("matmul"):
+        found, alphas, betas = case.run(a * case.scale, b)["out"], 1 - 2 * ("minus" in case.name), 0
     else:
         (alpha, alphas), (beta, betas) = scalar(case), scalar(case)
         transa, transb = (*case.options.values(), "N")[:2]
@@ -387,5 +388,5 @@ def test_stray_write_is_caught(intent, byte):
         placed.read()
 
 
-def test_every_routine_has_a_property():
-    assert set(COVERED) == set(ROUTINES)
+def test_every_routine_has_a_property_or_a_residual():
+    assert {*COVERED, *(op.routine.name for op in OPS.values() if op.residual)} == set(ROUTINES)

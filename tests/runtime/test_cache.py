@@ -1,10 +1,12 @@
 """The cache of compiled kernels, when things go wrong around it."""
 
+import io
 import os
 import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -264,3 +266,17 @@ def test_clear_takes_drafts_and_leaves_other_files(folder):
         (folder / name).touch()
     cache.clear()
     assert [path.name for path in folder.rglob("*") if path.is_file()] == ["notes.so"]
+
+
+@pytest.mark.parametrize(
+    ("is_terminal", "seconds", "lines"), [(True, 0.5, 1), (False, 0.5, 0), (True, 0, 0)]
+)
+def test_long_compilation_is_explained_on_a_terminal(
+    folder, monkeypatch, is_terminal, seconds, lines
+):
+    shown = io.StringIO()
+    monkeypatch.setattr(shown, "isatty", lambda: is_terminal)
+    monkeypatch.setattr(sys, "stderr", shown)
+    monkeypatch.setattr(cache, "_SECONDS_UNEXPLAINED", 0.1 if seconds else 60)
+    cache.fetch("manymat_dinv", ".so", ["source"], lambda: time.sleep(seconds) or b"code")
+    assert shown.getvalue().count("manymat: compiling dinv, once") == lines

@@ -12,7 +12,7 @@ from manymat._ops import residuals
 from manymat._ops.algebra import adjoint, lower, mirrored, triangle
 from manymat._ops.arrays import Arrays
 from manymat._ops.op import define
-from manymat._ops.product import product
+from manymat._ops.product import minus_product, product
 from manymat._ops.tangent import Tangent
 from manymat._ops.triangular import SINGULAR, divide_left, well_conditioned
 from manymat._runtime import Array
@@ -31,7 +31,7 @@ def _cho_solve(xp: Arrays, c: Array, out: Array, dc: Tangent, db: Tangent, uplo:
     if uplo == "U":
         factor, change = adjoint(factor), adjoint(change)
     half = product(xp, change, adjoint(factor))
-    rest = db - product(xp, half + adjoint(half), out)
+    rest = db + minus_product(xp, half + adjoint(half), out)
     return rest.through(lambda x: cho_solve(xp, c, x, uplo=uplo))
 
 

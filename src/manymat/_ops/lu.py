@@ -27,7 +27,7 @@ from manymat._ops.algebra import (
 )
 from manymat._ops.arrays import Arrays
 from manymat._ops.op import define
-from manymat._ops.product import product
+from manymat._ops.product import minus_product, product
 from manymat._ops.tangent import ZERO, Tangent
 from manymat._ops.triangular import (
     SINGULAR,
@@ -104,15 +104,15 @@ def _lu_solve(
         xp, unit_lower, upper(xp, dlu)
     )
     change = transposed(_exchanged(xp, change, piv, lu.shape[-1], backwards=True), trans)
-    return solved(xp, lu_solve, (lu, piv), db - product(xp, change, out), trans)
+    return solved(xp, lu_solve, (lu, piv), db + minus_product(xp, change, out), trans)
 
 
 def _inv(xp: Arrays, out: Array, da: Tangent) -> Any:
-    return -product(xp, out, da, out)
+    return minus_product(xp, product(xp, out, da), out)
 
 
 def _solve(xp: Arrays, a: Array, out: Array, da: Tangent, db: Tangent) -> Any:
-    rest = db - product(xp, da, out)
+    rest = db + minus_product(xp, da, out)
     return rest.through(lambda x: solve(xp, a, x), lambda g: solve(xp, adjoint(a), g))
 
 

@@ -11,7 +11,7 @@ from manymat._ops import residuals
 from manymat._ops.algebra import adjoint, transpose, triangle
 from manymat._ops.arrays import Arrays
 from manymat._ops.op import Op, define
-from manymat._ops.product import product
+from manymat._ops.product import minus_product
 from manymat._ops.tangent import Tangent, linear
 from manymat._runtime import Array
 
@@ -52,7 +52,7 @@ def _solve_triangular(
     xp: Arrays, a: Array, out: Array, da: Tangent, db: Tangent, uplo: str, trans: str, diag: str
 ) -> Any:
     change = transposed(triangle(xp, da, uplo, is_strict=diag == "U"), trans)
-    rest = db - product(xp, change, out)
+    rest = db + minus_product(xp, change, out)
     return solved(xp, solve_triangular, (a,), rest, trans, uplo=uplo, diag=diag)
 
 

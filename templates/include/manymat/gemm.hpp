@@ -45,4 +45,19 @@ MANYMAT_FN void matmul_tiled(Crew<Team>& crew, const A& a, const B& b, const C& 
   gemm_tiled(crew, 'N', 'N', constant<T>(1), a, b, T{}, c);
 }
 
+// ---- C = -A B.
+
+template <class Team, class A, class B, class C, class T = typename A::Value>
+MANYMAT_FN void minus_matmul_small(const Team& team, const A& a, const B& b, const C& c) {
+  gemm_small(team, 'N', 'N', constant<T>(-1), a, b, T{}, c);
+}
+template <class Team, class A, class B, class C, class T = typename A::Value>
+MANYMAT_FN void minus_matmul_direct(const Team& team, const A& a, const B& b, const C& c) {
+  gemm_direct(team, 'N', 'N', constant<T>(-1), a, b, T{}, c);
+}
+template <class Team, class A, class B, class C, class T = typename A::Value>
+MANYMAT_FN void minus_matmul_tiled(Crew<Team>& crew, const A& a, const B& b, const C& c) {
+  gemm_tiled(crew, 'N', 'N', constant<T>(-1), a, b, T{}, c);
+}
+
 }  // namespace manymat

@@ -5,7 +5,6 @@ An `autograd.Function` would sit above all the levels, and lose forward mode ove
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,8 +19,6 @@ from manymat._ops.op import Op
 from manymat._ops.tangent import pull, push, reduced
 from manymat._runtime import Array
 from manymat._runtime.routine import Options
-
-_under_func, _NOTHING = torch._C._are_functorch_transforms_active, contextlib.nullcontext()
 
 
 def needs_derivative(values: Sequence[Any], in_operator: bool = False) -> bool:
@@ -49,7 +46,10 @@ def recorded(
 ) -> list[Array]:
     """The results, with their derivatives. An `info` has none, and may be no tensor."""
     own = results[:-1] if op.has_info else results.copy()
-    with enable_single_level_autograd_function() if _under_func() else _NOTHING:
+    if torch._C._are_functorch_transforms_active():
+        with enable_single_level_autograd_function():
+            results[: len(own)] = _Call.apply((xp, op, options, own), *inputs)
+    else:  # small calls notice a context
         results[: len(own)] = _Call.apply((xp, op, options, own), *inputs)
     own.clear()  # or they would keep themselves alive, through the node
     return results
