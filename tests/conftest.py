@@ -40,10 +40,17 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "routines(*names, kernels): what `forced` runs")
     config.addinivalue_line("markers", "devices(*names): where a test runs, if not everywhere")
+    config.addinivalue_line("markers", "slow: compiles too much for a plain `make test`")
     if unknown := set(config.getoption("devices").split(",")) - set(devices.NAMES):
         raise pytest.UsageError(f"--devices takes {', '.join(devices.NAMES)}, not {unknown}")
     if config.getoption("sanitize") and not config.getoption("numprocesses"):
         sanitizers.switch_on(config.getoption("devices"))  # not in what only starts the workers
+
+
+def pytest_runtest_setup(item):
+    option = item.config.getoption
+    if item.get_closest_marker("slow") and not (option("every_target") or option("sweep")):
+        pytest.skip("needs --every-target")
 
 
 def pytest_generate_tests(metafunc):
@@ -102,13 +109,6 @@ def tables_in(monkeypatch):
 
     yield lambda place: monkeypatch.setenv("MANYMAT_TUNING", str(place)) or forget()
     forget()
-
-
-@pytest.fixture
-def every_target(request):
-    """For a test that compiles too much for a plain `make test`."""
-    if not (request.config.getoption("every_target") or request.config.getoption("sweep")):
-        pytest.skip("needs --every-target")
 
 
 @pytest.fixture

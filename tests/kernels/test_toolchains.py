@@ -57,6 +57,7 @@ def test_small_kernels_fit_the_h100(request, name):
     assert [line for line in found if not line.endswith(" 0")] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "n"), [("lstsq", 8), ("getri", 7)], ids=["shared memory", "fewer blocks"]
 )
@@ -91,7 +92,7 @@ CREWS = [name for name, r in ROUTINES.items() if any(k.crew for k in r.kernels.v
 
 
 @pytest.mark.parametrize("name", CREWS)
-@pytest.mark.usefixtures("every_target")
+@pytest.mark.slow
 def test_fence_waits_for_its_write_back(name):
     """Or on an MI300 a block could see a task counted as finished, and then read stale data."""
     dtypes = ROUTINES[name].dtypes
@@ -100,7 +101,7 @@ def test_fence_waits_for_its_write_back(name):
     assert waiting == count > 0
 
 
-@pytest.mark.usefixtures("every_target")
+@pytest.mark.slow
 def test_fence_without_its_wait_would_be_caught():
     wait = 'asm volatile("s_waitcnt vmcnt(0)" ::: "memory");'
     found = without_card("write_backs", *TARGETS[2], "potrf", "float32", wait)

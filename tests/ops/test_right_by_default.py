@@ -20,7 +20,9 @@ SINGULAR = [
 BARELY_REGULAR = np.array([[1, 1], [1, 1 + 2.0**-23]], "f4")
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(
+    "dtype", [pytest.param(each, marks=[pytest.mark.slow] * ("complex" in each)) for each in DTYPES]
+)
 def test_singular_examples(device, dtype):
     for a in (device.put(values, dtype) for values in SINGULAR):
         for call in (manymat.inv, lambda a, **keywords: manymat.solve(a, a[0], **keywords)):

@@ -25,7 +25,7 @@ def write_program(path, script):
 
 
 @pytest.mark.parametrize("place", ["ROCM_HOME", "hipcc", "wheel", "loaded"])
-@pytest.mark.usefixtures("every_target")
+@pytest.mark.slow
 def test_hiprtc_is_found(tmp_path, place):
     toolchains.runtime_compiler("hiprtc6")
     settings, loaded = {"ROCM_PATH": "", "ROCM_HOME": ""}, []
@@ -59,14 +59,14 @@ def test_hiprtc_is_found(tmp_path, place):
         ("nvrtc", "sm_990", "cuda13"),
     ],
 )
-@pytest.mark.usefixtures("every_target")
+@pytest.mark.slow
 def test_unknown_card_is_refused(compiler, target, extra):
     (error,) = without_card("refusal", compiler, target)
     assert f"does not know the target {target}. " in error
     assert f"`{extra}` extra" in error
 
 
-@pytest.mark.usefixtures("every_target")
+@pytest.mark.slow
 def test_doctor_fails_on_an_unknown_card():
     *report, status = without_card("doctor", "nvrtc", "sm_70")
     assert "`cuda12` extra" in report[-1]
@@ -82,7 +82,7 @@ def test_doctor_fails_on_an_unknown_card():
         ("hiprtc6", "gfx942:sramecc+:xnack-", "getf2", 4),
     ],
 )
-@pytest.mark.usefixtures("every_target")
+@pytest.mark.slow
 def test_crew_has_the_blocks_that_fit(compiler, target, routine, blocks):
     assert without_card("crew_size", compiler, target, routine) == [str(blocks)]
 
@@ -163,7 +163,7 @@ def test_make_chooses_cupy_or_says_why_not(machine, banner, card, rocm, extras, 
     assert advice in done.stderr if advice else "CuPy" not in done.stderr
 
 
-@pytest.mark.usefixtures("every_target")
+@pytest.mark.slow
 def test_doctor_names_the_route_to_cupy(machine, monkeypatch, capsys):
     machine("CUDA UMD Version: 13.3", "9.0", "")
     monkeypatch.setitem(sys.modules, "cupy", None)
