@@ -1,7 +1,7 @@
 // y += alpha x. The whole team or crew calls these. With alpha = 0, x is not read.
 #pragma once
 
-#include <manymat/general/entries.hpp>
+#include <manymat/matrix/entries.hpp>
 
 namespace manymat {
 

@@ -6,10 +6,10 @@
 //   *_large    any order up to largest_hermitian, in workspace
 #pragma once
 
+#include <manymat/eigen/jacobi.hpp>
+#include <manymat/eigen/ql.hpp>
+#include <manymat/eigen/tridiagonal.hpp>
 #include <manymat/lasrt.hpp>
-#include <manymat/spectral/ql.hpp>
-#include <manymat/spectral/small_hermitian.hpp>
-#include <manymat/spectral/tridiagonal.hpp>
 
 namespace manymat {
 

@@ -7,9 +7,9 @@
 
 #include <manymat/core/diagnosis.hpp>
 #include <manymat/core/scaling.hpp>
-#include <manymat/general/qr.hpp>
 #include <manymat/orgqr.hpp>
-#include <manymat/small/panel_solve.hpp>
+#include <manymat/qr/blocked.hpp>
+#include <manymat/triangular/panel_solve.hpp>
 
 namespace manymat {
 

@@ -5,8 +5,8 @@
 //   *_tiled   any shape, through shared memory
 #pragma once
 
-#include <manymat/general/product.hpp>
-#include <manymat/small/product.hpp>
+#include <manymat/product/direct.hpp>
+#include <manymat/product/tiled.hpp>
 
 namespace manymat {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <manymat/core/crew.hpp>
-#include <manymat/small/product.hpp>
+#include <manymat/product/direct.hpp>
 
 namespace manymat {
 

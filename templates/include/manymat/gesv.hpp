@@ -1,11 +1,11 @@
 // Factors A and solves A X = B. The whole team or crew calls these; one thread writes `info`.
 #pragma once
 
-#include <manymat/general/guarded_lu.hpp>
-#include <manymat/slabs/lu.hpp>
-#include <manymat/small/elimination.hpp>
-#include <manymat/small/guarded.hpp>
-#include <manymat/small/substitution.hpp>
+#include <manymat/lu/blocked_guard.hpp>
+#include <manymat/lu/elimination.hpp>
+#include <manymat/lu/slabs.hpp>
+#include <manymat/lu/tile_guard.hpp>
+#include <manymat/lu/tile_solve.hpp>
 
 namespace manymat {
 

@@ -5,10 +5,10 @@
 //   *_blocked  any shape
 #pragma once
 
-#include <manymat/general/guarded_lu.hpp>
-#include <manymat/slabs/lu.hpp>
-#include <manymat/small/elimination.hpp>
-#include <manymat/small/guarded.hpp>
+#include <manymat/lu/blocked_guard.hpp>
+#include <manymat/lu/elimination.hpp>
+#include <manymat/lu/slabs.hpp>
+#include <manymat/lu/tile_guard.hpp>
 
 namespace manymat {
 

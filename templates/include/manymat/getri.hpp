@@ -3,8 +3,8 @@
 // are the three steps of solving A^T X^T = I, so the solver's code does them.
 #pragma once
 
-#include <manymat/general/lu.hpp>
-#include <manymat/small/substitution.hpp>
+#include <manymat/lu/blocked.hpp>
+#include <manymat/lu/tile_solve.hpp>
 
 namespace manymat {
 

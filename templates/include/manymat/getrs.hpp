@@ -2,8 +2,8 @@
 // `info`. X is NaN if U's diagonal holds a zero or is not finite, or if a pivot is out of range.
 #pragma once
 
-#include <manymat/general/lu.hpp>
-#include <manymat/small/substitution.hpp>
+#include <manymat/lu/blocked.hpp>
+#include <manymat/lu/tile_solve.hpp>
 #include <manymat/trsm.hpp>
 
 namespace manymat {

@@ -2,11 +2,11 @@
 // `info`. X may be A. It is NaN if A is singular or not finite.
 #pragma once
 
-#include <manymat/general/guarded_lu.hpp>
 #include <manymat/getri.hpp>
-#include <manymat/slabs/lu.hpp>
-#include <manymat/small/elimination.hpp>
-#include <manymat/small/guarded.hpp>
+#include <manymat/lu/blocked_guard.hpp>
+#include <manymat/lu/elimination.hpp>
+#include <manymat/lu/slabs.hpp>
+#include <manymat/lu/tile_guard.hpp>
 
 namespace manymat {
 

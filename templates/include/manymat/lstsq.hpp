@@ -4,7 +4,7 @@
 // The conventions are svd.hpp's.
 #pragma once
 
-#include <manymat/spectral/pseudo_inverse.hpp>
+#include <manymat/svd/pseudo_inverse.hpp>
 
 namespace manymat {
 

@@ -3,8 +3,8 @@
 //   *_blocked  any shape; BlockReflector describes the workspace
 #pragma once
 
-#include <manymat/general/qr.hpp>
-#include <manymat/small/householder.hpp>
+#include <manymat/qr/blocked.hpp>
+#include <manymat/qr/registers.hpp>
 
 namespace manymat {
 

@@ -4,7 +4,7 @@
 
 #include <manymat/potrf.hpp>
 #include <manymat/potrs.hpp>
-#include <manymat/small/panel_solve.hpp>
+#include <manymat/triangular/panel_solve.hpp>
 
 namespace manymat {
 

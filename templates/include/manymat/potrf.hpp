@@ -5,9 +5,9 @@
 //   *_blocked  any order
 #pragma once
 
+#include <manymat/cholesky/blocked.hpp>
+#include <manymat/cholesky/slabs.hpp>
 #include <manymat/core/scaling.hpp>
-#include <manymat/general/cholesky.hpp>
-#include <manymat/slabs/cholesky.hpp>
 
 namespace manymat {
 

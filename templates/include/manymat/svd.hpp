@@ -4,9 +4,9 @@
 //   *_large    k = min(m, n) up to most_singular_values, in workspace wt[k, max(m, n)], vt[k, k]
 #pragma once
 
-#include <manymat/general/reflections.hpp>
-#include <manymat/small/householder.hpp>
-#include <manymat/spectral/jacobi.hpp>
+#include <manymat/qr/registers.hpp>
+#include <manymat/qr/unblocked.hpp>
+#include <manymat/svd/jacobi.hpp>
 
 namespace manymat {
 

@@ -3,8 +3,8 @@
 // The *_outofplace forms give the product to c, which may be b.
 #pragma once
 
-#include <manymat/general/triangular.hpp>
-#include <manymat/small/columns.hpp>
+#include <manymat/triangular/blocked.hpp>
+#include <manymat/triangular/columns.hpp>
 
 namespace manymat {
 

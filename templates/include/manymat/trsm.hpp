@@ -8,10 +8,10 @@
 #pragma once
 
 #include <manymat/core/diagnosis.hpp>
-#include <manymat/general/pipeline.hpp>
-#include <manymat/general/streamed.hpp>
-#include <manymat/general/triangular.hpp>
-#include <manymat/small/columns.hpp>
+#include <manymat/triangular/blocked.hpp>
+#include <manymat/triangular/columns.hpp>
+#include <manymat/triangular/pipeline.hpp>
+#include <manymat/triangular/streamed.hpp>
 
 namespace manymat {
 

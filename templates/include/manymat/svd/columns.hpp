@@ -1,0 +1,187 @@
+// Where the one-sided Jacobi method keeps its columns: column j of W = A V, as `w`, together with
+// column j of V, as `v`. A group works on a column, and its lanes share out the rows.
+//
+// Both kinds of store have:
+//   long_rows, short_rows       the LaneRows of w and of v
+//   each(body)                  body(j, column) for this group's columns. All groups make as many
+//                               calls, so j may be past the last column
+//   sweep(body)                 body(x, y, is_real) for every pair, and likewise for some others
+//   finish()                    after a series of sweeps
+//   combine(rows, part, ...)    write(i, x) for each entry of the sum of weights[j] times that
+//                               part, w or v, of column j
+#pragma once
+
+#include <manymat/matrix/lane_rows.hpp>
+
+namespace manymat {
+
+namespace detail {
+// A round-robin tournament of n columns, whose groups play the matches of a round side by side.
+template <class Team, class Play>
+MANYMAT_FN void tournament(const Team& team, int n, Play play) {
+  const int circle = (n - 1) | 1, matches = (circle + 1) / 2;  // column `circle` stands still
+  MANYMAT_ROLLED
+  for (int round = 0; round < circle; round++) {
+    MANYMAT_ROLLED
+    for (int first = 0; first < matches; first += Team::groups) {
+      const int match = first + team.group(), ahead = round + match, behind = round - match;
+      const int p = behind < 0 ? behind + circle : behind;
+      const int q = match == 0 ? circle : ahead < circle ? ahead : ahead - circle;
+      const bool is_real = match < matches && q < n;
+      if (is_real || Team::size > 1) play(min_of(p, q), max_of(p, q), is_real);
+    }
+    team.sync();
+  }
+}
+}  // namespace detail
+
+// For up to M x N. Each group holds a run of neighbouring columns.
+template <class T, int M, int N, class Threads, bool WITH_V>
+class ColumnsInRegisters {
+ public:
+  using Team = Threads;
+  using Value = T;
+  static constexpr bool has_v = WITH_V;
+  static constexpr int capacity = N;
+  struct Column {
+    Array<T, LaneRows<M, Team>::height> w;
+    Array<T, WITH_V ? LaneRows<N, Team>::height : 1> v;
+  };
+
+  const LaneRows<M, Team> long_rows;
+  const LaneRows<N, Team> short_rows;
+
+  MANYMAT_FN ColumnsInRegisters(int m, int n) : long_rows{m}, short_rows{n} {}
+
+  template <class Body>
+  MANYMAT_FN void each(Body body) {
+    MANYMAT_UNROLL
+    for (int c = 0; c < (platform::is_gpu ? width : short_rows.count); c++)
+      body(team_.group() * width + c, columns_[c]);
+  }
+
+  // A GPU cannot index registers, so only neighbours meet, and then change places. Even and odd
+  // pairs take turns until the order is reversed, by when all have met.
+  template <class Body>
+  MANYMAT_FN void sweep(Body body) {
+    if constexpr (!platform::is_gpu) {
+      detail::tournament(team_, short_rows.count,
+                         [&](int p, int q, bool) { body(columns_[p], columns_[q], true); });
+    } else {
+      const auto meet = [&](Column& x, Column& y, bool is_real) {
+        body(x, y, is_real);
+        if (is_real) exchange(x, y);
+      };
+      const auto meet_from = [&](int first) {
+        MANYMAT_UNROLL
+        for (int c = first; c + 1 < width; c += 2) meet(columns_[c], columns_[c + 1], true);
+      };
+      const int group = team_.group();
+      MANYMAT_ROLLED
+      for (int round = 0; round < groups * width; round += 2) {
+        meet_from(0);
+        if (round + 1 == groups * width) break;
+        meet_from(1);
+        if constexpr (groups > 1) {
+          take(columns_[0], (group + 1) % groups);
+          meet(columns_[width - 1], columns_[0], group < groups - 1);
+          take(columns_[0], (group + groups - 1) % groups);
+        }
+      }
+      is_reversed_ = !is_reversed_;
+    }
+  }
+
+  // Other teams of the wave may have added sweeps, which must leave no trace.
+  MANYMAT_FN void finish() {
+    if (!is_reversed_) return;
+    is_reversed_ = false;
+    MANYMAT_UNROLL
+    for (int c = 0; c < width / 2; c++) exchange(columns_[c], columns_[width - 1 - c]);
+    if constexpr (groups > 1) each([&](int, Column& x) { take(x, groups - 1 - team_.group()); });
+  }
+
+  template <class Rows, class Part, class Write>
+  MANYMAT_FN void combine(const Rows& rows, Part part, const T* weights, Write write) {
+    rows.each(0, [&](int r) {
+      T sum{};
+      each([&](int j, Column& x) {
+        if (j < short_rows.count) sum = plus_product(sum, (x.*part)[r], weights[j]);
+      });
+      sum = team_.across_groups(sum, [](T a, T b) { return a + b; });
+      if (team_.group() == 0 && rows.exists(r)) write(rows.number(r), sum);
+    });
+  }
+
+ private:
+  static constexpr int groups = Team::groups, width = groups == 1 ? N : 2 * ceil_div(N, 2 * groups);
+
+  const Team team_{};
+  Array<Column, width> columns_;
+  bool is_reversed_ = false;
+
+  MANYMAT_FN void take(Column& x, int source) const {
+    team_.take_from_group(x.w, source);
+    if constexpr (WITH_V) team_.take_from_group(x.v, source);
+  }
+};
+
+// For up to N columns of any length, which are the contiguous rows of wt and vt. The team must be
+// alone in its block.
+template <class T, int N, class Threads, bool WITH_V>
+class ColumnsInMemory {
+ public:
+  using Team = Threads;
+  using Value = T;
+  static constexpr bool has_v = WITH_V;
+  static constexpr int capacity = N;
+  struct Column {
+    T *w, *v;
+  };
+
+  const LaneRows<DYNAMIC, Team> long_rows, short_rows;
+
+  MANYMAT_FN ColumnsInMemory(const View<T>& wt, const View<T>& vt)
+      : long_rows{wt.columns}, short_rows{wt.rows}, wt_(wt), vt_(vt) {}
+
+  template <class Body>
+  MANYMAT_FN void each(Body body) {
+    MANYMAT_ROLLED
+    for (int first = 0; first < wt_.rows; first += Team::groups) {
+      Column x = column(first + team_.group());
+      body(first + team_.group(), x);
+    }
+  }
+
+  template <class Body>
+  MANYMAT_FN void sweep(Body body) {
+    detail::tournament(team_, wt_.rows, [&](int p, int q, bool is_real) {
+      Column x = column(p), y = column(q);
+      body(x, y, is_real);
+    });
+  }
+  MANYMAT_FN void finish() {}
+
+  template <class Rows, class Part, class Write>
+  MANYMAT_FN void combine(const Rows& rows, Part part, const T* weights, Write write) {
+    MANYMAT_ROLLED
+    for (int i = team_.rank(); i < rows.count; i += Team::size) {
+      T sum{};
+      for (int j = 0; j < wt_.rows; j++) {
+        Column x = column(j);
+        sum = plus_product(sum, (x.*part)[i], weights[j]);
+      }
+      write(i, sum);
+    }
+  }
+
+ private:
+  const Team team_{};
+  View<T> wt_, vt_;
+
+  MANYMAT_FN Column column(int j) const {
+    return {wt_.data + j * wt_.row_stride, vt_.data + j * vt_.row_stride};
+  }
+};
+
+}  // namespace manymat
