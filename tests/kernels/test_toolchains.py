@@ -31,7 +31,9 @@ def test_kernels_compile(request, name):
         pytest.skip("needs --every-target or --sweep")
     for turn, target in enumerate(targets, number // len(amd)):
         built = without_card("compile", *target, name, "all" if option("sweep") else str(turn))
-        for kernel in {row.kernel for row in ROUTINES[name].dispatch["gpu"]}:
+        dtypes, rows = ROUTINES[name].dtypes, ROUTINES[name].dispatch["gpu"]
+        dtype = dtypes[turn % len(dtypes)]
+        for kernel in {row.kernel for row in rows if dtype in (row.dtypes or dtypes)}:
             assert any(f"{name}_{kernel}_" in line for line in built)
 
 

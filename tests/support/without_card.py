@@ -61,9 +61,9 @@ def spills(architecture, version, name, n):
 
 
 def write_backs(architecture, version, name, dtype, *removed):
-    """Of the kernel for order 600, less any removed text: its write-backs, and those that wait."""
+    """Of the kernel for order 2000, less any removed text: its write-backs, and those that wait."""
     target, routine = Target(architecture), routines.ROUTINES[name]
-    _, instance = target.choose(routine, dtype, dict.fromkeys(routine.dims, 600))
+    _, instance = target.choose(routine, dtype, dict.fromkeys(routine.dims, 2000))
     if removed:
         source = source_of(instance).replace(*removed, "")
         code = target.compiler.compile(source, target.compiler.flags(architecture))
