@@ -20,10 +20,12 @@
 // MANYMAT_UNROLL marks loops that index registers. A CPU has too few for that to matter.
 // MANYMAT_OUTLINED marks long functions with several callers, so that they are compiled once.
 #if defined(MANYMAT_AMD) || defined(MANYMAT_NVIDIA)
-#define MANYMAT_FN __device__ inline __attribute__((always_inline))
-#if defined(MANYMAT_AMD)  // where every kernel would pay for all called functions' shared memory
-#define MANYMAT_OUTLINED MANYMAT_FN
+#if defined(MANYMAT_AMD)
+// Without `flatten`, a long kernel calls its lambdas, and what they capture goes to scratch memory.
+#define MANYMAT_FN __device__ inline __attribute__((always_inline, flatten))
+#define MANYMAT_OUTLINED MANYMAT_FN  // or each kernel would pay for all functions' shared memory
 #else
+#define MANYMAT_FN __device__ inline __attribute__((always_inline))
 #define MANYMAT_OUTLINED __device__ __attribute__((noinline))
 #endif
 #define MANYMAT_CONSTEXPR __host__ __device__ constexpr
@@ -276,16 +278,14 @@ MANYMAT_FN void prefetch([[maybe_unused]] const void* global) {
 // `inverse_root` is for x that is positive and normal, or NaN.
 
 #if defined(MANYMAT_AMD) || defined(MANYMAT_NVIDIA)
-MANYMAT_FN float log(float x) { return ::logf(x); }
-MANYMAT_FN double log(double x) { return ::log(x); }
-MANYMAT_FN float sqrt(float x) { return ::sqrtf(x); }
-MANYMAT_FN double sqrt(double x) { return ::sqrt(x); }
+#define MANYMAT_LIBM(name) ::name
 #else
-inline float log(float x) { return __builtin_logf(x); }
-inline double log(double x) { return __builtin_log(x); }
-inline float sqrt(float x) { return __builtin_sqrtf(x); }
-inline double sqrt(double x) { return __builtin_sqrt(x); }
+#define MANYMAT_LIBM(name) __builtin_##name
 #endif
+MANYMAT_FN float log(float x) { return MANYMAT_LIBM(logf)(x); }
+MANYMAT_FN double log(double x) { return MANYMAT_LIBM(log)(x); }
+MANYMAT_FN float sqrt(float x) { return MANYMAT_LIBM(sqrtf)(x); }
+MANYMAT_FN double sqrt(double x) { return MANYMAT_LIBM(sqrt)(x); }
 
 #if defined(MANYMAT_NVIDIA)
 // Good to the last bit or two.
