@@ -22,7 +22,7 @@ import numpy as np
 from manymat import lapack
 from manymat._backends import Array, backend_of
 from manymat._bench.devices import Device, median_after_warm_up, open_device
-from manymat._bench.targets import GRID
+from manymat._bench.shapes import GRID
 
 PAST_A_BUCKET = (17, 21, 25, 29, 33, 41, 49, 57, 65, 81, 97, 113)
 LETTERS = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}

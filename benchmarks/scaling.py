@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 from manymat._bench.case import Case
 from manymat._bench.devices import Device, median_after_warm_up, open_device
+from manymat._bench.shapes import Shape
 from manymat._linalg.calls import PUBLIC_CALLS
 
 # Ten, and room for noise.
@@ -19,7 +20,7 @@ MOST_RATIO = 13
 
 
 def seconds(device: Device, operation: str, n: int, size: int) -> float:
-    call = Case(device, operation, "float64", n, size).call()
+    call = Case(device, operation, "float64", Shape(n, n), size).call()
     return median_after_warm_up(lambda: device.seconds(call))
 
 

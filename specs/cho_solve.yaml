@@ -25,6 +25,7 @@ operands:
     doc: 0, or the position of the first zero on the factor's diagonal, from 1.
 kernels:
   small: {dim: {n: 1..64}, special: {nrhs: 1}, launch_bounds: 512}
+  sides: {up_to: [n], launch_bounds: 256}
   streamed: {launch_bounds: 32}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:

@@ -35,6 +35,7 @@ operands:
     doc: C; overwritten by the result.
 kernels:
   small: {dim: {n: 1..32, m: n, k: n}, launch_bounds: 128}
+  vectors: {up_to: [k], launch_bounds: 128}
   direct: {launch_bounds: 128}
   tiled: {crew: true, launch_bounds: 256}
 dispatch:
@@ -48,7 +49,13 @@ dispatch:
 
     - {m: 1..4, n: 1..4, kernel: direct, lanes: 2, groups: 2, block: 128}
     - {m: 1..8, n: 1..8, kernel: direct, lanes: 4, groups: 4, block: 128}
-    - {m: 1..64, n: 1..2, k: 0..64, kernel: direct, groups: 16, block: 128}
+    - {m: 1..256, n: 1..2, k: 0..8, kernel: direct, groups: 16, block: 128}
+    - {m: 9..256, n: 1..2, k: 9..32, kernel: vectors, lanes: 8, groups: 2, block: 128}
+    - {m: 9..256, n: 1..2, k: 33..64, kernel: vectors, lanes: 32, groups: 2, block: 64}
+    - {m: 9..256, n: 1..2, k: 65..128, kernel: vectors, lanes: 32, groups: 4, block: 128}
+    - {m: 9..256, n: 1..2, k: 129..256, kernel: vectors, lanes: 32, groups: 4, block: 128}
+    - {m: 1..2, n: 9..256, k: 1..32, kernel: vectors, lanes: 4, groups: 8, block: 128}
+    - {m: 1..2, n: 9..256, k: 33..128, kernel: vectors, lanes: 8, groups: 16, block: 128}
     - {m: 1..32, n: 1..32, kernel: direct, lanes: 8, groups: 4, block: 128}
     - {kernel: tiled, lanes: 32, groups: 8, block: 256, registers: 128}
   cpu:

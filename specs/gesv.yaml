@@ -21,7 +21,13 @@ kernels:
   slabs: {up_to: [n], launch_bounds: 256}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
-  gpu: solve
+  gpu:
+    # A team takes only a few right-hand sides at a time.
+    - {nrhs: 4097.., kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
+    - {n: 65.., nrhs: 17.., kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
+    - getrf.small
+    - det.slabs
+    - getrf.blocked
   cpu: getrf
 buckets: getrf
 c: {follows: rocsolver}

@@ -29,12 +29,25 @@ kernels:
       groups: [1, 2, 3, 4, 6, 8, 12, 16]
       block: [32, 64, 128]
       registers: [0, 64, 80, 96, 128, 168]
+  sides:
+    up_to: [n]
+    launch_bounds: 256
+    knobs:
+      lanes: [2, 4, 8, 16, 32]
+      groups: [1, 2, 4, 8, 16, 32]
+      block: [32, 64, 128]
+      registers: [0, 96, 128, 168]
   streamed: {launch_bounds: 32}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:
   gpu:
     # A team takes only a few right-hand sides at a time.
     - {nrhs: 4097.., kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
+
+    - {n: 5..8, nrhs: 4..4096, kernel: sides, lanes: 2, groups: 4, block: 64}
+    - {n: 9..16, nrhs: 5..4096, kernel: sides, lanes: 2, groups: 4, block: 64}
+    - {n: 17..32, nrhs: 5..4096, kernel: sides, lanes: 4, groups: 8, block: 64}
+    - trsm.sides
 
     - {dtype: float32, n: 1..8, kernel: small, block: 64}
     - {dtype: float32, n: 9..16, kernel: small, lanes: 8, block: 64}

@@ -34,12 +34,71 @@ operands:
 limits: ["min(m, n) <= 1024"]
 kernels:
   small: {dim: {n: 1..4, m: 1..4}, special: {nrhs: 1}, calls: padded, launch_bounds: 64}
+  narrow:
+    dim: {n: 1..8}
+    up_to: [m]
+    launch_bounds: 128
+    knobs:
+      lanes: [2, 4, 8, 16, 32]
+      groups: [1, 2, 4]
+      block: [32, 64, 128]
+      registers: [0, 96, 128, 168]
   padded: {up_to: [m, n], launch_bounds: 256}
+  tall:
+    up_to: [n]
+    workspace:
+      wt: T[min(m, n), max(m, n)]
+      vt: T[min(m, n), min(m, n)]
+      bt: T[nrhs, m]
+    launch_bounds: 256
   large:
     workspace:
       wt: T[min(m, n), max(m, n)]
       vt: T[min(m, n), min(m, n)]
     launch_bounds: 512
 dispatch:
-  gpu: svd
-  cpu: svd
+  gpu:
+    - svd.small
+
+    # Each thread has up to 64 words of A. One group needs no shared memory to pass reflectors on.
+    - {dtype: float32, m: 5..16, n: 1..4, kernel: narrow, lanes: 2, block: 64, registers: 128}
+    - {dtype: [float64, complex64], m: 5..16, n: 1..4, kernel: narrow,
+       lanes: 2, block: 32, registers: 168}
+    - {dtype: float32, m: 8..32, n: 1..8, kernel: narrow, lanes: 4, block: 64, registers: 168}
+    - {dtype: float32, m: 8..64, n: 1..8, kernel: narrow, lanes: 8, block: 64, registers: 168}
+    - {dtype: float32, m: 8..128, n: 1..8, kernel: narrow, lanes: 16, block: 64, registers: 168}
+    - {dtype: float32, m: 8..256, n: 1..8, kernel: narrow, lanes: 32, block: 64, registers: 168}
+    - {dtype: [float64, complex64], m: 8..32, n: 1..8, kernel: narrow,
+       lanes: 8, block: 64, registers: 168}
+    - {dtype: [float64, complex64], m: 8..64, n: 1..8, kernel: narrow,
+       lanes: 16, block: 64, registers: 168}
+    - {dtype: [float64, complex64], m: 8..128, n: 1..8, kernel: narrow,
+       lanes: 32, block: 64, registers: 168}
+
+    - {dtype: [float32, float64, complex64], m: 1..8, n: 1..8, kernel: padded, groups: 4, block: 32}
+    - {dtype: complex128, m: 1..8, n: 1..8, kernel: padded, lanes: 2, groups: 4, block: 64}
+    - {dtype: complex128, m: 1..64, n: 1..8, kernel: padded, lanes: 8, groups: 4, block: 64}
+    - {m: 1..8, n: 1..64, kernel: padded, lanes: 8, groups: 4, block: 64}
+    - {dtype: float32, m: 1..16, n: 1..16, kernel: padded, lanes: 2, groups: 8, block: 64}
+    - {dtype: [float64, complex64, complex128], m: 1..16, n: 1..16, kernel: padded,
+       lanes: 4, groups: 8, block: 64}
+    - {dtype: [float32, float64, complex64], m: 16..64, n: 1..16, kernel: padded,
+       lanes: 4, groups: 8, block: 64}
+    - {dtype: [float32, float64, complex64], m: 1..32, n: 1..32, kernel: padded,
+       lanes: 4, groups: 16, block: 64}
+    - {dtype: complex128, m: 1..32, n: 1..32, kernel: padded, lanes: 8, groups: 16, block: 128}
+    - {dtype: [float32, float64, complex64], m: 32..64, n: 1..32, kernel: padded,
+       lanes: 4, groups: 16, block: 64}
+    - {m: 1..48, n: 1..48, kernel: padded, lanes: 8, groups: 24, block: 192}
+    - {m: 1..64, n: 1..64, kernel: padded, lanes: 8, groups: 32, block: 256}
+
+    - {m: 65..2048, n: 1..8, kernel: tall, lanes: 32, block: 32, registers: 168}
+    - {m: 65.., n: 1..8, kernel: tall, lanes: 32, groups: 4, block: 128, registers: 168}
+    - {m: 65.., n: 9..16, kernel: tall, lanes: 16, groups: 8, block: 128}
+    - {m: 65.., n: 17..32, kernel: tall, lanes: 16, groups: 16, block: 256, registers: 128}
+    - svd.large
+  cpu:
+    - svd.small
+    - svd.padded
+    - {m: 65.., n: 1..32, kernel: tall}
+    - svd.large

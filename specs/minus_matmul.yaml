@@ -16,8 +16,10 @@ operands:
     doc: Their product, negated.
 kernels:
   small: {dim: {n: 1..32, m: n, k: n}, launch_bounds: 128}
+  column: {dim: {m: 2..32, k: m, n: 1}, launch_bounds: 128}
+  vectors: {up_to: [k], launch_bounds: 128}
   direct: {launch_bounds: 128}
   tiled: {crew: true, launch_bounds: 256}
 dispatch:
-  gpu: gemm
+  gpu: matmul
   cpu: gemm

@@ -22,6 +22,7 @@ operands:
 limits: ["min(m, n) <= 1024"]
 kernels:
   small: {dim: {n: 1..4, m: 1..4}, calls: padded, launch_bounds: 64}
+  narrow: {dim: {n: 1..8}, up_to: [m], launch_bounds: 128}
   padded: {up_to: [m, n], launch_bounds: 256}
   large:
     workspace:
@@ -29,5 +30,14 @@ kernels:
       vt: T[min(m, n), min(m, n)]
     launch_bounds: 512
 dispatch:
-  gpu: svd
+  gpu:
+    - svd.small
+    - lstsq.narrow
+    - lstsq.padded
+    - {dtype: [float64, complex64], m: 1..256, n: 1..8, kernel: padded,
+       lanes: 32, groups: 4, block: 128}
+    - {dtype: complex128, m: 1..256, n: 1..8, kernel: padded, lanes: 32, groups: 8, block: 256}
+    - {dtype: [float32, float64], m: 1..1024, n: 1..8, kernel: padded,
+       lanes: 32, groups: 8, block: 256}
+    - svd.large
   cpu: svd

@@ -18,6 +18,7 @@ operands:
     doc: The right-hand sides; overwritten by X.
 kernels:
   small: {dim: {n: 1..64}, special: {nrhs: 1}, pad: identity, launch_bounds: 512}
+  sides: {up_to: [n], launch_bounds: 256}
   streamed: {launch_bounds: 32}
   blocked: {crew: true, launch_bounds: 256}
 dispatch:

@@ -22,5 +22,5 @@ kernels:
   slabs: {up_to: [n], workspace: {lu: "T[n, n]"}, launch_bounds: 256}
   blocked: {crew: true, workspace: {lu: "T[n, n]", piv: "int32[n]"}, launch_bounds: 256}
 dispatch:
-  gpu: [getrf.small, solve.slabs, getrf.blocked]
+  gpu: det
   cpu: getrf

@@ -32,6 +32,7 @@ operands:
 kernels:
   small: {dim: {n: 1..32}, special: {nrhs: 1}, launch_bounds: 128}
   lanes: {thread_each: n, launch_bounds: 128}
+  sides: {up_to: [n], launch_bounds: 256}
   streamed: {special: {nrhs: 1}, launch_bounds: 128}
   pipelined: {crew: true, launch_bounds: 256}
   blocked: {crew: true, launch_bounds: 256}

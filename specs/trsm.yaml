@@ -35,6 +35,14 @@ operands:
 kernels:
   small: {dim: {n: 1..32}, special: {nrhs: 1}, launch_bounds: 128}
   lanes: {thread_each: n, launch_bounds: 128}
+  sides:
+    up_to: [n]
+    launch_bounds: 256
+    knobs:
+      lanes: [2, 4, 8, 16, 32]
+      groups: [1, 2, 4, 8, 16, 32]
+      block: [32, 64, 128]
+      registers: [0, 96, 128, 168]
   streamed: {special: {nrhs: 1}, launch_bounds: 128}
   pipelined: {crew: true, launch_bounds: 256}
   blocked: {crew: true, launch_bounds: 256}
@@ -44,6 +52,9 @@ dispatch:
     - {n: 5..8, nrhs: 2..4096, kernel: lanes, lanes: 8, block: 128}
     - {n: 9..16, nrhs: 3..4096, kernel: lanes, lanes: 16, block: 64}
     - {n: 17..32, nrhs: 3..4096, kernel: lanes, lanes: 32, block: 64}
+    - {n: 33..64, nrhs: 5..16, kernel: sides, lanes: 8, groups: 4, block: 32}
+    - {n: 33..64, nrhs: 17..512, kernel: sides, lanes: 8, groups: 8, block: 64}
+    - {n: 65..128, nrhs: 5..512, kernel: sides, lanes: 8, groups: 16, block: 128}
     - {nrhs: 5.., kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
     # One thread, as for one right-hand side, would spill.
     - {dtype: float32, n: 16, nrhs: 2.., kernel: small, lanes: 4, block: 128}

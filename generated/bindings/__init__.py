@@ -7,6 +7,7 @@ from .det import det as det
 from .eigh import eigh as eigh
 from .eigvalsh import eigvalsh as eigvalsh
 from .gels import gels
+from .gelsy import gelsy as gelsy
 from .gemm import gemm
 from .gemv import gemv
 from .geqrf import geqrf

@@ -33,6 +33,22 @@ ROUTINE = Routine(
                 "registers": (0, 64, 80, 96, 128, 168),
             },
         ),
+        "sides": Kernel(
+            "LuSolveSides",
+            dims={},
+            ties={},
+            special={},
+            workspace=(),
+            crew=False,
+            up_to=("n",),
+            launch_bounds=256,
+            knobs={
+                "lanes": (2, 4, 8, 16, 32),
+                "groups": (1, 2, 4, 8, 16, 32),
+                "block": (32, 64, 128),
+                "registers": (0, 96, 128, 168),
+            },
+        ),
         "streamed": Kernel(
             "LuSolveStreamed",
             dims={},
@@ -56,6 +72,12 @@ ROUTINE = Routine(
         # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
             Row("blocked", (32, 8, 256, 128), {"nrhs": (4097, 2147483647)}),
+            Row("sides", (2, 4, 64, 0), {"n": (5, 8), "nrhs": (4, 4096)}),
+            Row("sides", (2, 4, 64, 0), {"n": (9, 16), "nrhs": (5, 4096)}),
+            Row("sides", (4, 8, 64, 0), {"n": (17, 32), "nrhs": (5, 4096)}),
+            Row("sides", (8, 4, 32, 0), {"n": (33, 64), "nrhs": (5, 16)}),
+            Row("sides", (8, 8, 64, 0), {"n": (33, 64), "nrhs": (17, 512)}),
+            Row("sides", (8, 16, 128, 0), {"n": (65, 128), "nrhs": (5, 512)}),
             Row("small", (1, 1, 64, 0), {"n": (1, 8)}, ("float32",)),
             Row("small", (8, 1, 64, 0), {"n": (9, 16)}, ("float32",)),
             Row("small", (16, 1, 64, 0), {"n": (17, 32)}, ("float32",)),

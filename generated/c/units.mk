@@ -13,7 +13,7 @@ units.gpu.gels := s1 s2 s3 d1 d2 d3 c1 c2 c3 z1 z2 z3
 units.cpu.gels := s1 s2 d1 d2 c1 c2 z1 z2
 
 every_routine += gemm
-units.gpu.gemm := s1 s2 d1 d2 c1 c2 z1 z2
+units.gpu.gemm := s1 s2 s3 d1 d2 d3 c1 c2 c3 z1 z2
 units.cpu.gemm := s1 d1 c1 z1
 
 every_routine += gemv
@@ -57,7 +57,7 @@ units.gpu.getri_outofplace := s1 s2 s3 d1 d2 d3 c1 c2 c3 z1 z2 z3
 units.cpu.getri_outofplace := s1 d1 c1 z1
 
 every_routine += getrs
-units.gpu.getrs := s1 s2 s3 s4 d1 d2 d3 d4 c1 c2 c3 c4 z1 z2 z3 z4
+units.gpu.getrs := s1 s2 s3 s4 s5 d1 d2 d3 d4 d5 c1 c2 c3 c4 c5 z1 z2 z3 z4 z5
 units.cpu.getrs := s1 s2 d1 d2 c1 c2 z1 z2
 
 every_routine += iamax
@@ -83,7 +83,7 @@ units.gpu.potrf := s1 s2 s3 d1 d2 d3 c1 c2 c3 z1 z2
 units.cpu.potrf := s1 d1 c1 z1
 
 every_routine += potrs
-units.gpu.potrs := s1 s2 s3 s4 d1 d2 d3 d4 c1 c2 c3 c4 z1 z2 z3 z4
+units.gpu.potrs := s1 s2 s3 s4 s5 d1 d2 d3 d4 d5 c1 c2 c3 c4 c5 z1 z2 z3 z4 z5
 units.cpu.potrs := s1 s2 d1 d2 c1 c2 z1 z2
 
 every_routine += trmm_outofplace
@@ -92,7 +92,7 @@ units.gpu.trmm_outofplace := s1 d1 c1 z1
 units.cpu.trmm_outofplace := s1 d1 c1 z1
 
 every_routine += trsm
-units.gpu.trsm := s1 s2 s3 d1 d2 c1 c2 z1
+units.gpu.trsm := s1 s2 s3 s4 d1 d2 c1 c2 z1 z2
 units.cpu.trsm := s1 s2 d1 d2 c1 c2 z1 z2
 
 every_routine += trsv

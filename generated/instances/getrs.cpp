@@ -16,24 +16,34 @@ namespace manymat {
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s1)
 INSTANTIATE(GetrsBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
+INSTANTIATE(GetrsSides<float, 8, GpuSchedule<float, 2, 4, 64, 0>>)
+INSTANTIATE(GetrsSides<float, 16, GpuSchedule<float, 2, 4, 64, 0>>)
+INSTANTIATE(GetrsSides<float, 32, GpuSchedule<float, 4, 8, 64, 0>>)
+INSTANTIATE(GetrsSides<float, 64, GpuSchedule<float, 8, 4, 32, 0>>)
+INSTANTIATE(GetrsSides<float, 64, GpuSchedule<float, 8, 8, 64, 0>>)
+INSTANTIATE(GetrsSides<float, 128, GpuSchedule<float, 8, 16, 128, 0>>)
 MANYMAT_DIMS_1_8(INSTANTIATE, GetrsSmall, float, 1, GpuSchedule<float, 1, 1, 64, 0>)
-MANYMAT_DIMS_1_8(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 64, 0>)
-MANYMAT_DIMS_9_11(INSTANTIATE, GetrsSmall, float, 1, GpuSchedule<float, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_2(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s2)
-MANYMAT_DIMS_12_16(INSTANTIATE, GetrsSmall, float, 1, GpuSchedule<float, 8, 1, 64, 0>)
-MANYMAT_DIMS_9_16(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 8, 1, 64, 0>)
-MANYMAT_DIMS_17_23(INSTANTIATE, GetrsSmall, float, 1, GpuSchedule<float, 16, 1, 64, 0>)
+MANYMAT_DIMS_3_8(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 64, 0>)
+MANYMAT_DIMS_9_16(INSTANTIATE, GetrsSmall, float, 1, GpuSchedule<float, 8, 1, 64, 0>)
+MANYMAT_DIMS_9_11(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 8, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s3)
-MANYMAT_DIMS_24_32(INSTANTIATE, GetrsSmall, float, 1, GpuSchedule<float, 16, 1, 64, 0>)
-MANYMAT_DIMS_17_27(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
+MANYMAT_DIMS_12_16(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 8, 1, 64, 0>)
+MANYMAT_DIMS_17_28(INSTANTIATE, GetrsSmall, float, 1, GpuSchedule<float, 16, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s4)
-MANYMAT_DIMS_28_32(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
+MANYMAT_DIMS_29_32(INSTANTIATE, GetrsSmall, float, 1, GpuSchedule<float, 16, 1, 64, 0>)
+MANYMAT_DIMS_17_29(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
+#endif
+
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s5)
+MANYMAT_DIMS_30_32(INSTANTIATE, GetrsSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
 INSTANTIATE(GetrsSmall<float, 36, 1, WithIdentity<36, GpuSchedule<float, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrsSmall<float, 40, 1, WithIdentity<40, GpuSchedule<float, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrsSmall<float, 47, 1, WithIdentity<47, GpuSchedule<float, 32, 1, 64, 0>>>)
@@ -53,28 +63,38 @@ INSTANTIATE(GetrsStreamed<float, GpuSchedule<float, 32, 1, 32, 0>>)
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d1)
 INSTANTIATE(GetrsBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
+INSTANTIATE(GetrsSides<double, 8, GpuSchedule<double, 2, 4, 64, 0>>)
+INSTANTIATE(GetrsSides<double, 16, GpuSchedule<double, 2, 4, 64, 0>>)
+INSTANTIATE(GetrsSides<double, 32, GpuSchedule<double, 4, 8, 64, 0>>)
+INSTANTIATE(GetrsSides<double, 64, GpuSchedule<double, 8, 4, 32, 0>>)
+INSTANTIATE(GetrsSides<double, 64, GpuSchedule<double, 8, 8, 64, 0>>)
+INSTANTIATE(GetrsSides<double, 128, GpuSchedule<double, 8, 16, 128, 0>>)
 MANYMAT_DIMS_1_8(INSTANTIATE, GetrsSmall, double, 1, GpuSchedule<double, 1, 1, 64, 0>)
-MANYMAT_DIMS_1_8(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>)
-MANYMAT_DIMS_9_11(INSTANTIATE, GetrsSmall, double, 1, GpuSchedule<double, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_2(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d2)
-MANYMAT_DIMS_12_16(INSTANTIATE, GetrsSmall, double, 1, GpuSchedule<double, 8, 1, 64, 0>)
-MANYMAT_DIMS_9_16(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 8, 1, 64, 0>)
-MANYMAT_DIMS_17_23(INSTANTIATE, GetrsSmall, double, 1, GpuSchedule<double, 32, 1, 64, 0>)
+MANYMAT_DIMS_3_8(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>)
+MANYMAT_DIMS_9_16(INSTANTIATE, GetrsSmall, double, 1, GpuSchedule<double, 8, 1, 64, 0>)
+MANYMAT_DIMS_9_11(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 8, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d3)
-MANYMAT_DIMS_24_32(INSTANTIATE, GetrsSmall, double, 1, GpuSchedule<double, 32, 1, 64, 0>)
+MANYMAT_DIMS_12_16(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 8, 1, 64, 0>)
+MANYMAT_DIMS_17_28(INSTANTIATE, GetrsSmall, double, 1, GpuSchedule<double, 32, 1, 64, 0>)
+#endif
+
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d4)
+MANYMAT_DIMS_29_32(INSTANTIATE, GetrsSmall, double, 1, GpuSchedule<double, 32, 1, 64, 0>)
 INSTANTIATE(GetrsSmall<double, 36, 1, WithIdentity<36, GpuSchedule<double, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrsSmall<double, 40, 1, WithIdentity<40, GpuSchedule<double, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrsSmall<double, 47, 1, WithIdentity<47, GpuSchedule<double, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrsSmall<double, 48, 1, GpuSchedule<double, 32, 1, 64, 0>>)
-MANYMAT_DIMS_17_23(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
+MANYMAT_DIMS_17_25(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
 #endif
 
-#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d4)
-MANYMAT_DIMS_24_32(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d5)
+MANYMAT_DIMS_26_32(INSTANTIATE, GetrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
 INSTANTIATE(GetrsSmall<double, 36, DYNAMIC, WithIdentity<36, GpuSchedule<double, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrsSmall<double, 40, DYNAMIC, WithIdentity<40, GpuSchedule<double, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrsSmall<double, 47, DYNAMIC, WithIdentity<47, GpuSchedule<double, 32, 1, 64, 0>>>)
@@ -90,28 +110,38 @@ INSTANTIATE(GetrsStreamed<double, GpuSchedule<double, 32, 1, 32, 0>>)
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c1)
 INSTANTIATE(GetrsBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
+INSTANTIATE(GetrsSides<Complex<float>, 8, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
+INSTANTIATE(GetrsSides<Complex<float>, 16, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
+INSTANTIATE(GetrsSides<Complex<float>, 32, GpuSchedule<Complex<float>, 4, 8, 64, 0>>)
+INSTANTIATE(GetrsSides<Complex<float>, 64, GpuSchedule<Complex<float>, 8, 4, 32, 0>>)
+INSTANTIATE(GetrsSides<Complex<float>, 64, GpuSchedule<Complex<float>, 8, 8, 64, 0>>)
+INSTANTIATE(GetrsSides<Complex<float>, 128, GpuSchedule<Complex<float>, 8, 16, 128, 0>>)
 MANYMAT_DIMS_1_8(INSTANTIATE, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
-MANYMAT_DIMS_1_8(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
-MANYMAT_DIMS_9_11(INSTANTIATE, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_2(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c2)
-MANYMAT_DIMS_12_16(INSTANTIATE, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
-MANYMAT_DIMS_9_16(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
-MANYMAT_DIMS_17_23(INSTANTIATE, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+MANYMAT_DIMS_3_8(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
+MANYMAT_DIMS_9_16(INSTANTIATE, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+MANYMAT_DIMS_9_11(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c3)
-MANYMAT_DIMS_24_32(INSTANTIATE, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+MANYMAT_DIMS_12_16(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+MANYMAT_DIMS_17_28(INSTANTIATE, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+#endif
+
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c4)
+MANYMAT_DIMS_29_32(INSTANTIATE, GetrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 INSTANTIATE(GetrsSmall<Complex<float>, 36, 1, WithIdentity<36, GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrsSmall<Complex<float>, 40, 1, WithIdentity<40, GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrsSmall<Complex<float>, 47, 1, WithIdentity<47, GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrsSmall<Complex<float>, 48, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>>)
-MANYMAT_DIMS_17_23(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+MANYMAT_DIMS_17_25(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 #endif
 
-#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c4)
-MANYMAT_DIMS_24_32(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c5)
+MANYMAT_DIMS_26_32(INSTANTIATE, GetrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 INSTANTIATE(GetrsSmall<Complex<float>, 36, DYNAMIC, WithIdentity<36, GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrsSmall<Complex<float>, 40, DYNAMIC, WithIdentity<40, GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
 INSTANTIATE(GetrsSmall<Complex<float>, 47, DYNAMIC, WithIdentity<47, GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
@@ -127,24 +157,34 @@ INSTANTIATE(GetrsStreamed<Complex<float>, GpuSchedule<Complex<float>, 32, 1, 32,
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z1)
 INSTANTIATE(GetrsBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
+INSTANTIATE(GetrsSides<Complex<double>, 8, GpuSchedule<Complex<double>, 2, 4, 64, 0>>)
+INSTANTIATE(GetrsSides<Complex<double>, 16, GpuSchedule<Complex<double>, 2, 4, 64, 0>>)
+INSTANTIATE(GetrsSides<Complex<double>, 32, GpuSchedule<Complex<double>, 4, 8, 64, 0>>)
+INSTANTIATE(GetrsSides<Complex<double>, 64, GpuSchedule<Complex<double>, 8, 4, 32, 0>>)
+INSTANTIATE(GetrsSides<Complex<double>, 64, GpuSchedule<Complex<double>, 8, 8, 64, 0>>)
+INSTANTIATE(GetrsSides<Complex<double>, 128, GpuSchedule<Complex<double>, 8, 16, 128, 0>>)
 MANYMAT_DIMS_1_8(INSTANTIATE, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-MANYMAT_DIMS_1_8(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-MANYMAT_DIMS_9_11(INSTANTIATE, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+MANYMAT_DIMS_1_2(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z2)
-MANYMAT_DIMS_12_16(INSTANTIATE, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
-MANYMAT_DIMS_9_16(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
-MANYMAT_DIMS_17_23(INSTANTIATE, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_DIMS_3_8(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
+MANYMAT_DIMS_9_16(INSTANTIATE, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+MANYMAT_DIMS_9_11(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z3)
-MANYMAT_DIMS_24_32(INSTANTIATE, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
-MANYMAT_DIMS_17_27(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_DIMS_12_16(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+MANYMAT_DIMS_17_28(INSTANTIATE, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z4)
-MANYMAT_DIMS_28_32(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_DIMS_29_32(INSTANTIATE, GetrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_DIMS_17_29(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+#endif
+
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z5)
+MANYMAT_DIMS_30_32(INSTANTIATE, GetrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
 INSTANTIATE(GetrsSmall<Complex<double>, 36, 1, WithIdentity<36, GpuSchedule<Complex<double>, 32, 1, 32, 0>>>)
 INSTANTIATE(GetrsSmall<Complex<double>, 40, 1, WithIdentity<40, GpuSchedule<Complex<double>, 32, 1, 32, 0>>>)
 INSTANTIATE(GetrsSmall<Complex<double>, 47, 1, WithIdentity<47, GpuSchedule<Complex<double>, 32, 1, 32, 0>>>)

@@ -16,24 +16,34 @@ namespace manymat {
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s1)
 INSTANTIATE(PotrsBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
+INSTANTIATE(PotrsSides<float, 8, GpuSchedule<float, 2, 4, 64, 0>>)
+INSTANTIATE(PotrsSides<float, 16, GpuSchedule<float, 2, 4, 64, 0>>)
+INSTANTIATE(PotrsSides<float, 32, GpuSchedule<float, 4, 8, 64, 0>>)
+INSTANTIATE(PotrsSides<float, 64, GpuSchedule<float, 8, 4, 32, 0>>)
+INSTANTIATE(PotrsSides<float, 64, GpuSchedule<float, 8, 8, 64, 0>>)
+INSTANTIATE(PotrsSides<float, 128, GpuSchedule<float, 8, 16, 128, 0>>)
 MANYMAT_DIMS_1_8(INSTANTIATE, PotrsSmall, float, 1, GpuSchedule<float, 1, 1, 64, 0>)
-MANYMAT_DIMS_1_8(INSTANTIATE, PotrsSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 64, 0>)
-MANYMAT_DIMS_9_11(INSTANTIATE, PotrsSmall, float, 1, GpuSchedule<float, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_2(INSTANTIATE, PotrsSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s2)
-MANYMAT_DIMS_12_16(INSTANTIATE, PotrsSmall, float, 1, GpuSchedule<float, 8, 1, 64, 0>)
-MANYMAT_DIMS_9_16(INSTANTIATE, PotrsSmall, float, DYNAMIC, GpuSchedule<float, 8, 1, 64, 0>)
-MANYMAT_DIMS_17_23(INSTANTIATE, PotrsSmall, float, 1, GpuSchedule<float, 16, 1, 64, 0>)
+MANYMAT_DIMS_3_8(INSTANTIATE, PotrsSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 64, 0>)
+MANYMAT_DIMS_9_16(INSTANTIATE, PotrsSmall, float, 1, GpuSchedule<float, 8, 1, 64, 0>)
+MANYMAT_DIMS_9_11(INSTANTIATE, PotrsSmall, float, DYNAMIC, GpuSchedule<float, 8, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s3)
-MANYMAT_DIMS_24_32(INSTANTIATE, PotrsSmall, float, 1, GpuSchedule<float, 16, 1, 64, 0>)
-MANYMAT_DIMS_17_27(INSTANTIATE, PotrsSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
+MANYMAT_DIMS_12_16(INSTANTIATE, PotrsSmall, float, DYNAMIC, GpuSchedule<float, 8, 1, 64, 0>)
+MANYMAT_DIMS_17_28(INSTANTIATE, PotrsSmall, float, 1, GpuSchedule<float, 16, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s4)
-MANYMAT_DIMS_28_32(INSTANTIATE, PotrsSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
+MANYMAT_DIMS_29_32(INSTANTIATE, PotrsSmall, float, 1, GpuSchedule<float, 16, 1, 64, 0>)
+MANYMAT_DIMS_17_29(INSTANTIATE, PotrsSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
+#endif
+
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s5)
+MANYMAT_DIMS_30_32(INSTANTIATE, PotrsSmall, float, DYNAMIC, GpuSchedule<float, 16, 1, 64, 0>)
 INSTANTIATE(PotrsSmall<float, 36, 1, WithIdentity<36, GpuSchedule<float, 32, 1, 64, 0>>>)
 INSTANTIATE(PotrsSmall<float, 40, 1, WithIdentity<40, GpuSchedule<float, 32, 1, 64, 0>>>)
 INSTANTIATE(PotrsSmall<float, 47, 1, WithIdentity<47, GpuSchedule<float, 32, 1, 64, 0>>>)
@@ -53,28 +63,38 @@ INSTANTIATE(PotrsStreamed<float, GpuSchedule<float, 32, 1, 32, 0>>)
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d1)
 INSTANTIATE(PotrsBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
+INSTANTIATE(PotrsSides<double, 8, GpuSchedule<double, 2, 4, 64, 0>>)
+INSTANTIATE(PotrsSides<double, 16, GpuSchedule<double, 2, 4, 64, 0>>)
+INSTANTIATE(PotrsSides<double, 32, GpuSchedule<double, 4, 8, 64, 0>>)
+INSTANTIATE(PotrsSides<double, 64, GpuSchedule<double, 8, 4, 32, 0>>)
+INSTANTIATE(PotrsSides<double, 64, GpuSchedule<double, 8, 8, 64, 0>>)
+INSTANTIATE(PotrsSides<double, 128, GpuSchedule<double, 8, 16, 128, 0>>)
 MANYMAT_DIMS_1_8(INSTANTIATE, PotrsSmall, double, 1, GpuSchedule<double, 1, 1, 64, 0>)
-MANYMAT_DIMS_1_8(INSTANTIATE, PotrsSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>)
-MANYMAT_DIMS_9_11(INSTANTIATE, PotrsSmall, double, 1, GpuSchedule<double, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_2(INSTANTIATE, PotrsSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d2)
-MANYMAT_DIMS_12_16(INSTANTIATE, PotrsSmall, double, 1, GpuSchedule<double, 8, 1, 64, 0>)
-MANYMAT_DIMS_9_16(INSTANTIATE, PotrsSmall, double, DYNAMIC, GpuSchedule<double, 8, 1, 64, 0>)
-MANYMAT_DIMS_17_23(INSTANTIATE, PotrsSmall, double, 1, GpuSchedule<double, 32, 1, 64, 0>)
+MANYMAT_DIMS_3_8(INSTANTIATE, PotrsSmall, double, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>)
+MANYMAT_DIMS_9_16(INSTANTIATE, PotrsSmall, double, 1, GpuSchedule<double, 8, 1, 64, 0>)
+MANYMAT_DIMS_9_11(INSTANTIATE, PotrsSmall, double, DYNAMIC, GpuSchedule<double, 8, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d3)
-MANYMAT_DIMS_24_32(INSTANTIATE, PotrsSmall, double, 1, GpuSchedule<double, 32, 1, 64, 0>)
+MANYMAT_DIMS_12_16(INSTANTIATE, PotrsSmall, double, DYNAMIC, GpuSchedule<double, 8, 1, 64, 0>)
+MANYMAT_DIMS_17_28(INSTANTIATE, PotrsSmall, double, 1, GpuSchedule<double, 32, 1, 64, 0>)
+#endif
+
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d4)
+MANYMAT_DIMS_29_32(INSTANTIATE, PotrsSmall, double, 1, GpuSchedule<double, 32, 1, 64, 0>)
 INSTANTIATE(PotrsSmall<double, 36, 1, WithIdentity<36, GpuSchedule<double, 32, 1, 64, 0>>>)
 INSTANTIATE(PotrsSmall<double, 40, 1, WithIdentity<40, GpuSchedule<double, 32, 1, 64, 0>>>)
 INSTANTIATE(PotrsSmall<double, 47, 1, WithIdentity<47, GpuSchedule<double, 32, 1, 64, 0>>>)
 INSTANTIATE(PotrsSmall<double, 48, 1, GpuSchedule<double, 32, 1, 64, 0>>)
-MANYMAT_DIMS_17_23(INSTANTIATE, PotrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
+MANYMAT_DIMS_17_25(INSTANTIATE, PotrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
 #endif
 
-#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d4)
-MANYMAT_DIMS_24_32(INSTANTIATE, PotrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d5)
+MANYMAT_DIMS_26_32(INSTANTIATE, PotrsSmall, double, DYNAMIC, GpuSchedule<double, 32, 1, 64, 0>)
 INSTANTIATE(PotrsSmall<double, 36, DYNAMIC, WithIdentity<36, GpuSchedule<double, 32, 1, 64, 0>>>)
 INSTANTIATE(PotrsSmall<double, 40, DYNAMIC, WithIdentity<40, GpuSchedule<double, 32, 1, 64, 0>>>)
 INSTANTIATE(PotrsSmall<double, 47, DYNAMIC, WithIdentity<47, GpuSchedule<double, 32, 1, 64, 0>>>)
@@ -90,28 +110,38 @@ INSTANTIATE(PotrsStreamed<double, GpuSchedule<double, 32, 1, 32, 0>>)
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c1)
 INSTANTIATE(PotrsBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
+INSTANTIATE(PotrsSides<Complex<float>, 8, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
+INSTANTIATE(PotrsSides<Complex<float>, 16, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
+INSTANTIATE(PotrsSides<Complex<float>, 32, GpuSchedule<Complex<float>, 4, 8, 64, 0>>)
+INSTANTIATE(PotrsSides<Complex<float>, 64, GpuSchedule<Complex<float>, 8, 4, 32, 0>>)
+INSTANTIATE(PotrsSides<Complex<float>, 64, GpuSchedule<Complex<float>, 8, 8, 64, 0>>)
+INSTANTIATE(PotrsSides<Complex<float>, 128, GpuSchedule<Complex<float>, 8, 16, 128, 0>>)
 MANYMAT_DIMS_1_8(INSTANTIATE, PotrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
-MANYMAT_DIMS_1_8(INSTANTIATE, PotrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
-MANYMAT_DIMS_9_11(INSTANTIATE, PotrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+MANYMAT_DIMS_1_2(INSTANTIATE, PotrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c2)
-MANYMAT_DIMS_12_16(INSTANTIATE, PotrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
-MANYMAT_DIMS_9_16(INSTANTIATE, PotrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
-MANYMAT_DIMS_17_23(INSTANTIATE, PotrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+MANYMAT_DIMS_3_8(INSTANTIATE, PotrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
+MANYMAT_DIMS_9_16(INSTANTIATE, PotrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+MANYMAT_DIMS_9_11(INSTANTIATE, PotrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c3)
-MANYMAT_DIMS_24_32(INSTANTIATE, PotrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+MANYMAT_DIMS_12_16(INSTANTIATE, PotrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 8, 1, 64, 0>)
+MANYMAT_DIMS_17_28(INSTANTIATE, PotrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+#endif
+
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c4)
+MANYMAT_DIMS_29_32(INSTANTIATE, PotrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 INSTANTIATE(PotrsSmall<Complex<float>, 36, 1, WithIdentity<36, GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
 INSTANTIATE(PotrsSmall<Complex<float>, 40, 1, WithIdentity<40, GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
 INSTANTIATE(PotrsSmall<Complex<float>, 47, 1, WithIdentity<47, GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
 INSTANTIATE(PotrsSmall<Complex<float>, 48, 1, GpuSchedule<Complex<float>, 32, 1, 64, 0>>)
-MANYMAT_DIMS_17_23(INSTANTIATE, PotrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+MANYMAT_DIMS_17_25(INSTANTIATE, PotrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 #endif
 
-#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c4)
-MANYMAT_DIMS_24_32(INSTANTIATE, PotrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c5)
+MANYMAT_DIMS_26_32(INSTANTIATE, PotrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 32, 1, 64, 0>)
 INSTANTIATE(PotrsSmall<Complex<float>, 36, DYNAMIC, WithIdentity<36, GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
 INSTANTIATE(PotrsSmall<Complex<float>, 40, DYNAMIC, WithIdentity<40, GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
 INSTANTIATE(PotrsSmall<Complex<float>, 47, DYNAMIC, WithIdentity<47, GpuSchedule<Complex<float>, 32, 1, 64, 0>>>)
@@ -127,24 +157,34 @@ INSTANTIATE(PotrsStreamed<Complex<float>, GpuSchedule<Complex<float>, 32, 1, 32,
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z1)
 INSTANTIATE(PotrsBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
+INSTANTIATE(PotrsSides<Complex<double>, 8, GpuSchedule<Complex<double>, 2, 4, 64, 0>>)
+INSTANTIATE(PotrsSides<Complex<double>, 16, GpuSchedule<Complex<double>, 2, 4, 64, 0>>)
+INSTANTIATE(PotrsSides<Complex<double>, 32, GpuSchedule<Complex<double>, 4, 8, 64, 0>>)
+INSTANTIATE(PotrsSides<Complex<double>, 64, GpuSchedule<Complex<double>, 8, 4, 32, 0>>)
+INSTANTIATE(PotrsSides<Complex<double>, 64, GpuSchedule<Complex<double>, 8, 8, 64, 0>>)
+INSTANTIATE(PotrsSides<Complex<double>, 128, GpuSchedule<Complex<double>, 8, 16, 128, 0>>)
 MANYMAT_DIMS_1_8(INSTANTIATE, PotrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-MANYMAT_DIMS_1_8(INSTANTIATE, PotrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
-MANYMAT_DIMS_9_11(INSTANTIATE, PotrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+MANYMAT_DIMS_1_2(INSTANTIATE, PotrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z2)
-MANYMAT_DIMS_12_16(INSTANTIATE, PotrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
-MANYMAT_DIMS_9_16(INSTANTIATE, PotrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
-MANYMAT_DIMS_17_23(INSTANTIATE, PotrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_DIMS_3_8(INSTANTIATE, PotrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 1, 1, 32, 0>)
+MANYMAT_DIMS_9_16(INSTANTIATE, PotrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+MANYMAT_DIMS_9_11(INSTANTIATE, PotrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z3)
-MANYMAT_DIMS_24_32(INSTANTIATE, PotrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
-MANYMAT_DIMS_17_27(INSTANTIATE, PotrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_DIMS_12_16(INSTANTIATE, PotrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 16, 1, 64, 0>)
+MANYMAT_DIMS_17_28(INSTANTIATE, PotrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z4)
-MANYMAT_DIMS_28_32(INSTANTIATE, PotrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_DIMS_29_32(INSTANTIATE, PotrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+MANYMAT_DIMS_17_29(INSTANTIATE, PotrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
+#endif
+
+#if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z5)
+MANYMAT_DIMS_30_32(INSTANTIATE, PotrsSmall, Complex<double>, DYNAMIC, GpuSchedule<Complex<double>, 32, 1, 64, 0>)
 INSTANTIATE(PotrsSmall<Complex<double>, 36, 1, WithIdentity<36, GpuSchedule<Complex<double>, 32, 1, 32, 0>>>)
 INSTANTIATE(PotrsSmall<Complex<double>, 40, 1, WithIdentity<40, GpuSchedule<Complex<double>, 32, 1, 32, 0>>>)
 INSTANTIATE(PotrsSmall<Complex<double>, 47, 1, WithIdentity<47, GpuSchedule<Complex<double>, 32, 1, 32, 0>>>)

@@ -52,6 +52,32 @@ struct ChoSolveSmall {
   }
 };
 
+template <class T, int MOST_N, class Plan>
+struct ChoSolveSides {
+  using Args = ChoSolveArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n <= MOST_N;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto c, auto b, auto out, auto info) {
+          manymat::cho_solve_sides<MOST_N>(team, char(args.uplo), c, b, out, info);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.c, args.n, args.n),
+        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.b, args.n, args.nrhs),
+        operand<Intent::out, 1, DYNAMIC, DYNAMIC>(args.out, args.n, args.nrhs),
+        operand<Intent::out, 3, 1, 1>(args.info, 1, 1));
+  }
+};
+
 template <class T, class Plan>
 struct ChoSolveStreamed {
   using Args = ChoSolveArgs<T>;

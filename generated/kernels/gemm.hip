@@ -59,6 +59,33 @@ struct GemmSmall {
   }
 };
 
+template <class T, int MOST_K, class Plan>
+struct GemmVectors {
+  using Args = GemmArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 128, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.k <= MOST_K;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto alpha, auto a, auto b, auto beta, auto c) {
+          manymat::gemm_vectors<MOST_K>(team, char(args.transa), char(args.transb), alpha, a, b, beta, c);
+        },
+        args.alpha,
+        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.a, args.m, args.k),
+        operand<Intent::in, 2, DYNAMIC, DYNAMIC>(args.b, args.k, args.n),
+        args.beta,
+        operand<Intent::inout, 4, DYNAMIC, DYNAMIC>(args.c, args.m, args.n));
+  }
+};
+
 template <class T, class Plan>
 struct GemmDirect {
   using Args = GemmArgs<T>;

@@ -50,6 +50,31 @@ struct GetrsSmall {
   }
 };
 
+template <class T, int MOST_N, class Plan>
+struct GetrsSides {
+  using Args = GetrsArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n <= MOST_N;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto ipiv, auto b) {
+          manymat::getrs_sides<MOST_N>(team, char(args.trans), a, ipiv, b);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
+        operand<Intent::in, 1, DYNAMIC, 1>(args.ipiv, args.n, 1),
+        operand<Intent::inout, 2, DYNAMIC, DYNAMIC>(args.b, args.n, args.nrhs));
+  }
+};
+
 template <class T, class Plan>
 struct GetrsStreamed {
   using Args = GetrsArgs<T>;

@@ -55,6 +55,33 @@ struct LuSolveSmall {
   }
 };
 
+template <class T, int MOST_N, class Plan>
+struct LuSolveSides {
+  using Args = LuSolveArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n <= MOST_N;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto lu, auto piv, auto b, auto out, auto info) {
+          manymat::lu_solve_sides<MOST_N>(team, char(args.trans), lu, piv, b, out, info);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.lu, args.n, args.n),
+        operand<Intent::in, 1, DYNAMIC, 1>(args.piv, args.n, 1),
+        operand<Intent::in, 2, DYNAMIC, DYNAMIC>(args.b, args.n, args.nrhs),
+        operand<Intent::out, 2, DYNAMIC, DYNAMIC>(args.out, args.n, args.nrhs),
+        operand<Intent::out, 4, 1, 1>(args.info, 1, 1));
+  }
+};
+
 template <class T, class Plan>
 struct LuSolveStreamed {
   using Args = LuSolveArgs<T>;

@@ -47,6 +47,58 @@ struct MatmulSmall {
   }
 };
 
+template <class T, int M, int N, class Plan>
+struct MatmulColumn {
+  using Args = MatmulArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 128, "over the launch bounds");
+  static_assert(2 <= M && M <= 32, "outside the DIM range");
+  static_assert(1 <= N && N <= 1, "outside the DIM range");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.m == M && args.n == N && args.k == args.m;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto x1, auto x2, auto out) {
+          manymat::matmul_column(team, x1, x2, out);
+        },
+        operand<Intent::in, 0, M, M>(args.x1, args.m, args.k),
+        operand<Intent::in, 1, M, N>(args.x2, args.k, args.n),
+        operand<Intent::out, 2, M, N>(args.out, args.m, args.n));
+  }
+};
+
+template <class T, int MOST_K, class Plan>
+struct MatmulVectors {
+  using Args = MatmulArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 128, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.k <= MOST_K;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto x1, auto x2, auto out) {
+          manymat::matmul_vectors<MOST_K>(team, x1, x2, out);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.x1, args.m, args.k),
+        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.x2, args.k, args.n),
+        operand<Intent::out, 2, DYNAMIC, DYNAMIC>(args.out, args.m, args.n));
+  }
+};
+
 template <class T, class Plan>
 struct MatmulDirect {
   using Args = MatmulArgs<T>;

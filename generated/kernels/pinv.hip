@@ -55,6 +55,33 @@ struct PinvSmall {
   }
 };
 
+template <class T, int N, int MOST_M, class Plan>
+struct PinvNarrow {
+  using Args = PinvArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 128, "over the launch bounds");
+  static_assert(1 <= N && N <= 8, "outside the DIM range");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n == N && args.m <= MOST_M;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto rcond, auto a, auto out, auto info) {
+          manymat::pinv_narrow<MOST_M>(team, rcond, a, out, info);
+        },
+        args.rcond,
+        operand<Intent::in, 1, DYNAMIC, N>(args.a, args.m, args.n),
+        operand<Intent::out, 2, N, DYNAMIC>(args.out, args.n, args.m),
+        operand<Intent::out, 3, 1, 1>(args.info, 1, 1));
+  }
+};
+
 template <class T, int MOST_M, int MOST_N, class Plan>
 struct PinvPadded {
   using Args = PinvArgs<T>;

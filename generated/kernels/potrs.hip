@@ -47,6 +47,30 @@ struct PotrsSmall {
   }
 };
 
+template <class T, int MOST_N, class Plan>
+struct PotrsSides {
+  using Args = PotrsArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n <= MOST_N;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto b) {
+          manymat::potrs_sides<MOST_N>(team, char(args.uplo), a, b);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
+        operand<Intent::inout, 1, DYNAMIC, DYNAMIC>(args.b, args.n, args.nrhs));
+  }
+};
+
 template <class T, class Plan>
 struct PotrsStreamed {
   using Args = PotrsArgs<T>;

@@ -54,6 +54,60 @@ struct SolveSmall {
   }
 };
 
+template <class T, int N, class Plan>
+struct SolveSquare {
+  using Args = SolveArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 128, "over the launch bounds");
+  static_assert(2 <= N && N <= 8, "outside the DIM range");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n == N && args.nrhs == args.n;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto b, auto out, auto info) {
+          manymat::solve_square(team, a, b, out, info);
+        },
+        operand<Intent::in, 0, N, N>(args.a, args.n, args.n),
+        operand<Intent::in, 1, N, N>(args.b, args.n, args.nrhs),
+        operand<Intent::out, 1, N, N>(args.out, args.n, args.nrhs),
+        operand<Intent::out, 3, 1, 1>(args.info, 1, 1));
+  }
+};
+
+template <class T, int N, int MOST_NRHS, class Plan>
+struct SolveSides {
+  using Args = SolveArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+  static_assert(3 <= N && N <= 64, "outside the DIM range");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n == N && args.nrhs <= MOST_NRHS;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto b, auto out, auto info) {
+          manymat::solve_sides<MOST_NRHS>(team, a, b, out, info);
+        },
+        operand<Intent::in, 0, N, N>(args.a, args.n, args.n),
+        operand<Intent::in, 1, N, DYNAMIC>(args.b, args.n, args.nrhs),
+        operand<Intent::out, 1, N, DYNAMIC>(args.out, args.n, args.nrhs),
+        operand<Intent::out, 3, 1, 1>(args.info, 1, 1));
+  }
+};
+
 template <class T, int MOST_N, class Plan>
 struct SolveSlabs {
   using Args = SolveArgs<T>;

@@ -82,6 +82,32 @@ struct SolveTriangularLanes {
   }
 };
 
+template <class T, int MOST_N, class Plan>
+struct SolveTriangularSides {
+  using Args = SolveTriangularArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n <= MOST_N;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto b, auto out, auto info) {
+          manymat::solve_triangular_sides<MOST_N>(team, char(args.uplo), char(args.trans), char(args.diag), a, b, out, info);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
+        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.b, args.n, args.nrhs),
+        operand<Intent::out, 1, DYNAMIC, DYNAMIC>(args.out, args.n, args.nrhs),
+        operand<Intent::out, 3, 1, 1>(args.info, 1, 1));
+  }
+};
+
 template <class T, int NRHS, class Plan>
 struct SolveTriangularStreamed {
   using Args = SolveTriangularArgs<T>;

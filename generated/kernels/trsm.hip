@@ -82,6 +82,31 @@ struct TrsmLanes {
   }
 };
 
+template <class T, int MOST_N, class Plan>
+struct TrsmSides {
+  using Args = TrsmArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n <= MOST_N;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto alpha, auto a, auto b) {
+          manymat::trsm_sides<MOST_N>(team, char(args.side), char(args.uplo), char(args.trans), char(args.diag), alpha, a, b);
+        },
+        args.alpha,
+        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
+        operand<Intent::inout, 2, DYNAMIC, DYNAMIC>(args.b, args.n, args.nrhs));
+  }
+};
+
 template <class T, int NRHS, class Plan>
 struct TrsmStreamed {
   using Args = TrsmArgs<T>;

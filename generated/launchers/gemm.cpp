@@ -35,8 +35,26 @@ Choice choose(const GemmArgs<float>& args) {
   if (1 <= args.m && args.m <= 8 && 1 <= args.n && args.n <= 8) {
     TRY(GemmDirect<float, GpuSchedule<float, 4, 4, 128, 0>>)
   }
-  if (1 <= args.m && args.m <= 64 && 1 <= args.n && args.n <= 2 && 0 <= args.k && args.k <= 64) {
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 0 <= args.k && args.k <= 8) {
     TRY(GemmDirect<float, GpuSchedule<float, 1, 16, 128, 0>>)
+  }
+  if (9 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 9 <= args.k && args.k <= 32) {
+    TRY(GemmVectors<float, 32, GpuSchedule<float, 8, 2, 128, 0>>)
+  }
+  if (9 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 33 <= args.k && args.k <= 64) {
+    TRY(GemmVectors<float, 64, GpuSchedule<float, 32, 2, 64, 0>>)
+  }
+  if (9 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 65 <= args.k && args.k <= 128) {
+    TRY(GemmVectors<float, 128, GpuSchedule<float, 32, 4, 128, 0>>)
+  }
+  if (9 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 129 <= args.k && args.k <= 256) {
+    TRY(GemmVectors<float, 256, GpuSchedule<float, 32, 4, 128, 0>>)
+  }
+  if (1 <= args.m && args.m <= 2 && 9 <= args.n && args.n <= 256 && 1 <= args.k && args.k <= 32) {
+    TRY(GemmVectors<float, 32, GpuSchedule<float, 4, 8, 128, 0>>)
+  }
+  if (1 <= args.m && args.m <= 2 && 9 <= args.n && args.n <= 256 && 33 <= args.k && args.k <= 128) {
+    TRY(GemmVectors<float, 128, GpuSchedule<float, 8, 16, 128, 0>>)
   }
   if (1 <= args.m && args.m <= 32 && 1 <= args.n && args.n <= 32) {
     TRY(GemmDirect<float, GpuSchedule<float, 8, 4, 128, 0>>)
@@ -79,8 +97,26 @@ Choice choose(const GemmArgs<double>& args) {
   if (1 <= args.m && args.m <= 8 && 1 <= args.n && args.n <= 8) {
     TRY(GemmDirect<double, GpuSchedule<double, 4, 4, 128, 0>>)
   }
-  if (1 <= args.m && args.m <= 64 && 1 <= args.n && args.n <= 2 && 0 <= args.k && args.k <= 64) {
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 0 <= args.k && args.k <= 8) {
     TRY(GemmDirect<double, GpuSchedule<double, 1, 16, 128, 0>>)
+  }
+  if (9 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 9 <= args.k && args.k <= 32) {
+    TRY(GemmVectors<double, 32, GpuSchedule<double, 8, 2, 128, 0>>)
+  }
+  if (9 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 33 <= args.k && args.k <= 64) {
+    TRY(GemmVectors<double, 64, GpuSchedule<double, 32, 2, 64, 0>>)
+  }
+  if (9 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 65 <= args.k && args.k <= 128) {
+    TRY(GemmVectors<double, 128, GpuSchedule<double, 32, 4, 128, 0>>)
+  }
+  if (9 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 129 <= args.k && args.k <= 256) {
+    TRY(GemmVectors<double, 256, GpuSchedule<double, 32, 4, 128, 0>>)
+  }
+  if (1 <= args.m && args.m <= 2 && 9 <= args.n && args.n <= 256 && 1 <= args.k && args.k <= 32) {
+    TRY(GemmVectors<double, 32, GpuSchedule<double, 4, 8, 128, 0>>)
+  }
+  if (1 <= args.m && args.m <= 2 && 9 <= args.n && args.n <= 256 && 33 <= args.k && args.k <= 128) {
+    TRY(GemmVectors<double, 128, GpuSchedule<double, 8, 16, 128, 0>>)
   }
   if (1 <= args.m && args.m <= 32 && 1 <= args.n && args.n <= 32) {
     TRY(GemmDirect<double, GpuSchedule<double, 8, 4, 128, 0>>)
@@ -123,8 +159,26 @@ Choice choose(const GemmArgs<Complex<float>>& args) {
   if (1 <= args.m && args.m <= 8 && 1 <= args.n && args.n <= 8) {
     TRY(GemmDirect<Complex<float>, GpuSchedule<Complex<float>, 4, 4, 128, 0>>)
   }
-  if (1 <= args.m && args.m <= 64 && 1 <= args.n && args.n <= 2 && 0 <= args.k && args.k <= 64) {
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 0 <= args.k && args.k <= 8) {
     TRY(GemmDirect<Complex<float>, GpuSchedule<Complex<float>, 1, 16, 128, 0>>)
+  }
+  if (9 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 9 <= args.k && args.k <= 32) {
+    TRY(GemmVectors<Complex<float>, 32, GpuSchedule<Complex<float>, 8, 2, 128, 0>>)
+  }
+  if (9 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 33 <= args.k && args.k <= 64) {
+    TRY(GemmVectors<Complex<float>, 64, GpuSchedule<Complex<float>, 32, 2, 64, 0>>)
+  }
+  if (9 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 65 <= args.k && args.k <= 128) {
+    TRY(GemmVectors<Complex<float>, 128, GpuSchedule<Complex<float>, 32, 4, 128, 0>>)
+  }
+  if (9 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 129 <= args.k && args.k <= 256) {
+    TRY(GemmVectors<Complex<float>, 256, GpuSchedule<Complex<float>, 32, 4, 128, 0>>)
+  }
+  if (1 <= args.m && args.m <= 2 && 9 <= args.n && args.n <= 256 && 1 <= args.k && args.k <= 32) {
+    TRY(GemmVectors<Complex<float>, 32, GpuSchedule<Complex<float>, 4, 8, 128, 0>>)
+  }
+  if (1 <= args.m && args.m <= 2 && 9 <= args.n && args.n <= 256 && 33 <= args.k && args.k <= 128) {
+    TRY(GemmVectors<Complex<float>, 128, GpuSchedule<Complex<float>, 8, 16, 128, 0>>)
   }
   if (1 <= args.m && args.m <= 32 && 1 <= args.n && args.n <= 32) {
     TRY(GemmDirect<Complex<float>, GpuSchedule<Complex<float>, 8, 4, 128, 0>>)
@@ -164,8 +218,26 @@ Choice choose(const GemmArgs<Complex<double>>& args) {
   if (1 <= args.m && args.m <= 8 && 1 <= args.n && args.n <= 8) {
     TRY(GemmDirect<Complex<double>, GpuSchedule<Complex<double>, 4, 4, 128, 0>>)
   }
-  if (1 <= args.m && args.m <= 64 && 1 <= args.n && args.n <= 2 && 0 <= args.k && args.k <= 64) {
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 0 <= args.k && args.k <= 8) {
     TRY(GemmDirect<Complex<double>, GpuSchedule<Complex<double>, 1, 16, 128, 0>>)
+  }
+  if (9 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 9 <= args.k && args.k <= 32) {
+    TRY(GemmVectors<Complex<double>, 32, GpuSchedule<Complex<double>, 8, 2, 128, 0>>)
+  }
+  if (9 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 33 <= args.k && args.k <= 64) {
+    TRY(GemmVectors<Complex<double>, 64, GpuSchedule<Complex<double>, 32, 2, 64, 0>>)
+  }
+  if (9 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 65 <= args.k && args.k <= 128) {
+    TRY(GemmVectors<Complex<double>, 128, GpuSchedule<Complex<double>, 32, 4, 128, 0>>)
+  }
+  if (9 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 2 && 129 <= args.k && args.k <= 256) {
+    TRY(GemmVectors<Complex<double>, 256, GpuSchedule<Complex<double>, 32, 4, 128, 0>>)
+  }
+  if (1 <= args.m && args.m <= 2 && 9 <= args.n && args.n <= 256 && 1 <= args.k && args.k <= 32) {
+    TRY(GemmVectors<Complex<double>, 32, GpuSchedule<Complex<double>, 4, 8, 128, 0>>)
+  }
+  if (1 <= args.m && args.m <= 2 && 9 <= args.n && args.n <= 256 && 33 <= args.k && args.k <= 128) {
+    TRY(GemmVectors<Complex<double>, 128, GpuSchedule<Complex<double>, 8, 16, 128, 0>>)
   }
   if (1 <= args.m && args.m <= 32 && 1 <= args.n && args.n <= 32) {
     TRY(GemmDirect<Complex<double>, GpuSchedule<Complex<double>, 8, 4, 128, 0>>)

@@ -17,6 +17,24 @@ Choice choose(const PotrsArgs<float>& args) {
   if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
     TRY(PotrsBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
   }
+  if (5 <= args.n && args.n <= 8 && 4 <= args.nrhs && args.nrhs <= 4096) {
+    TRY(PotrsSides<float, 8, GpuSchedule<float, 2, 4, 64, 0>>)
+  }
+  if (9 <= args.n && args.n <= 16 && 5 <= args.nrhs && args.nrhs <= 4096) {
+    TRY(PotrsSides<float, 16, GpuSchedule<float, 2, 4, 64, 0>>)
+  }
+  if (17 <= args.n && args.n <= 32 && 5 <= args.nrhs && args.nrhs <= 4096) {
+    TRY(PotrsSides<float, 32, GpuSchedule<float, 4, 8, 64, 0>>)
+  }
+  if (33 <= args.n && args.n <= 64 && 5 <= args.nrhs && args.nrhs <= 16) {
+    TRY(PotrsSides<float, 64, GpuSchedule<float, 8, 4, 32, 0>>)
+  }
+  if (33 <= args.n && args.n <= 64 && 17 <= args.nrhs && args.nrhs <= 512) {
+    TRY(PotrsSides<float, 64, GpuSchedule<float, 8, 8, 64, 0>>)
+  }
+  if (65 <= args.n && args.n <= 128 && 5 <= args.nrhs && args.nrhs <= 512) {
+    TRY(PotrsSides<float, 128, GpuSchedule<float, 8, 16, 128, 0>>)
+  }
   if (1 <= args.n && args.n <= 8) {
     MANYMAT_DIMS_1_8(TRY, PotrsSmall, float, 1, GpuSchedule<float, 1, 1, 64, 0>)
     MANYMAT_DIMS_1_8(TRY, PotrsSmall, float, DYNAMIC, GpuSchedule<float, 1, 1, 64, 0>)
@@ -79,6 +97,24 @@ Choice choose(const PotrsArgs<double>& args) {
 #ifdef MANYMAT_GPU
   if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
     TRY(PotrsBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
+  }
+  if (5 <= args.n && args.n <= 8 && 4 <= args.nrhs && args.nrhs <= 4096) {
+    TRY(PotrsSides<double, 8, GpuSchedule<double, 2, 4, 64, 0>>)
+  }
+  if (9 <= args.n && args.n <= 16 && 5 <= args.nrhs && args.nrhs <= 4096) {
+    TRY(PotrsSides<double, 16, GpuSchedule<double, 2, 4, 64, 0>>)
+  }
+  if (17 <= args.n && args.n <= 32 && 5 <= args.nrhs && args.nrhs <= 4096) {
+    TRY(PotrsSides<double, 32, GpuSchedule<double, 4, 8, 64, 0>>)
+  }
+  if (33 <= args.n && args.n <= 64 && 5 <= args.nrhs && args.nrhs <= 16) {
+    TRY(PotrsSides<double, 64, GpuSchedule<double, 8, 4, 32, 0>>)
+  }
+  if (33 <= args.n && args.n <= 64 && 17 <= args.nrhs && args.nrhs <= 512) {
+    TRY(PotrsSides<double, 64, GpuSchedule<double, 8, 8, 64, 0>>)
+  }
+  if (65 <= args.n && args.n <= 128 && 5 <= args.nrhs && args.nrhs <= 512) {
+    TRY(PotrsSides<double, 128, GpuSchedule<double, 8, 16, 128, 0>>)
   }
   if (1 <= args.n && args.n <= 8) {
     MANYMAT_DIMS_1_8(TRY, PotrsSmall, double, 1, GpuSchedule<double, 1, 1, 64, 0>)
@@ -143,6 +179,24 @@ Choice choose(const PotrsArgs<Complex<float>>& args) {
   if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
     TRY(PotrsBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
   }
+  if (5 <= args.n && args.n <= 8 && 4 <= args.nrhs && args.nrhs <= 4096) {
+    TRY(PotrsSides<Complex<float>, 8, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
+  }
+  if (9 <= args.n && args.n <= 16 && 5 <= args.nrhs && args.nrhs <= 4096) {
+    TRY(PotrsSides<Complex<float>, 16, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
+  }
+  if (17 <= args.n && args.n <= 32 && 5 <= args.nrhs && args.nrhs <= 4096) {
+    TRY(PotrsSides<Complex<float>, 32, GpuSchedule<Complex<float>, 4, 8, 64, 0>>)
+  }
+  if (33 <= args.n && args.n <= 64 && 5 <= args.nrhs && args.nrhs <= 16) {
+    TRY(PotrsSides<Complex<float>, 64, GpuSchedule<Complex<float>, 8, 4, 32, 0>>)
+  }
+  if (33 <= args.n && args.n <= 64 && 17 <= args.nrhs && args.nrhs <= 512) {
+    TRY(PotrsSides<Complex<float>, 64, GpuSchedule<Complex<float>, 8, 8, 64, 0>>)
+  }
+  if (65 <= args.n && args.n <= 128 && 5 <= args.nrhs && args.nrhs <= 512) {
+    TRY(PotrsSides<Complex<float>, 128, GpuSchedule<Complex<float>, 8, 16, 128, 0>>)
+  }
   if (1 <= args.n && args.n <= 8) {
     MANYMAT_DIMS_1_8(TRY, PotrsSmall, Complex<float>, 1, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
     MANYMAT_DIMS_1_8(TRY, PotrsSmall, Complex<float>, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>)
@@ -205,6 +259,24 @@ Choice choose(const PotrsArgs<Complex<double>>& args) {
 #ifdef MANYMAT_GPU
   if (4097 <= args.nrhs && args.nrhs <= 2147483647) {
     TRY(PotrsBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
+  }
+  if (5 <= args.n && args.n <= 8 && 4 <= args.nrhs && args.nrhs <= 4096) {
+    TRY(PotrsSides<Complex<double>, 8, GpuSchedule<Complex<double>, 2, 4, 64, 0>>)
+  }
+  if (9 <= args.n && args.n <= 16 && 5 <= args.nrhs && args.nrhs <= 4096) {
+    TRY(PotrsSides<Complex<double>, 16, GpuSchedule<Complex<double>, 2, 4, 64, 0>>)
+  }
+  if (17 <= args.n && args.n <= 32 && 5 <= args.nrhs && args.nrhs <= 4096) {
+    TRY(PotrsSides<Complex<double>, 32, GpuSchedule<Complex<double>, 4, 8, 64, 0>>)
+  }
+  if (33 <= args.n && args.n <= 64 && 5 <= args.nrhs && args.nrhs <= 16) {
+    TRY(PotrsSides<Complex<double>, 64, GpuSchedule<Complex<double>, 8, 4, 32, 0>>)
+  }
+  if (33 <= args.n && args.n <= 64 && 17 <= args.nrhs && args.nrhs <= 512) {
+    TRY(PotrsSides<Complex<double>, 64, GpuSchedule<Complex<double>, 8, 8, 64, 0>>)
+  }
+  if (65 <= args.n && args.n <= 128 && 5 <= args.nrhs && args.nrhs <= 512) {
+    TRY(PotrsSides<Complex<double>, 128, GpuSchedule<Complex<double>, 8, 16, 128, 0>>)
   }
   if (1 <= args.n && args.n <= 8) {
     MANYMAT_DIMS_1_8(TRY, PotrsSmall, Complex<double>, 1, GpuSchedule<Complex<double>, 1, 1, 32, 0>)

@@ -81,8 +81,6 @@ routines:
     - {dtype: complex128, n: 49..64, kernel: small, lanes: 32, groups: 6, block: 192}
     - {dtype: complex128, n: 65, kernel: small, lanes: 32, groups: 8, block: 256}
     - {dtype: complex128, n: 66..96, kernel: small, lanes: 32, groups: 8, block: 256, registers: 168}
-  lstsq:
-    - {dtype: complex128, m: 17..24, n: 17..24, kernel: padded, lanes: 8, groups: 12, block: 96}
   lu_factor:
     - {dtype: float32, layout: batch_last, n: 9..12, kernel: small, lanes: 4, block: 128}
     - {dtype: float64, layout: batch_last, n: 9..12, kernel: small, lanes: 8, block: 64}
@@ -175,6 +173,14 @@ routines:
     - {dtype: complex128, m: 37..48, n: 37..48, kernel: padded, lanes: 8, groups: 8, block: 64}
     - {dtype: complex128, m: 49..64, n: 49..64, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {dtype: complex128, m: 65, n: 65, kernel: padded, lanes: 16, groups: 16, block: 256, registers: 168}
+  qr_reduced:
+    - {dtype: float32, m: 5..8, n: 5..8, kernel: small, block: 32}
+    - {dtype: float32, m: 13..16, n: 13..16, kernel: small, lanes: 2, groups: 4, block: 32}
+    - {dtype: float32, m: 49..64, n: 49..64, kernel: padded, lanes: 4, groups: 8, block: 32}
+    - {dtype: float32, m: 97..128, n: 97..128, kernel: padded, lanes: 8, groups: 16, block: 128, registers: 168}
+    - {dtype: float64, m: 13..16, n: 13..16, kernel: small, lanes: 4, groups: 2, block: 32}
+    - {dtype: float64, m: 25..32, n: 25..32, kernel: padded, lanes: 4, groups: 4, block: 64}
+    - {dtype: float64, m: 49..64, n: 49..64, kernel: padded, lanes: 8, groups: 8, block: 64}
   solve:
     - {dtype: float32, n: 2, nrhs: 1, kernel: small, block: 128, registers: 32}
     - {dtype: float32, layout: columns, n: 46..47, nrhs: 1, kernel: small, lanes: 16, block: 32}
@@ -211,6 +217,8 @@ routines:
     - {dtype: complex128, n: 18..24, nrhs: 1, kernel: small, lanes: 32, block: 32}
     - {dtype: complex128, n: 25..32, nrhs: 1, kernel: small, lanes: 32, block: 32, registers: 168}
     - {dtype: complex128, n: 49..64, nrhs: 1, kernel: small, lanes: 32, groups: 8, block: 256, registers: 96}
+    - {dtype: float64, n: 64, nrhs: 9..4096, kernel: sides, lanes: 32, groups: 4, block: 128, registers: 168}
+    - {dtype: float64, n: 33..62, nrhs: 9..4096, kernel: sides, lanes: 32, groups: 4, block: 128, registers: 168}
   solve_triangular:
     - {dtype: float32, layout: batch_last, n: 4, nrhs: 1, kernel: small, block: 32}
     - {dtype: float32, layout: batch_last, n: 5..6, nrhs: 1, kernel: small, lanes: 2, block: 32}

@@ -42,7 +42,8 @@ def test_vmap(place, name):
     *others, last = tensors_for(name, place, (4, 2))
     axes = [0 if torch.is_tensor(x) else None for x in others]
     assert_same(
-        vmap(CALLS[name], (*axes, 2))(*others, last.movedim(0, 2)), CALLS[name](*others, last)
+        vmap(lambda *x: leaves(CALLS[name](*x)), (*axes, 2))(*others, last.movedim(0, 2)),
+        CALLS[name](*others, last),
     )
     # Now only the last is mapped, and the others have more batch axes than it.
     found = vmap(lambda x: CALLS[name](*others, x))(last[:, 0])
@@ -58,6 +59,13 @@ def test_vmap_keeps_a_vector_a_vector(place):
     assert_same(x, manymat.solve(a, b)[..., 0])
     with pytest.raises(ValueError, match="a is written, so vmap must map over it"):
         vmap(lapack.gesv, (None, 0))(factors[0], x)
+
+
+@on_each_device
+def test_vmap_inside_vmap(place):
+    a, b = tensors_for("solve", place, (3, 4))
+    found = vmap(vmap(manymat.solve, (0, None)), (1, 0))(a, b[0])
+    assert_same(found, manymat.solve(a, b[0]).transpose(0, 1))
 
 
 @on_each_device

@@ -30,15 +30,19 @@ def spoil_what_is_hidden(alpha, beta, factors, result):
     result[np.broadcast_to(beta == 0, len(result))] = np.nan
 
 
-def shape_of_product(forced):
+def shape_of_product(forced, turn=1):
     n = forced.n
+    if forced.kernel == "column":
+        return forced.choice.m, forced.choice.m, 1
+    if forced.kernel == "vectors":
+        return (37, n - 1, 2) if turn % 2 else (2, n, 37)
     return (n, n, n) if forced.kernel == "small" else (n + 3, 2 * n + 1, n)
 
 
 @pytest.mark.routines("gemm")
 def test_gemm(forced):
-    m, k, n = shape_of_product(forced)
     for turn, (transa, transb) in enumerate(itertools.product("NTC", repeat=2)):
+        m, k, n = shape_of_product(forced, turn // 2)
         a, b, c = (
             whole_numbers(forced, m, k),
             -whole_numbers(forced, k, n),

@@ -20,7 +20,7 @@ def regular(forced, count):
 
 
 @pytest.mark.routines(
-    "inv", "solve", "det", "slogdet", "lu_factor", kernels=["small", "slabs", "blocked"]
+    "inv", "solve", "det", "slogdet", "lu_factor", kernels=["small", "sides", "slabs", "blocked"]
 )
 def test_negligible_pivot(forced):
     n, limits = forced.n, np.finfo(forced.dtype)
@@ -58,7 +58,7 @@ def test_rows_of_far_apart_scales(forced):
     a, tolerance = scales * plain, 30 * n * limits.eps
     wide = (a / scales).astype(complex)
     if forced.name == "solve":
-        for count in (1, 2):
+        for count in [n] if forced.kernel == "square" else (1, 2):
             after = forced.run(a, a[..., [0] * count])
             np.testing.assert_allclose(after["out"] - np.eye(n, 1), 0, atol=tolerance)
     elif forced.name == "inv":
@@ -83,7 +83,8 @@ def test_exact_quotients(forced):
     n = forced.orders([forced.n])[-1]
     k = np.array([49, 41, 47, 55, 107, 161], forced.dtype)[:, None, None]
     a = np.eye(n, dtype=forced.dtype) * (k * k if forced.name == "posv" else k)
-    x = np.broadcast_to(np.arange(n)[:, None] % 13 + 1, (len(k), n, 1)).astype(forced.dtype)
+    shape = (len(k), n, n if forced.kernel == "square" else 1)
+    x = np.broadcast_to(np.arange(n)[:, None] % 13 + 1, shape).astype(forced.dtype)
     b = x * (k * k if forced.name in ("cho_solve", "posv") else k)
     pivots = [np.tile(np.arange(1, n + 1, dtype=np.int32), (len(k), 1))] * (forced.name == "getrs")
     after = forced.run(a, *pivots, b[..., 0] if forced.name == "trsv" else b)

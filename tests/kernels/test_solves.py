@@ -16,10 +16,15 @@ def check(zoo, a, b, x, solutions):
     zoo.assert_twins_agree(x)
 
 
+def most_sides(forced):
+    return forced.choice.row.sizes.get("nrhs", (1, 1))[1]
+
+
 @pytest.mark.routines("gesv", "solve")
 def test_factor_and_solve(forced):
     zoo = forced.zoo()
-    for b, solutions in map(zoo.right_sides, COUNTS):
+    counts = {"square": [forced.n], "sides": (5, min(forced.n + 3, most_sides(forced)))}
+    for b, solutions in map(zoo.right_sides, counts.get(forced.kernel, COUNTS)):
         for after in forced.runs(zoo.a, b):
             x = after.get("out", after["b"])
             check(zoo, zoo.a, b, x, solutions)

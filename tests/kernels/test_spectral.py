@@ -55,7 +55,7 @@ def test_singular(forced):
             zoo.assert_twins_agree(u, vh)
 
 
-@pytest.mark.routines("pinv", "lstsq")
+@pytest.mark.routines("pinv", "lstsq", "gelsy")
 def test_pseudo_inverse(forced):
     for zoo in spectra(forced):
         (m, n), good, is_small = zoo.a.shape[1:], zoo.full_rank, forced.kernel == "small"
@@ -79,9 +79,12 @@ def test_pseudo_inverse(forced):
         assert_stable(factors_residual(x[zoo.rank_one], inverse, sides) / cancellation)
         if forced.name == "lstsq":
             zoo.assert_values(after["s"], np.linalg.svdvals)
+        if forced.name != "pinv":
             ranks = after["rank"][[*good, zoo.rank_one, zoo.zero]].tolist()
             assert ranks == [min(m, n)] * len(good) + [1, 0]
             squares = (abs(a @ x[zoo.rank_one] - sides) ** 2).sum(0)
             np.testing.assert_allclose(
                 after["residuals"][zoo.rank_one], squares, atol=30 * m * rcond
             )
+            squares = (abs(zoo.a[zoo.random] @ x[zoo.random] - b[zoo.random]) ** 2).sum(0)
+            np.testing.assert_allclose(after["residuals"][zoo.random], squares, atol=30 * m * rcond)

@@ -241,7 +241,7 @@ def test_slow_neighbours_change_no_bits(device):
 def test_limits_are_what_the_headers_have_room_for():
     headers = {
         "eigh.hpp": ("eigh", "eigvalsh"),
-        "svd/jacobi.hpp": ("svd", "svd_full", "svdvals", "pinv", "lstsq"),
+        "svd/jacobi.hpp": ("svd", "svd_full", "svdvals", "pinv", "lstsq", "gelsy"),
     }
     for header, names in headers.items():
         text = (ROOT / "templates/include/manymat" / header).read_text()

@@ -178,7 +178,7 @@ def test_inverting_every_diagonal_block_would_be_caught():
 
 
 def test_well_conditioned_blocks_are_inverted():
-    with edited_emulator(32, {"y[0] = times(inverse.piece,": "y[0] = times(Piece{},"}) as device:
+    with edited_emulator(32, {"y = times(inverse.piece,": "y = times(Piece{},"}) as device:
         assert trsv_residual(device, well_conditioned, 1, 470) > THRESHOLD
         assert trsv_residual(device, ill_conditioned, 1, 470) < THRESHOLD
 

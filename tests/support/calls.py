@@ -40,4 +40,6 @@ def determined(name, results):
 
 
 def leaves(tree):
-    return [x for item in tree for x in leaves(item)] if isinstance(tree, tuple) else [tree]
+    if not isinstance(tree, tuple):
+        return [] if tree is None else [tree]
+    return [x for item in tree for x in leaves(item)]

@@ -33,11 +33,16 @@ class Forced:
 
     def shapes(self, unbounded):
         """The (m, n) to try: what is compiled in, or some within the bounds, or those given."""
+        if self.kernel == "narrow":
+            m = self._bounds["m"][1]
+            return [(min(m, 70), self.n), (max(1, self.n - 1), self.n)]
         if self._dims:
             return [(self.choice.m, self.n)]
         if not self._bounds:
             return unbounded
         m, n = (self._bounds.get(dim, (0, self.n))[1] for dim in "mn")
+        if self.kernel == "tall":  # several blocks of rows, and just one
+            return [(700, min(n, 10) - 1), (40, 2)]
         # An emulator's time grows with the size, and the bound itself matters only to a sweep.
         if self.device and self.device.name.startswith("wave"):
             widest = 45 if self.kernel == "slabs" else 19  # more than one slab

@@ -63,8 +63,9 @@ def choices(routine, target, kernel, dtype, every_order):
     for row in routine.dispatch[target]:
         if row.kernel == kernel and dtype in (row.dtypes or routine.dtypes):
             first, last = row.sizes.get("n", (0, 2**31))
-            if bounded:
-                orders = [row.sizes[bounded[-1]][1]]
+            if bounded and not has_dims:
+                # A triangle's tests take one order, which should leave some padding.
+                orders = [row.sizes[bounded[-1]][1] - 3 * (kernel == "sides")]
             elif has_dims and every_order:
                 orders = range(first, last + 1)
             elif has_dims and target == "cpu":
@@ -74,7 +75,7 @@ def choices(routine, target, kernel, dtype, every_order):
             else:
                 orders = ANY_ORDERS if every_order else ANY_ORDERS[::2]
             if "m" in routine.kernels[kernel].dims and not every_order:
-                orders = (min(3, last - 1), last - 1, last)
+                orders = [n for n in (min(3, last - 1), last - 1, last) if n]
             for n in orders:
                 found.setdefault(
                     (row.knobs, n, *map(row.sizes.get, bounded)),

@@ -10,7 +10,7 @@ units.cpu.getri := s1 d1 c1 z1
 units.gpu.getri_outofplace := s1 s2 s3 d1 d2 d3 c1 c2 c3 z1 z2 z3
 units.cpu.getri_outofplace := s1 d1 c1 z1
 
-units.gpu.trsm := s1 s2 s3 s4 d1 d2 d3 c1 c2 c3 z1
+units.gpu.trsm := s1 s2 s3 s4 d1 d2 d3 c1 c2 c3 z1 z2
 units.cpu.trsm := s1 s2 d1 d2 c1 c2 z1 z2
 
 units.gpu.trsv := s1 s2 d1 c1 z1

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -95,7 +95,10 @@ def outline_of(x: Array) -> Outline:
 
 
 def mapped_first(
-    xp: Any, arrays: Sequence[Array], mapped: Sequence[int | None], own_axes: Sequence[int]
+    move_axis: Callable[[Array, int, int], Array],
+    arrays: Sequence[Array],
+    mapped: Sequence[int | None],
+    own_axes: Sequence[int],
 ) -> list[Array]:
     """The one rule for `vmap`: the mapped axis becomes the first batch axis of all that have it."""
     triples = list(zip(arrays, mapped, own_axes, strict=True))
@@ -103,7 +106,7 @@ def mapped_first(
     return [
         x
         if axis is None
-        else xp.moveaxis(x, axis, 0)[(slice(None), *[None] * (depth + own + 1 - x.ndim))]
+        else move_axis(x, axis, 0)[(slice(None), *[None] * (depth + own + 1 - x.ndim))]
         for x, axis, own in triples
     ]
 

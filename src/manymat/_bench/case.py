@@ -11,16 +11,16 @@ import numpy as np
 
 from manymat._backends import Array
 from manymat._bench.devices import Device
-from manymat._bench.targets import GRID
+from manymat._bench.shapes import Shape
 from manymat._linalg.calls import PUBLIC_CALLS
 from manymat._ops.op import OPS
 
 _MATRICES_CHECKED = 256
 
 
-def defaults(operation: str) -> tuple[Sequence[int], int]:
-    """Orders and MiB. For the iterations, which have limits, more would take the peers hours."""
-    return ([n for n in GRID if n <= 32], 32) if OPS[operation].routine.limits else (GRID, 256)
+def default_mebibytes(operation: str) -> int:
+    """For the iterations, which have limits, the peers need far more time and memory."""
+    return 32 if OPS[operation].routine.limits else 256
 
 
 class Contender(NamedTuple):
@@ -36,11 +36,11 @@ class Contender(NamedTuple):
 class Case:
     """As many problems as fit in `size` bytes of matrices, but at least one."""
 
-    def __init__(self, device: Device, operation: str, dtype: str, n: int, size: int) -> None:
-        self.device, self.operation, self.dtype, self.n = device, operation, dtype, n
+    def __init__(self, device: Device, operation: str, dtype: str, shape: Shape, size: int) -> None:
+        self.device, self.operation, self.dtype, self.shape = device, operation, dtype, shape
         self._op = op = OPS[operation]
-        self.count = max(1, size // (n * n * np.dtype(dtype).itemsize))
-        self._sizes = {dim: 1 if dim == "nrhs" else n for dim in op.routine.dims}
+        self.count = max(1, size // (shape.m * shape.n * np.dtype(dtype).itemsize))
+        self._sizes = shape.sizes(op)
         self.inputs = op.sample(
             lambda *core: device.random((self.count, *core), dtype), self._sizes
         )
@@ -52,7 +52,7 @@ class Case:
         for operand in op.routine.operands[: len(op.routine.operands) - op.has_info]:
             entries = 0 if operand.may_be_number else math.prod(operand.shape(self._sizes))
             if operand.triangle and all(other.axes != operand.axes for other in op.outputs):
-                entries = (entries + self.n) // 2
+                entries = (entries + self.shape.n) // 2
             total += entries * operand.dtype(np.dtype(self.dtype)).itemsize
         return total
 

@@ -18,7 +18,7 @@ _LEFT = _LOWER = _NON_UNIT = _PLAIN = 0
 def contenders(case: Case) -> Iterator[Contender]:
     ways = dict.fromkeys(("lu_factor", "inv", "solve"), _factored)
     ways |= {"solve_triangular": _triangular, "matmul": _product, "qr": _reflected}
-    if case.operation in ways:
+    if case.operation in ways and case.shape.m == case.shape.n:
         yield from ways[case.operation](_Cublas(case), case)
 
 
@@ -33,11 +33,11 @@ def _library(cupy: Any) -> tuple[ctypes.CDLL, ctypes.c_void_p]:
 
 
 class _Cublas:
-    """`a` and `x` are working copies of the case's first and last input."""
+    """`a` and `x` are column-major copies of the case's first and last input."""
 
     def __init__(self, case: Case) -> None:
         self._case, self._cupy = case, case.device.xp
-        self.a, self.x = (self._cupy.empty_like(case.inputs[i]) for i in (0, -1))
+        self.a, self.x = (case.inputs[i].swapaxes(1, 2).copy("C") for i in (0, -1))
         self.to_a, self.to_x = map(self.pointers, (self.a, self.x))
         self.one, self.zero = np.ones(1, case.dtype).ctypes, np.zeros(1, case.dtype).ctypes
 
@@ -46,7 +46,7 @@ class _Cublas:
 
     def reset(self) -> None:
         self.a[...] = self._case.inputs[0].swapaxes(1, 2)
-        self.x[...] = self._case.inputs[-1]
+        self.x[...] = self._case.inputs[-1].swapaxes(1, 2)
 
     def run(self, routine: str, *arguments: Any) -> None:
         library, handle = _library(self._cupy)
@@ -60,7 +60,7 @@ class _Cublas:
 
 
 def _factored(blas: _Cublas, case: Case) -> Iterator[Contender]:
-    n, count, to_a, to_x = case.n, case.count, blas.to_a, blas.to_x
+    (_, n, nrhs), count, to_a, to_x = case.shape, case.count, blas.to_a, blas.to_x
     if count == 1:
         return  # its batched routines would use one block; the other peers call cuSOLVER
     piv, info = (case.device.xp.empty(shape, np.int32) for shape in ((count, n), count))
@@ -71,7 +71,7 @@ def _factored(blas: _Cublas, case: Case) -> Iterator[Contender]:
             blas.run("getriBatched", n, to_a, n, piv, to_x, n, info, count)
         if case.operation == "solve":
             status = ctypes.byref(ctypes.c_int())
-            blas.run("getrsBatched", _PLAIN, n, 1, to_a, n, piv, to_x, n, status, count)
+            blas.run("getrsBatched", _PLAIN, n, nrhs, to_a, n, piv, to_x, n, status, count)
 
     def invert() -> None:
         blas.run("matinvBatched", n, to_a, n, to_x, n, info, count)
@@ -79,7 +79,7 @@ def _factored(blas: _Cublas, case: Case) -> Iterator[Contender]:
     def result(_: None) -> Any:
         if case.operation == "lu_factor":
             return blas.a.swapaxes(1, 2), piv - 1
-        return blas.x.swapaxes(1, 2) if case.operation == "inv" else blas.x
+        return blas.x.swapaxes(1, 2)
 
     yield Contender(call, result, blas.reset)
     if case.operation == "inv" and n <= 32:
@@ -87,7 +87,8 @@ def _factored(blas: _Cublas, case: Case) -> Iterator[Contender]:
 
 
 def _reflected(blas: _Cublas, case: Case) -> Iterator[Contender]:
-    n, tau = case.n, case.device.xp.empty((case.count, case.n), case.dtype)
+    n = case.shape.n
+    tau = case.device.xp.empty((case.count, n), case.dtype)
     to_tau, status = blas.pointers(tau), ctypes.byref(ctypes.c_int())
     if case.count > 1:
         yield Contender(
@@ -98,30 +99,31 @@ def _reflected(blas: _Cublas, case: Case) -> Iterator[Contender]:
 
 
 def _triangular(blas: _Cublas, case: Case) -> Iterator[Contender]:
-    n, options = case.n, (_LOWER, _PLAIN, _NON_UNIT)
+    (_, n, nrhs), options = case.shape, (_LOWER, _PLAIN, _NON_UNIT)
 
     def call() -> None:
-        if case.count == 1:
+        if case.count == nrhs == 1:
             blas.run("trsv_v2", *options, n, blas.a, n, blas.x, 1)
         else:
             operands = (blas.one, blas.to_a, n, blas.to_x, n)
-            blas.run("trsmBatched", _LEFT, *options, n, 1, *operands, case.count)
+            blas.run("trsmBatched", _LEFT, *options, n, nrhs, *operands, case.count)
 
-    yield Contender(call, lambda _: blas.x, blas.reset)
+    yield Contender(call, lambda _: blas.x.swapaxes(1, 2), blas.reset)
 
 
 def _product(blas: _Cublas, case: Case) -> Iterator[Contender]:
     """Row-major A B is column-major B A, so the input serves as it is."""
-    (a, b), n = case.inputs, case.n
-    stride, to_a, to_b = ctypes.c_longlong(n * n), *map(blas.pointers, case.inputs)
-    start = (_PLAIN, _PLAIN, n, n, n, blas.one)
+    (a, b), (_, n, nrhs) = case.inputs, case.shape
+    (to_a, to_b), x = map(blas.pointers, case.inputs), blas.x.reshape(b.shape)
+    of_a, of_b = ctypes.c_longlong(n * n), ctypes.c_longlong(n * nrhs)
+    start = (_PLAIN, _PLAIN, nrhs, n, n, blas.one)
 
     def strided() -> None:
-        operands = (b, n, stride, a, n, stride, blas.zero, blas.x, n, stride)
+        operands = (b, nrhs, of_b, a, n, of_a, blas.zero, x, nrhs, of_b)
         blas.run("gemmStridedBatched", *start, *operands, case.count)
 
     def indirect() -> None:
-        blas.run("gemmBatched", *start, to_b, n, to_a, n, blas.zero, blas.to_x, n, case.count)
+        blas.run("gemmBatched", *start, to_b, nrhs, to_a, n, blas.zero, blas.to_x, nrhs, case.count)
 
     for call in (strided, indirect):
-        yield Contender(call, lambda _: blas.x, blas.reset)
+        yield Contender(call, lambda _: x, blas.reset)

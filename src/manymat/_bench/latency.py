@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from manymat._bench import targets
 from manymat._bench.case import Case
 from manymat._bench.devices import Device, host_seconds, median_after_warm_up, open_device
+from manymat._bench.shapes import Shape
 from manymat._errors import BackendError
 
 _SMALL_BATCH_BYTES = 100 * 4 * 4 * 4
@@ -21,28 +21,25 @@ _CALLS_IN_A_ROW = 2000
 class Latency(NamedTuple):
     what: str
     seconds: float
-    limit: float | None
 
 
 def small_calls(device: Device, operations: Sequence[str]) -> Iterator[Latency]:
-    limit = None
     if device.kind == "gpu":
         cupy, a = device.xp, device.random((100, 4, 4), "float32")
         kernel = cupy.RawKernel('extern "C" __global__ void idle(float* a, float* x) {}', "idle")
         empty = _each(device, lambda: kernel((1,), (128,), (a, cupy.empty(a.shape, a.dtype))))
-        limit = targets.SMALL_CALL_OVER_EMPTY_LAUNCH * empty
-        yield Latency("an empty RawKernel with one allocation", empty, None)
+        yield Latency("an empty RawKernel with one allocation", empty)
     for operation in operations:
-        call = Case(device, operation, "float32", 4, _SMALL_BATCH_BYTES).call()
-        yield Latency(f"{operation} of 100 float32 4x4", _each(device, call), limit)
+        call = Case(device, operation, "float32", Shape(4, 4), _SMALL_BATCH_BYTES).call()
+        yield Latency(f"{operation} of 100 float32 4x4", _each(device, call))
 
 
-def first_calls(device: Device, operation: str, dtype: str, n: int) -> Iterator[Latency]:
+def first_calls(device: Device, operation: str, dtype: str, shape: Shape) -> Iterator[Latency]:
     """In a new process with an empty cache, and then in another."""
     with tempfile.TemporaryDirectory(prefix="manymat-") as cache:
-        for state, limit in targets.FIRST_CALL_SECONDS.items():
+        for state in ("cold", "cached"):
             done = subprocess.run(
-                [sys.executable, "-m", __name__, device.kind, operation, dtype, str(n)],
+                [sys.executable, "-m", __name__, device.kind, operation, dtype, *map(str, shape)],
                 # The NVIDIA driver's own cache would hide the compiler's time.
                 env=os.environ | {"MANYMAT_CACHE_DIR": cache, "CUDA_CACHE_DISABLE": "1"},
                 capture_output=True,
@@ -50,7 +47,7 @@ def first_calls(device: Device, operation: str, dtype: str, n: int) -> Iterator[
             )
             if done.returncode:
                 raise BackendError(f"timing a first call failed:\n{done.stderr}")
-            yield Latency(f"first {dtype} {operation}, n = {n}, {state}", float(done.stdout), limit)
+            yield Latency(f"first {dtype} {operation}, n = {shape}, {state}", float(done.stdout))
 
 
 def _wait(device: Device) -> None:
@@ -72,9 +69,9 @@ def _in_a_row(device: Device, call: Callable[[], object], calls: int) -> float:
     return host_seconds(repeat)
 
 
-def _time_this_first_call(kind: str, operation: str, dtype: str, n: str) -> float:
-    device = open_device(kind)
-    return _in_a_row(device, Case(device, operation, dtype, int(n), _SMALL_BATCH_BYTES).call(), 1)
+def _time_this_first_call(kind: str, operation: str, dtype: str, *sizes: str) -> float:
+    device, shape = open_device(kind), Shape(*map(int, sizes))
+    return _in_a_row(device, Case(device, operation, dtype, shape, _SMALL_BATCH_BYTES).call(), 1)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ from typing import Any
 from manymat._bench import cublas
 from manymat._bench.case import Case, Contender
 from manymat._bench.devices import Device, copy_in
-from manymat._bench.targets import LAYOUTS
+from manymat._bench.shapes import LAYOUTS
+from manymat._linalg.calls import PUBLIC_CALLS
 
 # Gives the ways in which a library can do a case; the fastest counts.
 Library = Callable[[Case], Iterator[Contender]]
@@ -35,7 +36,7 @@ def _manymat(case: Case) -> Iterator[Contender]:
 
 
 def _in_layout(layout: str, case: Case) -> Iterator[Contender]:
-    if case.n <= LAYOUTS[layout]:
+    if case.shape.m <= LAYOUTS[layout]:
         order = "columns" if layout == "column_major" else layout
         yield Contender(
             case.call([copy_in(order, x) if hasattr(x, "ndim") else x for x in case.inputs])
@@ -44,22 +45,21 @@ def _in_layout(layout: str, case: Case) -> Iterator[Contender]:
 
 def _array_module(case: Case) -> Iterator[Contender]:
     module = case.device.xp if case.operation == "matmul" else case.device.xp.linalg
-    if case.operation == "qr" and case.device.kind == "gpu" and case.count > 1:
+    if case.operation.startswith("qr") and case.device.kind == "gpu" and case.count > 1:
         return  # CuPy launches kernels for each matrix, which would take hours
-    mode = ["raw"] if case.operation == "qr" else []
     if function := _same_named(module, case):
-        yield Contender(lambda: function(*case.inputs, *mode), functools.partial(_as_ours, case))
+        yield Contender(lambda: function(*case.inputs))
 
 
 def _same_named(module: Any, case: Case, suffix: str = "") -> Any:
-    """None if there is no such function, or if it would not take a cutoff in the first place."""
-    takes_inputs = all(hasattr(x, "ndim") for x in case.inputs)
-    return getattr(module, case.operation + suffix, None) if takes_inputs else None
-
-
-def _as_ours(case: Case, returned: Any) -> Any:
-    """NumPy's raw QR is transposed."""
-    return (returned[0].swapaxes(1, 2), returned[1]) if case.operation == "qr" else returned
+    """The module's function of our name, called as ours is; or None, if there is none."""
+    ours = PUBLIC_CALLS[case.operation]
+    name = (*ours.args, ours.func)[0].__name__
+    is_batched = name != "lstsq" or case.count == 1 or module.__name__ == "torch.linalg"
+    if not (is_batched and (theirs := getattr(module, name + suffix, None))):
+        return None
+    keywords = {key: value for key, value in ours.keywords.items() if key != "lapack_driver"}
+    return functools.partial(*[ours.func] * len(ours.args), theirs, **keywords)
 
 
 def _torch(case: Case) -> Iterator[Contender]:
@@ -68,6 +68,7 @@ def _torch(case: Case) -> Iterator[Contender]:
     cupy = case.device.xp
     function = {
         "matmul": torch.matmul,
+        "cho_solve": lambda c, b: torch.cholesky_solve(b, c),
         "solve_triangular": functools.partial(torch.linalg.solve_triangular, upper=False),
         "qr": torch.geqrf,
         "lu_solve": lambda lu, piv, b: torch.linalg.lu_solve(lu, piv + 1, b),
@@ -75,13 +76,13 @@ def _torch(case: Case) -> Iterator[Contender]:
     with_info = _same_named(torch.linalg, case, "_ex")
     if not (function := with_info or function):
         return
-    tensors = [torch.from_dlpack(array) for array in case.inputs]
+    tensors = [torch.from_dlpack(x) if hasattr(x, "ndim") else x for x in case.inputs]
 
     def result(returned: Any) -> Any:
         if torch.is_tensor(returned):
             return cupy.from_dlpack(returned)
         parts = [cupy.from_dlpack(tensor.resolve_conj()) for tensor in returned]
-        if case.operation == "lu_factor":
+        if case.operation.startswith("lu_factor"):
             return parts[0], parts[1] - 1
         return parts[0] if with_info else parts
 
@@ -99,15 +100,14 @@ def _jax(case: Case) -> Iterator[Contender]:
         "lu_factor": jax.scipy.linalg.lu_factor,
         "matmul": functools.partial(jax.numpy.matmul, precision="highest"),
         "solve_triangular": functools.partial(jax.scipy.linalg.solve_triangular, lower=True),
-        "qr": functools.partial(jax.numpy.linalg.qr, mode="raw"),
         "cholesky": functools.partial(jax.lax.linalg.cholesky, symmetrize_input=False),
     }.get(case.operation) or _same_named(jax.numpy.linalg, case)
     if not plain:
         return
     function = jax.jit(plain)
-    arrays = [jax.dlpack.from_dlpack(array) for array in case.inputs]
+    arrays = [jax.dlpack.from_dlpack(x) if hasattr(x, "ndim") else x for x in case.inputs]
     yield Contender(
         lambda: jax.block_until_ready(function(*arrays)),
-        lambda returned: _as_ours(case, jax.tree.map(case.device.xp.from_dlpack, returned)),
+        lambda returned: jax.tree.map(case.device.xp.from_dlpack, returned),
         uses_own_stream=True,
     )

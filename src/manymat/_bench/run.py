@@ -13,11 +13,12 @@ from rich.console import Console
 from rich.progress import track
 
 from manymat._bench import latency, report
-from manymat._bench.case import Case, Contender, defaults
+from manymat._bench.case import Case, Contender, default_mebibytes
 from manymat._bench.devices import REPEATS, host_seconds, open_device
 from manymat._bench.peers import Library, libraries
-from manymat._bench.targets import LAYOUTS
+from manymat._bench.shapes import LAYOUTS, shapes_for
 from manymat._errors import BackendError
+from manymat._ops.op import OPS
 from manymat._ops.residuals import THRESHOLD
 
 
@@ -25,7 +26,8 @@ class Settings(NamedTuple):
     device: str | None
     operations: Sequence[str]
     dtypes: Sequence[str]
-    orders: Sequence[int] | None
+    matrices: Sequence[tuple[int, int]] | None
+    columns: Sequence[int | None]
     peers: Sequence[str]
     mebibytes: int | None
     single: bool
@@ -48,28 +50,38 @@ def bench(settings: Settings, stem: Path) -> bool:
 
     bandwidth = device.bandwidth((settings.mebibytes or 256) << 20)
     results: list[report.Result] = []
-    orders = {name: settings.orders or defaults(name)[0] for name in settings.operations}
-    grid = [(name, dtype, n) for name in orders for dtype in settings.dtypes for n in orders[name]]
-    for operation, dtype, n in track(grid, device.name, console=log, auto_refresh=False):
+    shapes = {
+        name: found
+        for name in settings.operations
+        if (found := list(shapes_for(OPS[name], settings.matrices, settings.columns)))
+    }
+    if not shapes:
+        raise BackendError("these operations take only square matrices")
+    grid = [
+        (name, dtype, shape)
+        for name in shapes
+        for dtype in settings.dtypes
+        for shape in shapes[name]
+    ]
+    for operation, dtype, shape in track(grid, device.name, console=log, auto_refresh=False):
         if not log.is_terminal:
-            log.print(f"{len(results) + 1}/{len(grid)} {operation} {dtype} n = {n}")
+            log.print(f"{len(results) + 1}/{len(grid)} {operation} {dtype} n = {shape}")
         with device.prepared():
-            size = (settings.mebibytes or defaults(operation)[1]) << 20
-            case = Case(device, operation, dtype, n, 0 if settings.single else size)
+            size = (settings.mebibytes or default_mebibytes(operation)) << 20
+            case = Case(device, operation, dtype, shape, 0 if settings.single else size)
             floor = 1e9 * case.least_bytes / bandwidth
             times = _times(case, contenders, log)
-            results.append(report.Result(operation, dtype, n, case.count, floor, times))
+            results.append(report.Result(operation, dtype, shape, floor, times))
         report.write_csv(table_file, device.name, list(contenders), results)
     report.write_plot(plot_file, device.name, list(contenders), results)
 
     console = Console()
     title = f"{device.name}: copies {bandwidth / 1e9:.0f} GB/s"
-    console.print(report.speed_table(title, device.kind, results))
+    console.print(report.speed_table(title, results))
     latencies = list(latency.small_calls(device, settings.operations))
-    for operation in settings.operations:
-        latencies += latency.first_calls(
-            device, operation, settings.dtypes[-1], max(orders[operation])
-        )
+    for operation, own in shapes.items():
+        largest = max(own, key=lambda shape: (shape.n, -shape.nrhs))
+        latencies += latency.first_calls(device, operation, settings.dtypes[-1], largest)
     console.print(report.latency_table(latencies))
     console.print(f"Wrote {table_file} and {plot_file}", markup=False, soft_wrap=True)
     return all("manymat" in result.times for result in results)
@@ -85,7 +97,7 @@ def _times(case: Case, contenders: dict[str, Library], log: Console) -> dict[str
             if name in LAYOUTS or (name == "manymat" and not isinstance(error, WrongResultError)):
                 raise
             log.print(
-                f"{name} failed at {case.operation} {case.dtype} n = {case.n}: {error!s:.200}"
+                f"{name} failed at {case.operation} {case.dtype} n = {case.shape}: {error!s:.200}"
             )
     for _ in range(REPEATS):
         for (_name, contender), seconds in samples.items():

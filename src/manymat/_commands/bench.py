@@ -12,6 +12,15 @@ _OPERATIONS = tuple(sorted(PUBLIC_CALLS))
 _PEERS = ("cublas", "torch", "cupy", "jax", "numpy")
 
 
+def _matrix(text: str) -> tuple[int, int]:
+    rows, is_shape, columns = text.partition("x")
+    return positive(rows), positive(columns if is_shape else rows)
+
+
+def _columns(text: str) -> int | None:
+    return None if text == "n" else positive(text)
+
+
 def describe(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exits with 1 if a result of manymat's is wrong."
     parser.add_argument(
@@ -22,8 +31,16 @@ def describe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-n",
         nargs="+",
-        type=positive,
-        help="matrix orders; default: 2 to 256, or 32 for eigenvalues and the SVD",
+        type=_matrix,
+        help="orders, or shapes such as 64x7; default: 2 to 256, or 32 for eigenvalues and the "
+        "SVD, and some tall shapes",
+    )
+    parser.add_argument(
+        "--nrhs",
+        nargs="+",
+        type=_columns,
+        default=(1, None),
+        help="right-hand sides, or columns of a product; n stands for the order; default: 1 n",
     )
     parser.add_argument("--peers", nargs="*", choices=_PEERS, default=_PEERS)
     parser.add_argument(
@@ -51,6 +68,7 @@ def run(options: argparse.Namespace) -> int:
         options.operations,
         options.dtypes,
         options.n,
+        options.nrhs,
         options.peers,
         options.mib,
         options.single,

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from manymat._backends.threads import thread_count
-from manymat._bench.targets import GRID
+from manymat._bench.shapes import GRID
 from manymat._commands import choices
 from manymat._commands.choices import Target, UsageError
 from manymat._runtime import Routine, tuning

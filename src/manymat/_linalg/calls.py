@@ -20,7 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # By an op's name: a public call that takes its inputs, and gives its results, under the first
 # letter of each option. Keywords are passed on. The tests and the benchmark go by this.
-PUBLIC_CALLS: dict[str, Callable[..., Any]] = {}
+PUBLIC_CALLS: dict[str, functools.partial[Any]] = {}
 
 
 def offers(

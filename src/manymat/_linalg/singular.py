@@ -113,12 +113,26 @@ def pinv(
     return apply(op, (cutoff, matrices), (), check, return_info, out, a, in_double=in_double)
 
 
-@offers(least_squares.lstsq, lambda call, _, a, b, **keywords: call(a, b, **keywords))
-@offers(
-    least_squares.lstsq_cut, lambda call, rcond, a, b, **keywords: call(a, b, rcond, **keywords)
-)
+def _with_default(call: Any, _: float, a: Array, b: Array, **keywords: Any) -> Any:
+    return call(a, b, **keywords)
+
+
+def _with_cutoff(call: Any, rcond: float, a: Array, b: Array, **keywords: Any) -> Any:
+    return call(a, b, rcond, **keywords)
+
+
+@offers(least_squares.lstsq, _with_default)
+@offers(least_squares.lstsq_cut, _with_cutoff)
+@offers(least_squares.gelsy, _with_default, lapack_driver="gelsy")
+@offers(least_squares.gelsy_cut, _with_cutoff, lapack_driver="gelsy")
 def lstsq(
-    a: Any, b: Any, rcond: float | None = None, *, check: bool = True, return_info: bool = False
+    a: Any,
+    b: Any,
+    rcond: float | None = None,
+    *,
+    lapack_driver: str | None = None,
+    check: bool = True,
+    return_info: bool = False,
 ) -> Any:
     """The least-squares solution of least norm, as `numpy.linalg.lstsq`, but also for batches.
 
@@ -131,6 +145,9 @@ def lstsq(
         Singular values up to this times the largest count as 0. As in NumPy the default is
         max(m, n) times float64's epsilon, and a value outside (0, 1) means half of that epsilon.
         In single precision both also drop what is lost in the rounding of `a`.
+    lapack_driver : "gelsd", "gelss" or "gelsy"
+        As in `scipy.linalg.lstsq`, "gelsy" gives None for `s`, which saves finding it. The other
+        results are the same for all.
     check, return_info
         As for `svd`.
 
@@ -144,7 +161,11 @@ def lstsq(
     s : (..., min(m, n)) array
         The singular values.
     """
-    xp = interpreter_for((a, b))
+    if lapack_driver not in (None, "gelsd", "gelss", "gelsy"):
+        raise ValueError(
+            f"lapack_driver must be 'gelsd', 'gelss' or 'gelsy', not {lapack_driver!r}"
+        )
+    has_values, xp = lapack_driver != "gelsy", interpreter_for((a, b))
     matrices, sides = _matrices(xp, a, "a"), xp.array(b, "b")
     is_single = _is_single(xp, matrices, "a") & _is_single(xp, sides, "b")
     m, n = matrices.shape[-2:]
@@ -157,12 +178,13 @@ def lstsq(
     if given is not None and not isinstance(given, float):
         raise TypeError("rcond must be one number, on the host")
     if given is not None and 0 < given < 1:
-        op, cutoff = least_squares.lstsq_cut, given
+        op, cutoff = least_squares.lstsq_cut if has_values else least_squares.gelsy_cut, given
     else:
         factor = max(m, n) if given is None else 0.5
-        op, cutoff = least_squares.lstsq, _default(factor * _EPSILONS[False], is_single)
+        op = least_squares.lstsq if has_values else least_squares.gelsy
+        cutoff = _default(factor * _EPSILONS[False], is_single)
 
-    def pack(x: Array, residuals: Array, rank: Array, s: Array) -> tuple[Array, ...]:
+    def pack(x: Array, residuals: Array, rank: Array, s: Array = None) -> tuple[Array, ...]:
         is_lone = check and not return_info and rank.ndim == 0 and xp.is_concrete(rank)
         if is_lone and (m <= n or rank != n):
             residuals = residuals[:0]

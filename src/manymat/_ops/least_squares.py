@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from manymat._generated.bindings.gelsy import ROUTINE as GELSY
 from manymat._generated.bindings.lstsq import ROUTINE as LSTSQ
 from manymat._generated.bindings.pinv import ROUTINE as PINV
 from manymat._ops import residuals
@@ -82,7 +83,7 @@ def _pinv_cut(xp: Arrays, a: Array, out: Array, da: Tangent) -> Any:
     return _pinv(xp, a, out, da) + _of_truncation(xp, a, _rank(xp, a, out), da)
 
 
-def _lstsq_by(inverts: Op) -> Any:
+def _lstsq_by(inverts: Op, has_values: bool = True) -> Any:
     def derivative(
         xp: Arrays,
         rcond: Array,
@@ -104,7 +105,7 @@ def _lstsq_by(inverts: Op) -> Any:
             dx = dx + product(xp, _of_truncation(xp, a, rank, da), b)
             pull = pull - product(xp, a, dx)  # or else the misfit is orthogonal to that
         squares = inner(pull, misfit.conj(), (ROWS,)).real * 2.0
-        return dx, squares, lambda: change_of_values(xp, a, da)
+        return (dx, squares, lambda: change_of_values(xp, a, da))[: 2 + has_values]
 
     return derivative
 
@@ -131,10 +132,11 @@ def _with_gap(_: Array, a: Array, *others: Array) -> tuple[Any, ...]:
 
 _WHOLE = {"fault": NOT_CONVERGED, "prepare": _without_cutoff}
 _CUT = {"fault": NOT_CONVERGED, "prepare": _with_gap}
+_FIT = {"residual": _lstsq_residual}
 
 pinv = define("pinv", PINV, derivative=_pinv, residual=_pinv_residual, **_WHOLE)
 pinv_cut = define("pinv_cut", PINV, derivative=_pinv_cut, residual=_pinv_residual, **_CUT)
-lstsq = define("lstsq", LSTSQ, derivative=_lstsq_by(pinv), residual=_lstsq_residual, **_WHOLE)
-lstsq_cut = define(
-    "lstsq_cut", LSTSQ, derivative=_lstsq_by(pinv_cut), residual=_lstsq_residual, **_CUT
-)
+lstsq = define("lstsq", LSTSQ, derivative=_lstsq_by(pinv), **_FIT, **_WHOLE)
+lstsq_cut = define("lstsq_cut", LSTSQ, derivative=_lstsq_by(pinv_cut), **_FIT, **_CUT)
+gelsy = define("gelsy", GELSY, derivative=_lstsq_by(pinv, False), **_FIT, **_WHOLE)
+gelsy_cut = define("gelsy_cut", GELSY, derivative=_lstsq_by(pinv_cut, False), **_FIT, **_CUT)

@@ -4,6 +4,7 @@
 #include <manymat/axpy.hpp>
 #include <manymat/det.hpp>
 #include <manymat/eigh.hpp>
+#include <manymat/entrywise.hpp>
 #include <manymat/gels.hpp>
 #include <manymat/gemm.hpp>
 #include <manymat/gemv.hpp>
@@ -16,7 +17,9 @@
 #include <manymat/iamax.hpp>
 #include <manymat/inv.hpp>
 #include <manymat/lasrt.hpp>
+#include <manymat/linalg.hpp>
 #include <manymat/lstsq.hpp>
+#include <manymat/maths.hpp>
 #include <manymat/matrix.hpp>
 #include <manymat/orgqr.hpp>
 #include <manymat/posv.hpp>

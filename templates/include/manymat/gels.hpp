@@ -9,7 +9,7 @@
 #include <manymat/core/scaling.hpp>
 #include <manymat/orgqr.hpp>
 #include <manymat/qr/blocked.hpp>
-#include <manymat/triangular/panel_solve.hpp>
+#include <manymat/triangular/substitution.hpp>
 
 namespace manymat {
 
@@ -56,20 +56,20 @@ MANYMAT_FN void gels_padded(const Team& team, char trans, const A& a, const B& b
   });
   const auto h = upright(a);
   const int order = h.columns;
-  auto& tau = scratch_taus<T, shorter>(team);
-  Panel<T, longer, shorter, Team> panel(h.rows, order,
-                                        [&](int i, int j) { return kind.of_a(T(h(i, j))); });
+  auto&& tau = scratch_taus<T, shorter>(team);
+  PaddedMatrix<T, longer, shorter, Team> panel(h.rows, order,
+                                               [&](int i, int j) { return kind.of_a(T(h(i, j))); });
   factor_qr(panel, tau);
   panel.store([&](int i, int j, T x) { h(i, j) = x; });
   team.sync();
 
   const auto diagnosis = diagnose_diagonal(team, h);
-  transform_sides<T, longer>(
+  transform_sides<T, longer, few_sides<Team>>(
       team, b.rows, b.columns, [&](int i, int j) { return kind.before(i, b(i, j)); },
       [&](auto& x) {
-        if (kind.adjoint) solve_upper(x, order, h, true);
-        apply_q(x, h, tau, order, !kind.adjoint);
-        if (!kind.adjoint) solve_upper(x, order, h, false);
+        if (kind.adjoint) solve_upper<shorter, true>(h, order, x);
+        apply_stored_q(x, h, tau, order, !kind.adjoint);
+        if (!kind.adjoint) solve_upper<shorter, false>(h, order, x);
       },
       [&](int i, int j, T x) {
         b(i, j) = select(diagnosis.unusable(), not_a_number<T>(), kind.after(i, x));

@@ -13,7 +13,7 @@ namespace manymat {
 template <int M, int N, class Team, class A, class H, class Tau>
 MANYMAT_FN void qr_raw_padded(const Team&, const A& a, const H& h, const Tau& tau) {
   using T = typename A::Value;
-  Panel<T, M, N, Team> panel(a);
+  PaddedMatrix<T, M, N, Team> panel(a);
   factor_qr(panel, tau);
   panel.store_in(h);
 }
@@ -42,16 +42,22 @@ template <class Team, class T>
 MANYMAT_FN void copy_upper(Crew<Team>& crew, const View<T>& from, const View<T>& r) {
   transform(crew, from, r, [](int i, int j, T x) { return i <= j ? x : T{}; });
 }
+template <class H, class R>
+MANYMAT_FN void store_upper(const H& h, const R& r) {
+  using T = typename H::Value;
+  h.store([&](int i, int j, T x) {
+    if (i < r.rows) r(i, j) = select(i <= j, x, T{});
+  });
+}
 }  // namespace detail
 
 template <int M, int N, class Team, class A, class R>
 MANYMAT_FN void qr_r_padded(const Team& team, const A& a, const R& r) {
   using T = typename A::Value;
-  Panel<T, M, N, Team> panel(a);
-  factor_qr(panel, scratch_taus<T, min_of(M, N)>(team));
-  panel.store([&](int i, int j, T x) {
-    if (i < r.rows) r(i, j) = select(i <= j, x, T{});
-  });
+  auto&& tau = scratch_taus<T, min_of(M, N)>(team);
+  PaddedMatrix<T, M, N, Team> h(a);
+  factor_qr(h, tau);
+  detail::store_upper(h, r);
 }
 template <class Team, class A, class T, class Tau>
 MANYMAT_FN void qr_r_blocked(Crew<Team>& crew, const A& a, const View<T>& r, const View<T>& h,
@@ -61,18 +67,17 @@ MANYMAT_FN void qr_r_blocked(Crew<Team>& crew, const A& a, const View<T>& r, con
   detail::copy_upper(crew, h, r);
 }
 
-// The reflectors wait in q until Q replaces them.
+// Q takes the place of the reflectors, in the same registers.
 template <int M, int N, class Team, class A, class Q, class R>
 MANYMAT_FN void qr_reduced_padded(const Team& team, const A& a, const Q& q, const R& r) {
   using T = typename A::Value;
-  auto& tau = scratch_taus<T, min_of(M, N)>(team);
-  Panel<T, M, N, Team> panel(a);
-  factor_qr(panel, tau);
-  panel.store([&](int i, int j, T x) {
-    if (i < r.rows) r(i, j) = select(i <= j, x, T{});
-    if (i > j) q(i, j) = x;
-  });
-  form_q<M, min_of(M, N)>(team, q, tau, min_of(a.rows, a.columns));
+  auto&& tau = scratch_taus<T, min_of(M, N)>(team);
+  PaddedMatrix<T, M, N, Team> h(a);
+  factor_qr(h, tau);
+  detail::store_upper(h, r);
+  h.column_count = q.columns;
+  form_q(h, tau, min_of(a.rows, a.columns));
+  h.store_in(q);
 }
 template <class Team, class A, class T, class Tau>
 MANYMAT_FN void qr_reduced_blocked(Crew<Team>& crew, const A& a, const View<T>& q, const View<T>& r,
@@ -86,9 +91,19 @@ MANYMAT_FN void qr_reduced_blocked(Crew<Team>& crew, const A& a, const View<T>& 
   BlockReflector(crew, vt, gram, w).form(q, tau.column(0).read_only());
 }
 
-template <int M, int N, class Team, class... Operands>
-MANYMAT_FN void qr_complete_padded(const Team& team, const Operands&... operands) {
-  qr_reduced_padded<M, N>(team, operands...);
+template <int M, int N, class Team, class A, class Q, class R>
+MANYMAT_FN void qr_complete_padded(const Team& team, const A& a, const Q& q, const R& r) {
+  using T = typename A::Value;
+  if constexpr (M <= N) {
+    qr_reduced_padded<M, N>(team, a, q, r);
+  } else {
+    auto&& tau = scratch_taus<T, N>(team);
+    PaddedMatrix<T, M, N, Team> h(a);
+    factor_qr(h, tau);
+    detail::store_upper(h, r);
+    h.column_count = min_of(a.rows, a.columns);
+    write_whole_q<false>(h, tau, q, [](T x) { return x; });
+  }
 }
 template <class Team, class... Operands>
 MANYMAT_FN void qr_complete_blocked(Crew<Team>& crew, const Operands&... operands) {

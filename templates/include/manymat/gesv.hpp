@@ -5,7 +5,9 @@
 #include <manymat/lu/elimination.hpp>
 #include <manymat/lu/slabs.hpp>
 #include <manymat/lu/tile_guard.hpp>
+#include <manymat/lu/tile_sides.hpp>
 #include <manymat/lu/tile_solve.hpp>
+#include <manymat/matrix.hpp>
 
 namespace manymat {
 
@@ -33,11 +35,19 @@ MANYMAT_FN void solve_with_tile(const Team& team, Tile& tile, int count, Read re
     if constexpr (Team::size > 1)
       substitute_in_turns(tile, divisors_of(tile), x[0]);
     else
-      substitute<Triangle::upper>(tile, divisors_of(tile), false, x);
+      substitute_in_tile<Triangle::upper>(tile, divisors_of(tile), false, x);
     if (team.group() == 0) rows.each([&](int r) { write(rows.number(r), 0, x[0][r]); });
   } else {
     solve_columns(team, tile, false, count, read, write);
   }
+}
+
+// Leaves the factors of the balanced matrix.
+template <class Guard, class Tile>
+MANYMAT_FN auto factor_balanced(Guard& guard, Tile& tile) {
+  constexpr Goal goal = Tile::full_width > Tile::width ? Goal::upper : Goal::factors;
+  balance(guard, tile);
+  return diagnosis_after(guard, tile, [&] { factor<true, goal>(tile); });
 }
 }  // namespace detail
 
@@ -91,12 +101,38 @@ MANYMAT_FN void solve_small(const Team& team, const A& a, const B& b, const X& x
   using T = typename A::Value;
   auto guard = guard_for(team, a);
   auto tile = detail::tile_with_side(team, a, b);
-  balance(guard, tile);
-  const auto diagnosis = diagnosis_after(guard, tile, [&] {
-    factor<true, B::fixed_columns == 1 ? Goal::upper : Goal::factors>(tile);
-  });
+  const auto diagnosis = detail::factor_balanced(guard, tile);
   detail::solve_with_tile(
       team, tile, b.columns, [&](int i, int j) { return T(b(i, j)) * guard.scale(index<T>(i)); },
+      [&](int i, int j, T value) {
+        x(i, j) = select(diagnosis.unusable(), not_a_number<T>(), value);
+      });
+  if (team.leads()) *info = diagnosis.info_unless_nan();
+}
+// With B of a fixed size too, the schedule copies it on chip.
+template <class Team, class A, class B, class X, class Info>
+MANYMAT_FN void solve_square(const Team& team, const A& a, const B& b, const X& x,
+                             const Info& info) {
+  if constexpr (Team::size == 1 && A::fixed_rows == 4 && sizeof(typename A::Value) == 4) {
+    // Read a column at a time, such short rows would have bank conflicts.
+    auto y = load(b);
+    solve_small(team, a, y.view(), y.view(), info);
+    store(x, y);
+  } else {
+    solve_small(team, a, b, x, info);
+  }
+}
+// For any number of right-hand sides, but fastest for up to NRHS.
+template <int NRHS, class Team, class A, class B, class X, class Info>
+MANYMAT_FN void solve_sides(const Team& team, const A& a, const B& b, const X& x,
+                            const Info& info) {
+  using T = typename A::Value;
+  auto guard = guard_for(team, a);
+  TileFor<Team, A> tile(team, a);
+  const auto diagnosis = detail::factor_balanced(guard, tile);
+  solve_sides_with_tile<min_of(NRHS, A::fixed_rows)>(
+      tile, b.columns, b,
+      [&](auto& y) { balance_sides(guard, y, [&](int i) { return tile.rows.origin_of(i); }); },
       [&](int i, int j, T value) {
         x(i, j) = select(diagnosis.unusable(), not_a_number<T>(), value);
       });

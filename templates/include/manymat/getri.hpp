@@ -33,8 +33,9 @@ MANYMAT_FN void invert_factored_small(const Team& team, const Lu& lu, const Exch
   for (int c = 0; c < width; c++)
     rows.each([&](int r) { xt[c][r] = start_of_inverse<SIDES>(lu, row_of_x(c), rows.number(r)); });
   const auto& diagonal = divisors_of(factors);
-  if constexpr (SIDES == Sides::identity) substitute<Triangle::lower>(factors, diagonal, false, xt);
-  substitute<Triangle::upper>(factors, diagonal, true, xt);
+  if constexpr (SIDES == Sides::identity)
+    substitute_in_tile<Triangle::lower>(factors, diagonal, false, xt);
+  substitute_in_tile<Triangle::upper>(factors, diagonal, true, xt);
 
   team.sync();
   if (team.leads()) *info = diagnosis.info;

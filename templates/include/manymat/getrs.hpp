@@ -26,6 +26,45 @@ MANYMAT_FN auto solve_factored_small(const Team& team, char trans, const Lu& lu,
   return diagnosis;
 }
 
+// For up to order N, and many right-hand sides.
+template <int N, class Team, class Lu, class Exchanges, class B, class T>
+MANYMAT_FN auto solve_factored_sides(const Team& team, char trans, const Lu& lu,
+                                     const Exchanges& pivots, const B& b, const View<T>& x) {
+  const auto diagnosis = diagnose_stored(team, lu, pivots);
+  const int n = lu.rows;
+  struct Origins : Array<int, N> {};  // the row of A that each row of the factors was
+  auto& origins = team.template spread_scratch<Origins>();
+  MANYMAT_ROLLED
+  for (int i = team.rank(); i < n; i += Team::size) {
+    int row = i;
+    MANYMAT_UNROLL_BY_4
+    for (int k = n - 1; k >= 0; k--) {
+      const int other = unsigned(pivots[k]) < unsigned(n) ? pivots[k] : k;
+      row = row == k ? other : row == other ? k : row;
+    }
+    origins[i] = row;
+  }
+  const bool transposed = trans != 'N';
+  solution_steps(
+      trans, 0, [](bool) {},
+      [&](TriangleCase kind, int pass) {
+        // The exchanges come before the first solve, or, with the transpose, after the second.
+        const auto row = [&](int i, bool is_exchanged) {
+          const int k = pass ? n - 1 - i : i;
+          return is_exchanged ? origins[k] : k;
+        };
+        const View<const T> from = pass ? x.read_only() : b.read_only();
+        team.sync();
+        solve_lower_sides<N>(
+            team, kind.triangle(lu).dynamic(), x.columns,
+            [&](int i, int j) { return from(row(i, !transposed && !pass), j); },
+            [&](int i, int j, T value) {
+              x(row(i, transposed && pass), j) = diagnosis.unusable() ? not_a_number<T>() : value;
+            });
+      });
+  return diagnosis;
+}
+
 // For a few right-hand sides, by a team of one group that is alone in its block.
 template <class Team, class Lu, class Exchanges, class B, class T>
 MANYMAT_FN auto solve_factored_streamed(const Team& team, char trans, const Lu& lu,
@@ -67,6 +106,11 @@ MANYMAT_FN void getrs_small(const Team& team, char trans, const Lu& lu, const Ip
                             const B& b) {
   detail::solve_factored_small(team, trans, lu, pivots_from<1>(ipiv), b, b);
 }
+template <int N, class Team, class Lu, class Ipiv, class B>
+MANYMAT_FN void getrs_sides(const Team& team, char trans, const Lu& lu, const Ipiv& ipiv,
+                            const B& b) {
+  detail::solve_factored_sides<N>(team, trans, lu, pivots_from<1>(ipiv), b, b);
+}
 template <class Team, class Lu, class Ipiv, class B>
 MANYMAT_FN void getrs_streamed(const Team& team, char trans, const Lu& lu, const Ipiv& ipiv,
                                const B& b) {
@@ -84,6 +128,13 @@ template <class Team, class Lu, class Piv, class B, class X, class Info>
 MANYMAT_FN void lu_solve_small(const Team& team, char trans, const Lu& lu, const Piv& piv,
                                const B& b, const X& x, const Info& info) {
   const auto diagnosis = detail::solve_factored_small(team, trans, lu, pivots_from<0>(piv), b, x);
+  if (team.leads()) *info = diagnosis.info_unless_nan();
+}
+template <int N, class Team, class Lu, class Piv, class B, class X, class Info>
+MANYMAT_FN void lu_solve_sides(const Team& team, char trans, const Lu& lu, const Piv& piv,
+                               const B& b, const X& x, const Info& info) {
+  const auto diagnosis =
+      detail::solve_factored_sides<N>(team, trans, lu, pivots_from<0>(piv), b, x);
   if (team.leads()) *info = diagnosis.info_unless_nan();
 }
 template <class Team, class Lu, class Piv, class B, class X, class Info>

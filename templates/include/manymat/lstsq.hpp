@@ -2,70 +2,37 @@
 // values up to |rcond| times the largest count as 0, as do those under JacobiSvd's least_cutoff. If
 // rcond is negative, so do those that the rounding of the entries alone could account for.
 // The conventions are svd.hpp's.
+//   *_padded   any shape up to M x N, in registers
+//   *_narrow   the same with a fixed number of columns
+//   *_tall     any number of rows, and up to N columns
+//   *_large    any shape
+//
+// All but the last try QR, and keep its result only where the rank is surely full. So every rank
+// that is in doubt is decided by the SVD of A itself, whatever the kernel.
 #pragma once
 
-#include <manymat/svd/pseudo_inverse.hpp>
+#include <manymat/qr/least_squares.hpp>
+#include <manymat/qr/tsqr.hpp>
+#include <manymat/svd/least_squares.hpp>
 
 namespace manymat {
 
 namespace detail {
-// Each short row of the result is a column of its adjoint.
-template <class Svd, class T, class A, class Out, class Info>
-MANYMAT_FN void write_pseudo_inverse(const Svd& svd, T rcond, const A& a, const Out& out,
-                                     const Info& info) {
-  const PseudoInverse inverse(svd, a, real_part(rcond));
-  const auto wide = if_wide(a, out.transposed(), out);
-  MANYMAT_ROLLED
-  for (int k = 0; k < wide.rows; k++) {
-    inverse.apply_adjoint([&](int i) { return constant<T>(i == k); },
-                          [&](int j, T x) {
-                            wide(k, j) =
-                                select(svd.is_usable, svd.scaling(conjugate(x)), not_a_number<T>());
-                          });
-  }
-  if (typename Svd::Team{}.leads()) *info = svd.info;
-}
-
-template <class Svd, class T, class A, class B, class X, class Residuals, class Rank, class S,
-          class Info>
-MANYMAT_FN void write_solutions(const Svd& svd, T rcond, const A& a, const B& b, const X& x,
-                                const Residuals& residuals, const Rank& rank, const S& s,
-                                const Info& info) {
-  using Team = typename Svd::Team;
-  using R = Real<T>;
-  const Team team;
-  const PseudoInverse inverse(svd, a, real_part(rcond));
-  // The pseudo-inverse of a transpose is the conjugate of the adjoint.
-  const bool is_wide = a.rows < a.columns;
-  MANYMAT_ROLLED
-  for (int k = 0; k < b.columns; k++) {
-    const Bits<T> peak = peak_of<T>(team, b.rows, 1, [&](int i, int) { return b(i, k); });
-    const auto scaling = Scaling<R>::of_peak(peak);
-    const Scaling<R> back = {svd.scaling.exponent - scaling.exponent};
-    const auto read = [&](int i) { return conjugate_if(is_wide, scaling(T(b(i, k)))); };
-    const auto write = [&](int i, T value) {
-      x(i, k) = select(svd.is_usable & is_finite<T>(peak), back(conjugate_if(is_wide, value)),
-                       not_a_number<T>());
-    };
-    if (is_wide)
-      inverse.apply_adjoint(read, write);
-    else
-      inverse.apply(read, write);
+// Tries is_done = by_qr(), if there is shared memory for both, and then by_svd(svd, is_done).
+template <int M, int N, class Team, class T, class A, class ByQr, class BySvd>
+MANYMAT_FN void qr_or_svd(const Team& team, T rcond, const A& a, ByQr by_qr, BySvd by_svd) {
+  constexpr int longer = max_of(M, N), shorter = min_of(M, N);
+  using Svd = RareSvd<T, longer, shorter, Team>;
+  constexpr int bytes = Svd::shared_bytes + TallQr<T, longer, shorter, Team>::shared_bytes;
+  const Real<T> cutoff = absolute(real_part(rcond));
+  if constexpr (platform::is_gpu && Team::per_block * bytes > 36 * 1024) {
+    decompose_in_registers<M, N, true>(
+        team, a, [&](const auto& svd) { by_svd(svd, false); }, cutoff);
+  } else {
+    const Mask<T> is_done = by_qr(Constant<longer>{}, Constant<shorter>{});
+    if (!team.in_wave(!is_done)) return;
     team.sync();
-
-    R squares = long_sum<R>(team.rank(), a.rows, Team::size, [&](R& sum, int i) {
-      T residual = b(i, k);
-      for (int j = 0; j < a.columns; j++)
-        residual = minus_product(residual, T(a(i, j)), T(x(j, k)));
-      sum = plus_square(sum, residual);
-    });
-    squares = team.sum_of_all(squares);
-    if (team.leads()) residuals[k] = squares;
-  }
-  svd.write_values(s);
-  if (team.leads()) {
-    *rank = inverse.rank();
-    *info = svd.info;
+    Svd::decompose(a, [&](const auto& svd) { by_svd(svd, is_done); }, cutoff);
   }
 }
 }  // namespace detail
@@ -73,37 +40,101 @@ MANYMAT_FN void write_solutions(const Svd& svd, T rcond, const A& a, const B& b,
 template <int M, int N, class Team, class T, class A, class Out, class Info>
 MANYMAT_FN void pinv_padded(const Team& team, T rcond, const A& a, const Out& out,
                             const Info& info) {
-  decompose_in_registers<M, N, true>(
-      team, a, [&](const auto& svd) { detail::write_pseudo_inverse(svd, rcond, a, out, info); },
-      absolute(real_part(rcond)));
+  detail::qr_or_svd<M, N>(
+      team, rcond, a,
+      [&](auto m, auto n) { return pinv_by_qr<m.value, n.value>(team, rcond, a, out, info); },
+      [&](const auto& svd, Mask<T> is_done) {
+        write_pseudo_inverse(svd, rcond, a, kept_if(is_done, out), kept_if(is_done, info));
+      });
+}
+template <int M, class Team, class T, class A, class Out, class Info>
+MANYMAT_FN void pinv_narrow(const Team& team, T rcond, const A& a, const Out& out,
+                            const Info& info) {
+  pinv_padded<M, A::fixed_columns>(team, rcond, a.block(0, 0, a.rows, a.columns),
+                                   out.block(0, 0, out.rows, out.columns), info);
 }
 template <class Team, class T, class A, class Out, class Info>
 MANYMAT_FN void pinv_large(const Team& team, T rcond, const A& a, const Out& out, const Info& info,
                            const View<T>& wt, const View<T>& vt) {
   decompose_in_memory<true>(
-      team, a, wt, vt,
-      [&](const auto& svd) { detail::write_pseudo_inverse(svd, rcond, a, out, info); },
+      team, a, wt, vt, [&](const auto& svd) { write_pseudo_inverse(svd, rcond, a, out, info); },
       absolute(real_part(rcond)));
 }
 
 // `residuals` gets the squared norm of each column of B - A X.
-template <int M, int N, class Team, class T, class A, class... Others>
-MANYMAT_FN void lstsq_padded(const Team& team, T rcond, const A& a, const Others&... others) {
-  decompose_in_registers<M, N, true>(
-      team, a, [&](const auto& svd) { detail::write_solutions(svd, rcond, a, others...); },
-      absolute(real_part(rcond)));
+template <int M, int N, class Team, class T, class A, class B, class X, class Residuals, class Rank,
+          class S, class Info>
+MANYMAT_FN void lstsq_padded(const Team& team, T rcond, const A& a, const B& b, const X& x,
+                             const Residuals& residuals, const Rank& rank, const S& s,
+                             const Info& info) {
+  detail::qr_or_svd<M, N>(
+      team, rcond, a,
+      [&](auto m, auto n) {
+        return lstsq_by_qr<m.value, n.value, (M <= N)>(team, rcond, a, b, x, residuals, rank, s,
+                                                       info);
+      },
+      [&](const auto& svd, Mask<T> is_done) {
+        write_solutions(svd, rcond, a, b, kept_if(is_done, x), kept_if(is_done, residuals),
+                        kept_if(is_done, rank), kept_if(is_done, s), kept_if(is_done, info));
+      });
 }
-template <class Team, class T, class A, class B, class X, class Residuals, class Rank, class S,
-          class Info>
+template <int M, class Team, class T, class A, class... Others>
+MANYMAT_FN void lstsq_narrow(const Team& team, T rcond, const A& a, const Others&... others) {
+  lstsq_padded<M, A::fixed_columns>(team, rcond, a.block(0, 0, a.rows, a.columns), others...);
+}
+template <int N = most_singular_values, class Team, class T, class A, class B, class X,
+          class Residuals, class Rank, class S, class Info>
 MANYMAT_FN void lstsq_large(const Team& team, T rcond, const A& a, const B& b, const X& x,
                             const Residuals& residuals, const Rank& rank, const S& s,
                             const Info& info, const View<T>& wt, const View<T>& vt) {
-  decompose_in_memory<true>(
+  decompose_in_memory<true, N>(
       team, a, wt, vt,
-      [&](const auto& svd) {
-        detail::write_solutions(svd, rcond, a, b, x, residuals, rank, s, info);
-      },
+      [&](const auto& svd) { write_solutions(svd, rcond, a, b, x, residuals, rank, s, info); },
       absolute(real_part(rcond)));
+}
+template <int N, class Team, class T, class A, class B, class X, class Residuals, class Rank,
+          class S, class Info>
+MANYMAT_FN void lstsq_tall(const Team& team, T rcond, const A& a, const B& b, const X& x,
+                           const Residuals& residuals, const Rank& rank, const S& s,
+                           const Info& info, const View<T>& wt, const View<T>& vt,
+                           const View<T>& bt) {
+  static_assert(Team::per_block == 1, "it branches on values");
+  using Worker = BlockTeam<N, Team>;
+  bool is_done = false;
+  if (a.rows >= a.columns) {
+    View<const T> short_a = a.read_only(), short_b = b.read_only();
+    shorten<N>(team, short_a, short_b, wt.transposed(), bt.transposed());
+    if (Worker::size == Team::size || platform::wave_any(team.leads()))
+      is_done = lstsq_by_qr<block_rows<T, N, Worker>, N, false>(Worker{}, rcond, short_a, short_b,
+                                                                x, residuals, rank, s, info);
+  }
+  if (!team.from_leader([&] { return is_done; }))
+    lstsq_large<N>(team, rcond, a, b, x, residuals, rank, s, info, wt, vt);
+}
+
+// ---- The same without the singular values.
+
+template <int M, int N, class Team, class T, class A, class B, class X, class Residuals, class Rank,
+          class Info>
+MANYMAT_FN void gelsy_padded(const Team& team, T rcond, const A& a, const B& b, const X& x,
+                             const Residuals& residuals, const Rank& rank, const Info& info) {
+  lstsq_padded<M, N>(team, rcond, a, b, x, residuals, rank, Discarded{}, info);
+}
+template <int M, class Team, class T, class A, class... Others>
+MANYMAT_FN void gelsy_narrow(const Team& team, T rcond, const A& a, const Others&... others) {
+  gelsy_padded<M, A::fixed_columns>(team, rcond, a.block(0, 0, a.rows, a.columns), others...);
+}
+template <class Team, class T, class A, class B, class X, class Residuals, class Rank,
+          class... Others>
+MANYMAT_FN void gelsy_large(const Team& team, T rcond, const A& a, const B& b, const X& x,
+                            const Residuals& residuals, const Rank& rank, const Others&... others) {
+  lstsq_large(team, rcond, a, b, x, residuals, rank, Discarded{}, others...);
+}
+template <int N, class Team, class T, class A, class B, class X, class Residuals, class Rank,
+          class... Others>
+MANYMAT_FN void gelsy_tall(const Team& team, T rcond, const A& a, const B& b, const X& x,
+                           const Residuals& residuals, const Rank& rank, const Others&... others) {
+  lstsq_tall<N>(team, rcond, a, b, x, residuals, rank, Discarded{}, others...);
 }
 
 }  // namespace manymat

@@ -1,8 +1,8 @@
-// Small matrices as values, for a thread that has a problem to itself; and views of plain pointers.
+// Matrices as values, in the registers of one thread or of a team; and views of plain pointers.
+// A team's threads all make the same calls. A vector is a column.
 #pragma once
 
-#include <manymat/core/team.hpp>
-#include <manymat/core/view.hpp>
+#include <manymat/matrix/on_chip.hpp>
 
 namespace manymat {
 
@@ -20,86 +20,119 @@ MANYMAT_FN View<T, 1, 1> view_of(T& value) {
   return {&value, 1, 1, 0, 0};
 }
 
-// The view of a Matrix, whose entries stay in registers even where an index is not a constant.
-template <class T, int M, int N>
-struct RegisterView : View<T, M, N> {
-  MANYMAT_FN RegisterView(const View<T, M, N>& view) : View<T, M, N>(view) {}
+// ---- Making and keeping one. Without a team, a thread gets the whole matrix.
 
-  template <class Row>
-  MANYMAT_FN Mutable<T> gather(Row i, int j) const {
-    if constexpr (platform::is_gpu)
-      return select_among<M * N>(i * N + j,
-                                 [&](int e) -> Mutable<T> { return (*this)(e / N, e % N); });
-    else
-      return View<T, M, N>::gather(i, j);
-  }
-};
-
-// It stays in registers for as long as every index is known at compile time. A vector is a column.
-template <class T, int M, int N>
-struct Matrix {
-  T entries[M * N];
-
-  MANYMAT_FN T& operator()(int i, int j) { return entries[i * N + j]; }
-  MANYMAT_FN const T& operator()(int i, int j) const { return entries[i * N + j]; }
-  // For the library's algorithms.
-  MANYMAT_FN RegisterView<T, M, N> view() { return row_major<M, N>(entries); }
-  MANYMAT_FN RegisterView<const T, M, N> view() const { return row_major<M, N>(entries); }
-};
+namespace detail {
+// Every team of one thread makes the same type of matrix.
+template <class Team>
+using Holder = Conditional<Team::size == 1, Solo, Team>;
+}  // namespace detail
 
 // The matrix whose entry (i, j) is entry(i, j).
+template <int M, int N, class Team, class Entry>
+MANYMAT_FN auto matrix_of(const Team&, Entry entry) {
+  return Matrix<decltype(entry(0, 0)), M, N, detail::Holder<Team>>({}, {}, entry);
+}
 template <int M, int N, class Entry>
 MANYMAT_FN auto matrix_of(Entry entry) {
-  Matrix<decltype(entry(0, 0)), M, N> a;
-  MANYMAT_UNROLL
-  for (int e = 0; e < M * N; e++) a.entries[e] = entry(e / N, e % N);
-  return a;
+  return matrix_of<M, N>(Solo{}, entry);
 }
 
-template <class Source>
-MANYMAT_FN auto load(const Source& a) {
+template <class T, int N, class Team = Solo>
+MANYMAT_FN auto identity(const Team& team = {}) {
+  return matrix_of<N, N>(team, [](int i, int j) { return constant<T>(i == j); });
+}
+
+template <class Team, class Source>
+MANYMAT_FN auto load(const Team& team, const Source& a) {
   static_assert(Source::fixed_rows != DYNAMIC && Source::fixed_columns != DYNAMIC,
                 "load needs a view of fixed size: list its dims under the kernel's `dim`");
   return matrix_of<Source::fixed_rows, Source::fixed_columns>(
-      [&](int i, int j) -> typename Source::Value { return a(i, j); });
+      team, [&](int i, int j) -> typename Source::Value { return a(i, j); });
 }
-template <class Sink, class T, int M, int N>
-MANYMAT_FN void store(const Sink& to, const Matrix<T, M, N>& a) {
+template <class Source>
+MANYMAT_FN auto load(const Source& a) {
+  return load(Solo{}, a);
+}
+template <class Sink, class T, int M, int N, class Team>
+MANYMAT_FN void store(const Sink& to, const Matrix<T, M, N, Team>& a) {
   static_assert(Sink::fixed_rows == M && Sink::fixed_columns == N, "the shapes differ");
-  MANYMAT_UNROLL
-  for (int e = 0; e < M * N; e++) to(e / N, e % N) = a.entries[e];
+  a.store([&](int i, int j, T x) { to(i, j) = x; });
 }
 
-template <class T, int N>
-MANYMAT_FN auto identity() {
-  return matrix_of<N, N>([](int i, int j) { return constant<T>(i == j); });
+// ---- Changes of layout
+
+// The same matrix for a team that has the same threads in other lanes and groups.
+template <class Other, class T, int M, int N, class Team>
+MANYMAT_FN auto regrouped(const Other& team, const Matrix<T, M, N, Team>& a) {
+  static_assert(Other::size == Team::size, "the teams must have the same threads");
+  OnChip<T, M, N, Team> room;
+  return load(team, room.put(a));
+}
+
+template <class T, int M, int N, class Team>
+MANYMAT_FN auto transposed(const Matrix<T, M, N, Team>& a) {
+  if constexpr (Team::size == 1)
+    return matrix_of<N, M>([&](int i, int j) { return a(j, i); });
+  else
+    return load(Team{}, OnChip<T, M, N, Team>().put(a).transposed());
 }
 // The conjugate transpose.
-template <class T, int M, int N>
-MANYMAT_FN auto adjoint(const Matrix<T, M, N>& a) {
-  return matrix_of<N, M>([&](int i, int j) { return conjugate(a(j, i)); });
+template <class T, int M, int N, class Team>
+MANYMAT_FN auto adjoint(const Matrix<T, M, N, Team>& a) {
+  return transposed(a.of_registers([&](int r, int c) { return conjugate(a.columns[c][r]); }));
 }
 
-template <class T, int M, int N>
-MANYMAT_FN auto operator+(const Matrix<T, M, N>& a, const Matrix<T, M, N>& b) {
-  return matrix_of<M, N>([&](int i, int j) { return a(i, j) + b(i, j); });
+// ---- Arithmetic
+
+template <class T, int M, int N, class Team>
+MANYMAT_FN auto operator+(const Matrix<T, M, N, Team>& a, const Matrix<T, M, N, Team>& b) {
+  return a.of_registers([&](int r, int c) { return a.columns[c][r] + b.columns[c][r]; });
 }
-template <class T, int M, int N>
-MANYMAT_FN auto operator-(const Matrix<T, M, N>& a, const Matrix<T, M, N>& b) {
-  return matrix_of<M, N>([&](int i, int j) { return a(i, j) - b(i, j); });
+template <class T, int M, int N, class Team>
+MANYMAT_FN auto operator-(const Matrix<T, M, N, Team>& a, const Matrix<T, M, N, Team>& b) {
+  return a.of_registers([&](int r, int c) { return a.columns[c][r] - b.columns[c][r]; });
 }
-template <class T, int M, int N>
-MANYMAT_FN auto operator*(T factor, const Matrix<T, M, N>& a) {
-  return matrix_of<M, N>([&](int i, int j) { return factor * a(i, j); });
+template <class T, int M, int N, class Team>
+MANYMAT_FN auto operator-(const Matrix<T, M, N, Team>& a) {
+  return a.of_registers([&](int r, int c) { return -a.columns[c][r]; });
 }
-template <class T, int M, int K, int N>
-MANYMAT_FN auto operator*(const Matrix<T, M, K>& a, const Matrix<T, K, N>& b) {
-  return matrix_of<M, N>([&](int i, int j) {
-    T sum = a(i, 0) * b(0, j);
-    MANYMAT_UNROLL
-    for (int k = 1; k < K; k++) sum = plus_product(sum, a(i, k), b(k, j));
-    return sum;
-  });
+template <class T, int M, int N, class Team>
+MANYMAT_FN auto operator*(T factor, const Matrix<T, M, N, Team>& a) {
+  return a.of_registers([&](int r, int c) { return factor * a.columns[c][r]; });
+}
+
+// A sum of outer products, as in SUMMA: column k of a goes to every group, and row k of b to every
+// lane.
+template <class T, int M, int K, int N, class Team>
+MANYMAT_FN auto operator*(const Matrix<T, M, K, Team>& a, const Matrix<T, K, N, Team>& b) {
+  using Product = Matrix<T, M, N, Team>;
+  if constexpr (Team::size == 1) {
+    return Product::of_registers([&](int i, int j) {
+      T sum = a(i, 0) * b(0, j);
+      MANYMAT_UNROLL
+      for (int k = 1; k < K; k++) sum = plus_product(sum, a(i, k), b(k, j));
+      return sum;
+    });
+  } else {
+    const Team team;
+    Product sums{};
+    // So many neighbouring k share their registers, and so one copy of the code.
+    constexpr int together = min_of(Team::lanes, Team::groups & -Team::groups);
+    unrolled<ceil_div(K, together)>([&](auto nth) {
+      constexpr int first = nth.value * together;
+      MANYMAT_ROLLED
+      for (int k = first; k < min_of(first + together, K); k++) {
+        const auto left = team.from_group(a.columns[first / Team::groups], k % Team::groups);
+        sums.each_column(0, [&](int c) {
+          const T right = team.from_lane(b.columns[c][first / Team::lanes], k);
+          auto& x = sums.columns[c];
+          sums.rows.each(0, [&](int r) { x[r] = plus_product(x[r], left[r], right); });
+        });
+      }
+    });
+    return Product::of_registers([&](int r, int c) { return sums.columns[c][r]; });
+  }
 }
 
 }  // namespace manymat

@@ -9,8 +9,10 @@
 namespace manymat {
 
 template <int M, int N, class Team, class A, class Tau>
-MANYMAT_FN void orgqr_padded(const Team& team, const A& a, const Tau& tau) {
-  form_q<M, N>(team, a, tau, tau.rows);
+MANYMAT_FN void orgqr_padded(const Team&, const A& a, const Tau& tau) {
+  PaddedMatrix<typename A::Value, M, N, Team> q(a);
+  form_q(q, tau, tau.rows);
+  q.store_in(a);
 }
 template <class Team, class T, class Tau>
 MANYMAT_FN void orgqr_blocked(Crew<Team>& crew, const View<T>& a, const Tau& tau, const View<T>& vt,
@@ -31,10 +33,10 @@ MANYMAT_FN void ormqr_padded(const Team& team, char side, char trans, const A& a
                              const C& c) {
   using T = typename A::Value;
   const QCase kind(side == 'R', trans);
-  transform_sides<T, M>(
+  transform_sides<T, M, few_sides<Team>>(
       team, c.rows, c.columns,
       [&](int i, int j) { return conjugate_if(kind.conjugated, T(c(i, j))); },
-      [&](auto& x) { apply_q(x, a, tau, tau.rows, kind.adjoint); },
+      [&](auto& x) { apply_stored_q(x, a, tau, tau.rows, kind.adjoint); },
       [&](int i, int j, T x) { c(i, j) = conjugate_if(kind.conjugated, x); });
 }
 template <class Team, class A, class Tau, class T>

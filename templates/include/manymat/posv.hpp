@@ -2,9 +2,9 @@
 // The whole team or crew calls these; one thread writes `info`.
 #pragma once
 
+#include <manymat/matrix/sides.hpp>
 #include <manymat/potrf.hpp>
 #include <manymat/potrs.hpp>
-#include <manymat/triangular/panel_solve.hpp>
 
 namespace manymat {
 
@@ -15,11 +15,11 @@ MANYMAT_FN void posv_padded(const Team& team, char uplo, const A& a, const B& b,
   team.sync();
   const A upper = transposed_if(uplo == 'L', a);
   const auto u = [&](int i, int j) { return conjugate_if(uplo == 'L', T(upper(i, j))); };
-  transform_sides<T, N>(
+  transform_sides<T, N, few_sides<Team>>(
       team, b.rows, b.columns, b,
       [&](auto& x) {
-        solve_upper(x, a.rows, u, true);
-        solve_upper(x, a.rows, u, false);
+        solve_upper<N, true>(u, a.rows, x);
+        solve_upper<N, false>(u, a.rows, x);
       },
       [&](int i, int j, T x) { store_unless(found != 0, b(i, j), x); });
   if (team.leads()) *info = found;

@@ -25,6 +25,20 @@ MANYMAT_FN auto solve_definite_small(const Team& team, char uplo, const A& a, co
   return diagnosis;
 }
 
+template <int N, class Team, class A, class B, class X>
+MANYMAT_FN auto solve_definite_sides(const Team& team, char uplo, const A& a, const B& b,
+                                     const X& x) {
+  const auto diagnosis = diagnose_diagonal(team, a);
+  MANYMAT_ROLLED
+  for (int half = 0; half < 2; half++) {
+    const TriangleCase kind('L', uplo, (uplo == 'L') == half ? 'C' : 'N', 'N');
+    team.sync();
+    solve_sides<N>(team, kind, constant<typename A::Value>(1), a,
+                   half ? x.read_only() : b.read_only(), x, diagnosis.unusable());
+  }
+  return diagnosis;
+}
+
 template <class Team, class A, class B, class X>
 MANYMAT_FN auto solve_definite_streamed(const Team& team, char uplo, const A& a, const B& b,
                                         const X& x) {
@@ -64,6 +78,10 @@ template <class Team, class A, class B>
 MANYMAT_FN void potrs_small(const Team& team, char uplo, const A& a, const B& b) {
   detail::solve_definite_small(team, uplo, a, b, b);
 }
+template <int N, class Team, class A, class B>
+MANYMAT_FN void potrs_sides(const Team& team, char uplo, const A& a, const B& b) {
+  detail::solve_definite_sides<N>(team, uplo, a, b, b);
+}
 template <class Team, class A, class B>
 MANYMAT_FN void potrs_streamed(const Team& team, char uplo, const A& a, const B& b) {
   detail::solve_definite_streamed(team, uplo, a, b, b);
@@ -79,6 +97,12 @@ template <class Team, class A, class B, class X, class Info>
 MANYMAT_FN void cho_solve_small(const Team& team, char uplo, const A& a, const B& b, const X& x,
                                 const Info& info) {
   const auto diagnosis = detail::solve_definite_small(team, uplo, a, b, x);
+  if (team.leads()) *info = diagnosis.info_unless_nan();
+}
+template <int N, class Team, class A, class B, class X, class Info>
+MANYMAT_FN void cho_solve_sides(const Team& team, char uplo, const A& a, const B& b, const X& x,
+                                const Info& info) {
+  const auto diagnosis = detail::solve_definite_sides<N>(team, uplo, a, b, x);
   if (team.leads()) *info = diagnosis.info_unless_nan();
 }
 template <class Team, class A, class B, class X, class Info>

@@ -27,45 +27,23 @@ MANYMAT_FN void svdvals_large(const Team& team, const A& a, const S& s, const In
 }
 
 namespace detail {
-// Writes the results, and calls complete(left, factor) on the longer of the singular vectors.
+// Writes the results, and calls complete(left) on the longer of the singular vectors.
 //
 // Where a singular value is negligible its vector is noise or zero, and a full U has columns with
 // no value at all. So `complete` replaces the vectors with the Q of their QR factorization, which
-// is orthonormal whatever they were. factor(r) gives back the sign that R's diagonal took.
+// is orthonormal whatever they were, and gives back the signs that R's diagonal took.
 template <class Svd, class A, class U, class S, class Vh, class Info, class Complete>
 MANYMAT_FN void write_decomposition(const Svd& svd, const A& a, const U& u, const S& s,
                                     const Vh& vh, const Info& info, Complete complete) {
-  using T = typename A::Value;
   const typename Svd::Team team;
   // From A^T = U S V^H follows A = conj(V) S U^T.
   const auto left = if_wide(a, vh.transposed(), u);
-  const auto right = if_wide(a, u, vh.transposed());
-  auto& columns = svd.columns;
-  columns.each([&](int j, auto& x) {
-    if (j >= s.rows) return;
-    const Index<T> place = svd.place(j);
-    const auto& long_rows = columns.long_rows;
-    const auto& short_rows = columns.short_rows;
-    long_rows.each(0, [&](int r) {
-      if (long_rows.exists(r)) left.scatter(long_rows.number(r), place, x.w[r]);
-    });
-    short_rows.each(0, [&](int r) {
-      if (short_rows.exists(r))
-        right.scatter(short_rows.number(r), place,
-                      select(svd.is_usable, conjugate(x.v[r]), not_a_number<T>()));
-    });
-  });
+  svd.write_left(left);
+  svd.write_right(if_wide(a, u, vh.transposed()));
   svd.write_values(s);
   if (team.leads()) *info = svd.info;
   team.sync();
-
-  // The first reflector spreads a NaN over its whole column.
-  complete(left, [&](int j) {
-    const Real<T> one = constant<Real<T>>(1);
-    return select(svd.is_usable,
-                  from_real<T>(j < s.rows ? times_sign(one, real_part(T(left(j, j)))) : one),
-                  not_a_number<T>());
-  });
+  complete(left);
 }
 }  // namespace detail
 
@@ -76,14 +54,12 @@ MANYMAT_FN void svd_padded(const Team& team, const A& a, const U& u, const S& s,
   using T = typename A::Value;
   constexpr int longer = max_of(M, N), shorter = min_of(M, N);
   decompose_in_registers<M, N, true>(team, a, [&](const auto& svd) {
-    detail::write_decomposition(svd, a, u, s, vh, info, [&](const auto& left, auto factor) {
-      auto& tau = scratch_taus<T, shorter>(team);
-      Panel<T, longer, shorter, Team> panel(left.rows, s.rows, left);
-      factor_qr(panel, tau);
-      panel.store([&](int i, int j, T x) {
-        if (i >= j) left(i, j) = x;
-      });
-      form_q<longer, shorter>(team, left, tau, s.rows, factor);
+    detail::write_decomposition(svd, a, u, s, vh, info, [&](const auto& left) {
+      auto&& tau = scratch_taus<T, shorter>(team);
+      PaddedMatrix<T, longer, shorter, Team> h(left.rows, s.rows, left);
+      factor_qr(h, tau);
+      write_whole_q<true>(h, tau, left,
+                          [&](T x) { return select(svd.is_usable, x, not_a_number<T>()); });
     });
   });
 }
@@ -91,10 +67,14 @@ template <class Team, class A, class U, class S, class Vh, class Info, class T>
 MANYMAT_FN void svd_large(const Team& team, const A& a, const U& u, const S& s, const Vh& vh,
                           const Info& info, const View<T>& wt, const View<T>& vt) {
   decompose_in_memory<true>(team, a, wt, vt, [&](const auto& svd) {
-    detail::write_decomposition(svd, a, u, s, vh, info, [&](const View<T>& left, auto factor) {
+    detail::write_decomposition(svd, a, u, s, vh, info, [&](const View<T>& left) {
       const View<T> h = left.block(0, 0, left.rows, s.rows), tau = vt.column(0);
       factor_by_reflections(team, h, tau);
-      form_q_by_reflections(team, h, tau, left, factor);
+      // The first reflector spreads a NaN over its whole column.
+      form_q_by_reflections(team, h, tau, left, [&](int j) {
+        const Real<T> one = 1, sign = j < s.rows ? times_sign(one, real_part(left(j, j))) : one;
+        return select(svd.is_usable, from_real<T>(sign), not_a_number<T>());
+      });
     });
   });
 }

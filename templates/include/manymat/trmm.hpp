@@ -15,10 +15,10 @@ MANYMAT_FN void trmm_outofplace_small(const Team& team, char side, char uplo, ch
   static_assert(Team::size == 1);
   const TriangleCase kind(side, uplo, trans, diag);
   const auto t = kind.triangle(a);
-  transform_columns(team, kind.rows_of(b), kind.rows_of(c), [&](auto& column) {
-    multiply_column(t, column);
-    for (T& entry : column.items) entry = scaled(alpha, entry);
-  });
+  transform_columns(
+      team, kind.rows_of(b), kind.rows_of(c), [](T entry) { return entry; },
+      [&](auto& column) { multiply_column(t, column); },
+      [&](T entry) { return scaled(alpha, entry); });
 }
 template <class Team, class T, class A, class B>
 MANYMAT_FN void trmm_small(const Team& team, char side, char uplo, char trans, char diag, T alpha,

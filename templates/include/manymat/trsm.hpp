@@ -2,6 +2,7 @@
 // From the right, b is the transpose of B. The other triangle, and a unit diagonal, are not used.
 //   *_small      a fixed order, by one thread or a few lanes
 //   *_lanes      an order up to the number of lanes, which each take whole right-hand sides
+//   *_sides      an order up to N, with many right-hand sides in registers
 //   *_streamed   any order, by one group of lanes, a right-hand side at a time
 //   *_pipelined  the same by a crew
 //   *_blocked    any order, for many right-hand sides
@@ -11,6 +12,7 @@
 #include <manymat/triangular/blocked.hpp>
 #include <manymat/triangular/columns.hpp>
 #include <manymat/triangular/pipeline.hpp>
+#include <manymat/triangular/sides.hpp>
 #include <manymat/triangular/streamed.hpp>
 
 namespace manymat {
@@ -21,12 +23,24 @@ template <class Team, class T, class A, class B, class X>
 MANYMAT_FN void solve_small(const Team& team, TriangleCase kind, T alpha, const A& a, const B& b,
                             const X& x, Mask<T> is_unusable = Mask<T>{}) {
   const auto t = kind.triangle(a);
-  transform_columns(team, kind.rows_of(b), kind.rows_of(x), [&](auto& column) {
-    for (T& entry : column.items) entry = alpha * entry;
-    solve_column(team, t, column);
-    for (T& entry : column.items)
-      entry = select(is_unusable, not_a_number<T>(), select(is_zero(alpha), T{}, entry));
-  });
+  transform_columns(
+      team, kind.rows_of(b), kind.rows_of(x), [&](T entry) { return alpha * entry; },
+      [&](auto& column) { solve_column(t, column); },
+      [&](T entry) {
+        return select(is_unusable, not_a_number<T>(), select(is_zero(alpha), T{}, entry));
+      });
+}
+
+template <int N, class Team, class T, class A, class B, class X>
+MANYMAT_FN void solve_sides(const Team& team, TriangleCase kind, T alpha, const A& a, const B& b,
+                            const X& x, bool is_unusable = false) {
+  const auto from = kind.rows_of(b);
+  const auto to = kind.rows_of(x);
+  solve_lower_sides<N>(
+      team, kind.triangle(a).dynamic(), b.columns, [&](int i, int j) { return alpha * from(i, j); },
+      [&](int i, int j, T value) {
+        to(i, j) = is_unusable ? not_a_number<T>() : is_zero(alpha) ? T{} : value;
+      });
 }
 
 template <class Team, class T, class A, class B, class X>
@@ -85,6 +99,11 @@ MANYMAT_FN void trsm_lanes(const Team& team, char side, char uplo, char trans, c
                            const A& a, const B& b) {
   detail::solve_in_lanes(team, {side, uplo, trans, diag}, alpha, a, b, b);
 }
+template <int N, class Team, class T, class A, class B>
+MANYMAT_FN void trsm_sides(const Team& team, char side, char uplo, char trans, char diag, T alpha,
+                           const A& a, const B& b) {
+  detail::solve_sides<N>(team, {side, uplo, trans, diag}, alpha, a, b, b);
+}
 template <class Team, class T, class A, class B>
 MANYMAT_FN void trsm_streamed(const Team& team, char side, char uplo, char trans, char diag,
                               T alpha, const A& a, const B& b) {
@@ -132,6 +151,14 @@ MANYMAT_FN void solve_triangular_lanes(const Team& team, char uplo, char trans, 
                                        const A& a, const B& b, const X& x, const Info& info) {
   const auto diagnosis = detail::diagnose_triangle(team, diag, a);
   detail::solve_in_lanes(team, {'L', uplo, trans, diag}, constant<typename A::Value>(1), a, b, x,
+                         diagnosis.unusable());
+  if (team.leads()) *info = diagnosis.info_unless_nan();
+}
+template <int N, class Team, class A, class B, class X, class Info>
+MANYMAT_FN void solve_triangular_sides(const Team& team, char uplo, char trans, char diag,
+                                       const A& a, const B& b, const X& x, const Info& info) {
+  const auto diagnosis = detail::diagnose_triangle(team, diag, a);
+  detail::solve_sides<N>(team, {'L', uplo, trans, diag}, constant<typename A::Value>(1), a, b, x,
                          diagnosis.unusable());
   if (team.leads()) *info = diagnosis.info_unless_nan();
 }

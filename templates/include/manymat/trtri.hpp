@@ -16,12 +16,12 @@ MANYMAT_FN void trtri_small(const Team& team, char uplo, char diag, const A& a, 
   const auto diagnosis = detail::diagnose_triangle(team, diag, a);
   const auto t = TriangleCase('L', uplo, 'N', diag).triangle(a);
   unrolled<N>([&](auto j) {
-    Array<T, N> x{};
-    x[j] = constant<T>(1);
-    solve_column_alone(t, x, j);
+    Matrix<T, N, 1> x{};
+    x(j, 0) = constant<T>(1);
+    solve_column(t, x, j);
     MANYMAT_UNROLL
     for (int i = j; i < N; i++)
-      if (i > j || !t.unit) store_unless(diagnosis.failed(), t.stored(i, j), x[i]);
+      if (i > j || !t.unit) store_unless(diagnosis.failed(), t.stored(i, j), x(i, 0));
   });
   *info = diagnosis.info;
 }

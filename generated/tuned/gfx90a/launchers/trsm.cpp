@@ -38,6 +38,15 @@ Choice choose(const TrsmArgs<float>& args) {
   if (17 <= args.n && args.n <= 32 && 3 <= args.nrhs && args.nrhs <= 4096) {
     TRY(TrsmLanes<float, GpuSchedule<float, 32, 1, 64, 0>>)
   }
+  if (33 <= args.n && args.n <= 64 && 5 <= args.nrhs && args.nrhs <= 16) {
+    TRY(TrsmSides<float, 64, GpuSchedule<float, 8, 4, 32, 0>>)
+  }
+  if (33 <= args.n && args.n <= 64 && 17 <= args.nrhs && args.nrhs <= 512) {
+    TRY(TrsmSides<float, 64, GpuSchedule<float, 8, 8, 64, 0>>)
+  }
+  if (65 <= args.n && args.n <= 128 && 5 <= args.nrhs && args.nrhs <= 512) {
+    TRY(TrsmSides<float, 128, GpuSchedule<float, 8, 16, 128, 0>>)
+  }
   if (5 <= args.nrhs && args.nrhs <= 2147483647) {
     TRY(TrsmBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
   }
@@ -121,6 +130,15 @@ Choice choose(const TrsmArgs<double>& args) {
   if (17 <= args.n && args.n <= 32 && 3 <= args.nrhs && args.nrhs <= 4096) {
     TRY(TrsmLanes<double, GpuSchedule<double, 32, 1, 64, 0>>)
   }
+  if (33 <= args.n && args.n <= 64 && 5 <= args.nrhs && args.nrhs <= 16) {
+    TRY(TrsmSides<double, 64, GpuSchedule<double, 8, 4, 32, 0>>)
+  }
+  if (33 <= args.n && args.n <= 64 && 17 <= args.nrhs && args.nrhs <= 512) {
+    TRY(TrsmSides<double, 64, GpuSchedule<double, 8, 8, 64, 0>>)
+  }
+  if (65 <= args.n && args.n <= 128 && 5 <= args.nrhs && args.nrhs <= 512) {
+    TRY(TrsmSides<double, 128, GpuSchedule<double, 8, 16, 128, 0>>)
+  }
   if (5 <= args.nrhs && args.nrhs <= 2147483647) {
     TRY(TrsmBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
   }
@@ -191,6 +209,15 @@ Choice choose(const TrsmArgs<Complex<float>>& args) {
   if (17 <= args.n && args.n <= 32 && 3 <= args.nrhs && args.nrhs <= 4096) {
     TRY(TrsmLanes<Complex<float>, GpuSchedule<Complex<float>, 32, 1, 64, 0>>)
   }
+  if (33 <= args.n && args.n <= 64 && 5 <= args.nrhs && args.nrhs <= 16) {
+    TRY(TrsmSides<Complex<float>, 64, GpuSchedule<Complex<float>, 8, 4, 32, 0>>)
+  }
+  if (33 <= args.n && args.n <= 64 && 17 <= args.nrhs && args.nrhs <= 512) {
+    TRY(TrsmSides<Complex<float>, 64, GpuSchedule<Complex<float>, 8, 8, 64, 0>>)
+  }
+  if (65 <= args.n && args.n <= 128 && 5 <= args.nrhs && args.nrhs <= 512) {
+    TRY(TrsmSides<Complex<float>, 128, GpuSchedule<Complex<float>, 8, 16, 128, 0>>)
+  }
   if (5 <= args.nrhs && args.nrhs <= 2147483647) {
     TRY(TrsmBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
   }
@@ -251,6 +278,15 @@ Choice choose(const TrsmArgs<Complex<double>>& args) {
   }
   if (17 <= args.n && args.n <= 32 && 3 <= args.nrhs && args.nrhs <= 4096) {
     TRY(TrsmLanes<Complex<double>, GpuSchedule<Complex<double>, 32, 1, 64, 0>>)
+  }
+  if (33 <= args.n && args.n <= 64 && 5 <= args.nrhs && args.nrhs <= 16) {
+    TRY(TrsmSides<Complex<double>, 64, GpuSchedule<Complex<double>, 8, 4, 32, 0>>)
+  }
+  if (33 <= args.n && args.n <= 64 && 17 <= args.nrhs && args.nrhs <= 512) {
+    TRY(TrsmSides<Complex<double>, 64, GpuSchedule<Complex<double>, 8, 8, 64, 0>>)
+  }
+  if (65 <= args.n && args.n <= 128 && 5 <= args.nrhs && args.nrhs <= 512) {
+    TRY(TrsmSides<Complex<double>, 128, GpuSchedule<Complex<double>, 8, 16, 128, 0>>)
   }
   if (5 <= args.nrhs && args.nrhs <= 2147483647) {
     TRY(TrsmBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)

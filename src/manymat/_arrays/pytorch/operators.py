@@ -78,7 +78,8 @@ def _define(name: str, op: Op, mode: Mode, arrays_for: Callable[[Tensor], Arrays
         if unmapped := [op.inputs[i].name for i in written if axes[i] is None]:
             raise ValueError(f"{unmapped[0]} is written, so vmap must map over it")
         own_axes = [len(operand.axes) for operand in op.inputs]
-        inputs = mapped_first(torch, arguments[:count], axes[:count], own_axes)
+        # Its alias `moveaxis` has no rule for an outer vmap.
+        inputs = mapped_first(torch.movedim, arguments[:count], axes[:count], own_axes)
         return operator(*inputs, *arguments[count:]), returned([0] * len(op.outputs))
 
     def record(keys: Any, *arguments: Any) -> Any:

@@ -121,7 +121,7 @@ def _new_primitive(name: str, jvp: Callable[..., Any], transpose: Callable[..., 
     prim_requires_devices_during_lowering.add(primitive)  # as by_shards does
 
     def mapped(arrays: Sequence[Array], axes: Sequence[int | None], how: Call | Slope) -> Any:
-        aligned = mapped_first(jnp, arrays, axes, [len(core) for core, _ in how.inputs])
+        aligned = mapped_first(jnp.moveaxis, arrays, axes, [len(core) for core, _ in how.inputs])
         return _bind(primitive, aligned, how), [0] * len(how.outputs)
 
     batching.primitive_batchers[primitive] = mapped

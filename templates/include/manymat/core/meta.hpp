@@ -39,6 +39,8 @@ MANYMAT_CONSTEXPR int power_of_two_from(int a) {
   return a <= 1 ? 1 : 2 * power_of_two_from(ceil_div(a, 2));
 }
 
+enum class Direction { forward, backward };
+
 // An int whose value is part of its type.
 template <int VALUE>
 struct Constant {

@@ -274,5 +274,14 @@ MANYMAT_FN R each_lane(R x, Function function) {
     return x;
   }
 }
+template <class R, class Function>
+MANYMAT_FN R each_lane(R x, R y, Function function) {
+  if constexpr (pack_width<R> == 1) {
+    return function(x, y);
+  } else {
+    for (int lane = 0; lane < pack_width<R>; lane++) x[lane] = function(x[lane], y[lane]);
+    return x;
+  }
+}
 
 }  // namespace manymat

@@ -12,7 +12,7 @@ template <int LANES, int GROUPS = 1, int BLOCK = LANES * GROUPS>
 class Team {
  public:
   static constexpr int lanes = LANES, groups = GROUPS, size = LANES * GROUPS;
-  static constexpr int per_block = BLOCK / size;
+  static constexpr int block = BLOCK, per_block = BLOCK / size;
   using Group = Team<LANES, 1, BLOCK>;  // this thread's, as a team of its own
   static_assert(LANES <= 32 && (LANES & (LANES - 1)) == 0, "a group must fit any wave evenly");
   static_assert(32 % size == 0 || size == BLOCK, "a team is a part of a wave or the whole block");
@@ -50,6 +50,17 @@ class Team {
       return scratch<Storage>();
     else
       return scratch<Spread>().storage;
+  }
+
+  // The same again, except for a Solo on a GPU. That does not know its block, and so gets a value.
+  template <class Storage>
+  using OwnScratch = Conditional<platform::is_gpu && BLOCK == 1, Storage, Storage&>;
+  template <class Storage>
+  MANYMAT_FN OwnScratch<Storage> own_scratch() const {
+    if constexpr (is_same<OwnScratch<Storage>, Storage>)
+      return {};
+    else
+      return spread_scratch<Storage>();
   }
 
   // x as it is in one lane (modulo LANES) of this thread's group.
@@ -128,13 +139,18 @@ class Team {
     return LANES == 1 ? x : most - largest(most - x);
   }
 
-  // The sum over this thread's group, the same to the bit in every lane.
-  template <class T>
-  MANYMAT_FN T sum_of_lanes(T x) const {
+  // Folds x over this thread's group, by a butterfly. If `combine` is commutative, every lane gets
+  // the same bits.
+  template <class T, class Combine>
+  MANYMAT_FN T across_lanes(T x, Combine combine) const {
     MANYMAT_UNROLL
     for (int mask = LANES / 2; mask > 0; mask /= 2)
-      x = x + by_words(x, [=](int word) { return platform::shuffle_xor(word, mask); });
+      x = combine(x, by_words(x, [=](int word) { return platform::shuffle_xor(word, mask); }));
     return x;
+  }
+  template <class T>
+  MANYMAT_FN T sum_of_lanes(T x) const {
+    return across_lanes(x, [](const T& a, const T& b) { return a + b; });
   }
 
   // Folds x over the same lane of every group, in their order.
@@ -219,5 +235,15 @@ class Team {
 };
 
 using Solo = Team<1>;
+
+namespace detail {
+MANYMAT_CONSTEXPR int lanes_beside(int groups, int size) {
+  return min_of(min_of(32, size & -size), max_of(1, power_of_two_from(size / groups + 1) / 2));
+}
+}  // namespace detail
+
+// The same threads in as few groups as possible, but at least GROUPS if there are so many threads.
+template <class Old, int GROUPS, int LANES = detail::lanes_beside(GROUPS, Old::size)>
+using Regrouped = Team<LANES, Old::size / LANES, Old::block>;
 
 }  // namespace manymat

@@ -40,7 +40,13 @@ struct View {
   MANYMAT_FN T& operator[](int i) const { return data[i * row_stride]; }
   MANYMAT_FN T& operator*() const { return *data; }
   // For code that also runs on SIMD packs, where each matrix has its own j, or its own i.
-  MANYMAT_FN void scatter(int i, int j, Value x) const { (*this)(i, j) = x; }
+  template <class Column>
+  MANYMAT_FN void scatter(int i, Column j, Value x) const {
+    if constexpr (is_same<Column, int>)
+      (*this)(i, j) = x;
+    else
+      for (int c = 0; c < columns; c++) (*this)(i, c) = select(j == c, x, (*this)(i, c));
+  }
   template <class Row>
   MANYMAT_FN Value gather(Row i, int j) const {
     if constexpr (is_same<Row, int>) {

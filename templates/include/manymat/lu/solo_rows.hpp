@@ -3,15 +3,14 @@
 #pragma once
 
 #include <manymat/core/divisor.hpp>
-#include <manymat/core/team.hpp>
+#include <manymat/matrix/lane_rows.hpp>
 
 namespace manymat {
 
 template <class T, int N>
 class SoloRows {
  public:
-  // On a CPU, a spare entry keeps a row from falling into one set of the cache.
-  using Column = Array<T, N + (pack_width<T> > 1 && N % 16 == 0)>;
+  using Column = ColumnShare<T, N>;
   struct Row {
     int k;
   };

@@ -27,8 +27,6 @@ namespace manymat {
 template <class T, int N, class Team>
 using Rows = Conditional<Team::size == 1, SoloRows<T, N>, TeamRows<T, N, Team>>;
 
-enum class Direction { forward, backward };
-
 // What an elimination must leave in the tile.
 enum class Goal {
   factors,  // L and U
@@ -90,6 +88,17 @@ class Tile {
       each_entry([&](int r, int c) {
         if (strip.has(rows.number(r))) strip(rows.number(r), number(c)) = columns[c][r];
       });
+    });
+  }
+
+  // body(r, c). It goes by rows, since another row's store might alias and so prevent vector
+  // stores.
+  template <class Body>
+  MANYMAT_FN void each_entry(Body body) const {
+    rows.each([&](int r) {
+      MANYMAT_UNROLL
+      for (int c = 0; c < width; c++)
+        if (exists(c)) body(r, c);
     });
   }
 
@@ -207,16 +216,6 @@ class Tile {
   Team team_;
 
   MANYMAT_FN bool exists(int c) const { return c < N / round * run || number(c) < N; }
-
-  template <class Body>
-  MANYMAT_FN void each_entry(Body body) const {
-    // A row at a time, or its stores could not be joined in vectors: another row's might alias.
-    rows.each([&](int r) {
-      MANYMAT_UNROLL
-      for (int c = 0; c < width; c++)
-        if (exists(c)) body(r, c);
-    });
-  }
 
   // Registers cannot be indexed at run time, so this branches to a copy of the body for each slot.
   template <int FIRST = 0, int END = slots, class Body>

@@ -46,6 +46,16 @@ MANYMAT_FN void balance(Guard& guard, Tile& tile) {
   });
 }
 
+// Scales right-hand sides as A's rows were. Their row i goes with A's row origin(i).
+template <class Guard, class X, class Origin>
+MANYMAT_FN void balance_sides(const Guard& guard, X& x, Origin origin) {
+  if (__builtin_expect(!guard.is_balanced(), true)) return;
+  x.rows.each(0, [&](int r) {
+    const auto scale = guard.scale(origin(min_of(x.rows.number(r), X::most_rows - 1)));
+    x.each_column(0, [&](int c) { x.columns[c][r] = x.columns[c][r] * scale; });
+  });
+}
+
 // Calls eliminate(), and judges the pivots. Nothing may have been written over A.
 template <class Guard, class Tile, class Eliminate>
 MANYMAT_FN auto diagnosis_after(Guard& guard, const Tile& tile, Eliminate eliminate) {

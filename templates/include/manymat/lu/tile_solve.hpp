@@ -4,6 +4,7 @@
 #include <manymat/core/divisor.hpp>
 #include <manymat/core/view.hpp>
 #include <manymat/lu/tile.hpp>
+#include <manymat/triangular/substitution.hpp>
 
 namespace manymat {
 
@@ -55,11 +56,10 @@ class StoredFactors {
   }
 };
 
-enum class Triangle { lower, upper };
-
 // Overwrites each of the columns x with inv(the triangle) x. With `unit` the diagonal counts as 1.
 template <Triangle TRIANGLE, class Factors, class Divisors, class Columns>
-MANYMAT_FN void substitute(Factors& factors, const Divisors& diagonal, bool unit, Columns& x) {
+MANYMAT_FN void substitute_in_tile(Factors& factors, const Divisors& diagonal, bool unit,
+                                   Columns& x) {
   using T = typename Factors::Value;
   const auto& rows = factors.rows;
   constexpr auto direction = TRIANGLE == Triangle::lower ? Direction::forward : Direction::backward;
@@ -133,8 +133,8 @@ MANYMAT_FN void solve_columns(const Team& team, Factors& factors, bool transpose
     else if (j < count)
       x[0] = rows.read_original([&](int i) { return read(i, j); });
 
-    substitute<Triangle::lower>(factors, diagonal, !transposed, x);
-    substitute<Triangle::upper>(factors, diagonal, transposed, x);
+    substitute_in_tile<Triangle::lower>(factors, diagonal, !transposed, x);
+    substitute_in_tile<Triangle::upper>(factors, diagonal, transposed, x);
 
     team.sync();  // X may be B
     if (j < count && transposed)

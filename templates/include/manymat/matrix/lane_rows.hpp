@@ -7,18 +7,25 @@
 
 namespace manymat {
 
+// A lane's registers of one column. On a CPU, a spare entry keeps a row from falling into one set
+// of the cache.
+template <class T, int HEIGHT>
+using ColumnShare = Array<T, HEIGHT + (!platform::is_gpu && HEIGHT % 16 == 0)>;
+
 // A column of up to MOST rows is in registers, padded with zeros, and `r` numbers the registers.
 // With DYNAMIC it is in memory, and `r` is the row itself.
-template <int MOST, class Team>
+template <int MOST, class Team, class Count = int>
 struct LaneRows {
   static constexpr int lanes = Team::lanes, height = ceil_div(MOST, lanes);
   static constexpr bool in_memory = MOST == DYNAMIC, is_padded = platform::is_gpu && !in_memory;
 
-  int count;
+  Count count;
 
   static MANYMAT_FN int number(int r) { return in_memory ? r : r * lanes + Team{}.lane(); }
   MANYMAT_FN bool exists(int r) const { return !is_padded || number(r) < count; }
-  MANYMAT_FN LaneRows only_if(bool condition) const { return {condition ? count : 0}; }
+  MANYMAT_FN LaneRows<MOST, Team> only_if(bool condition) const {
+    return {condition ? int(count) : 0};
+  }
 
   // body(r) for the rows from `first` on. In registers that includes the padding, and the few
   // earlier rows that share a register with row `first`.

@@ -70,7 +70,7 @@ class BlockReflector {
   // More would spill, or, in the types of 8 bytes, need more shared memory than the products leave.
   static constexpr int rows_in_registers = sizeof(T) == 4 ? 2 * Team::size : Team::size / 2;
   static MANYMAT_OUTLINED void factor_in_registers(View<T> a, View<T> tau) {
-    Panel<T, rows_in_registers, size, Team> panel(a);
+    PaddedMatrix<T, rows_in_registers, size, Team> panel(a);
     factor_qr(panel, tau);
     panel.store_in(a);
   }

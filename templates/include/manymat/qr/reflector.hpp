@@ -5,7 +5,9 @@
 
 namespace manymat {
 
-template <class T>
+// Unless it is GUARDED, the sum of squares must be a normal number, and a column that is reduced
+// already is still reflected.
+template <class T, bool GUARDED = true>
 class Reflector {
  public:
   using R = Real<T>;
@@ -21,7 +23,7 @@ class Reflector {
     Mask<T> is_reduced{};
 
     const Mask<T> is_extreme = Rescue<R>::is_tiny(below) | Rescue<R>::is_huge(squares);
-    if (__builtin_expect(vote(is_extreme), false)) {
+    if (GUARDED && __builtin_expect(vote(is_extreme), false)) {
       const Rescue<R> rescue(squares);
       factor_ = rescue.factor;
       unscale = rescue.inverse;

@@ -126,8 +126,7 @@ class ColumnsInRegisters {
   }
 };
 
-// For up to N columns of any length, which are the contiguous rows of wt and vt. The team must be
-// alone in its block.
+// For up to N columns of any length, which are the contiguous rows of wt and vt.
 template <class T, int N, class Threads, bool WITH_V>
 class ColumnsInMemory {
  public:

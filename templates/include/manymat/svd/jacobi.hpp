@@ -34,7 +34,7 @@ class JacobiSvd {
 
   template <class A, class Cutoff>
   MANYMAT_FN JacobiSvd(Columns& store, const A& a, [[maybe_unused]] Cutoff cutoff)
-      : columns(store), n_(a.columns), values_(team_.template spread_scratch<Values>()) {
+      : columns(store), n_(a.columns), values_(team_.template own_scratch<Values>()) {
     load(a);
     team_.sync();
     info = index<T>(1);
@@ -61,6 +61,17 @@ class JacobiSvd {
     for (int j = team_.rank(); j < n_; j += Team::size)
       s.transposed().scatter(0, place(j),
                              select(is_usable, scaling.inverse()(value(j)), not_a_number<R>()));
+  }
+  // U, and the conjugate of V.
+  template <class Left>
+  MANYMAT_FN void write_left(const Left& left) const {
+    write_vectors(columns.long_rows, left, [](auto& x, int r) { return x.w[r]; });
+  }
+  template <class Right>
+  MANYMAT_FN void write_right(const Right& right) const {
+    write_vectors(columns.short_rows, right, [&](auto& x, int r) {
+      return select(is_usable, conjugate(x.v[r]), not_a_number<T>());
+    });
   }
 
  private:
@@ -101,7 +112,18 @@ class JacobiSvd {
 
   const Team team_{};
   const int n_;
-  Values& values_;
+  typename Team::template OwnScratch<Values> values_;
+
+  template <class Rows, class Vectors, class Entry>
+  MANYMAT_FN void write_vectors(const Rows& rows, const Vectors& vectors, Entry entry) const {
+    columns.each([&](int j, auto& x) {
+      if (j >= n_) return;
+      const Index<T> column = place(j);
+      rows.each(0, [&](int r) {
+        if (rows.exists(r)) vectors.scatter(rows.number(r), column, entry(x, r));
+      });
+    });
+  }
 
   template <class A>
   MANYMAT_FN void load(const A& a) {
@@ -227,6 +249,10 @@ class JacobiSvd {
   }
 };
 
+// The same threads, with a group for each pair of N columns if there are so many threads.
+template <class Team, int N>
+using JacobiTeam = Conditional<2 * Team::groups >= N, Team, Regrouped<Team, ceil_div(N, 2)>>;
+
 // The decomposition of a or of its transpose, whichever is upright, for body(svd).
 template <int M, int N, bool WITH_V, class Team, class A, class Body, class Cutoff = NoCutoff>
 MANYMAT_FN void decompose_in_registers(const Team&, const A& a, Body body, Cutoff cutoff = {}) {
@@ -239,11 +265,38 @@ MANYMAT_FN void decompose_in_registers(const Team&, const A& a, Body body, Cutof
 // Each has a value and a weight in shared memory. The specs' limit must be the same.
 constexpr int most_singular_values = 1024;
 
-template <bool WITH_V, class Team, class A, class T, class Body, class Cutoff = NoCutoff>
+template <bool WITH_V, int N = most_singular_values, class Team, class A, class T, class Body,
+          class Cutoff = NoCutoff>
 MANYMAT_FN void decompose_in_memory(const Team&, const A& a, const View<T>& wt, const View<T>& vt,
                                     Body body, Cutoff cutoff = {}) {
-  ColumnsInMemory<T, most_singular_values, Team, WITH_V> columns(wt, vt);
+  ColumnsInMemory<T, N, Team, WITH_V> columns(wt, vt);
   body(JacobiSvd(columns, upright(a), cutoff));
 }
+
+// For a kernel in which the decomposition is the rare case. In registers its unrolled code would
+// take most of that kernel's compile time, and set its occupancy.
+template <class T, int M, int N, class Threads>
+struct RareSvd {
+  using Team = JacobiTeam<Threads, N>;
+  // For an upright matrix. The groups of a wave find their columns in different banks.
+  static constexpr int stride = M + Team::lanes % 32;
+  struct Cells {
+    T wt[N * stride], vt[N * N];
+  };
+  static constexpr bool is_shared = platform::is_gpu && Team::size > 1;
+  static constexpr int shared_bytes = is_shared * sizeof(Cells);
+
+  template <class A, class Body>
+  static MANYMAT_FN void decompose(const A& a, Body body, Real<T> cutoff) {
+    if constexpr (is_shared) {
+      Cells& cells = Team{}.template spread_scratch<Cells>();
+      const int m = max_of(a.rows, a.columns), n = min_of(a.rows, a.columns);
+      decompose_in_memory<true, N>(Team{}, a, View<T>{cells.wt, n, m, stride, 1},
+                                   View<T>{cells.vt, n, n, N, 1}, body, cutoff);
+    } else {
+      decompose_in_registers<M, N, true>(Team{}, a, body, cutoff);
+    }
+  }
+};
 
 }  // namespace manymat

@@ -4,7 +4,7 @@
 
 #include <manymat/core/crew.hpp>
 #include <manymat/matrix/block_copy.hpp>
-#include <manymat/triangular/columns.hpp>
+#include <manymat/triangular/substitution.hpp>
 
 namespace manymat {
 
@@ -36,27 +36,27 @@ class BlockRow {
       load(earlier + 1);
       after(earlier);
       each_entry([&](int r, int c, int, int j) {
-        rest[r] = minus_product(rest[r], piece[c][r], x[earlier * order + j]);
+        rest[r] = minus_product(rest[r], piece.columns[c][r], x[earlier * order + j]);
       });
     }
 
-    Array<Column, 1> y = {{team_.sum_of_groups(rest)}};
+    Matrix<T, order, 1, typename Team::Group> solution;
+    Column& y = solution.columns[0] = team_.sum_of_groups(rest);
     if (multiplies) {
       Column low;
       MANYMAT_UNROLL
-      for (int r = 0; r < rows; r++) low[r] = inverse.low[r] * y[0][r];
-      y[0] = times(inverse.piece, y[0], [](T entry) { return entry; }, low);
+      for (int r = 0; r < rows; r++) low[r] = inverse.low[r] * y[r];
+      y = times(inverse.piece, y, [](T entry) { return entry; }, low);
     } else {
-      substitute_in_lanes(team_, block_, height_, y);
+      substitute<Triangle::lower>(block_, height_, solution);
     }
-    each_row([&](int r, int i) { x[top_ + i] = is_zero(alpha) ? T{} : y[0][r]; });
+    each_row([&](int r, int i) { x[top_ + i] = is_zero(alpha) ? T{} : y[r]; });
   }
 
  private:
-  // A thread's share of a block: its lane's rows of its group's columns.
   static constexpr int rows = order / Team::lanes, columns = order / Team::groups;
-  using Column = Array<T, rows>;
-  using Piece = Array<Column, columns>;
+  using Piece = Matrix<T, order, order, Team, Form::exact, columns>;  // a block in registers
+  using Column = typename Piece::Column;
 
   // Of the diagonal block. Its own diagonal has a second word, so that an exact quotient stays so.
   struct Inverse {
@@ -81,12 +81,8 @@ class BlockRow {
   }
   template <class Body>
   MANYMAT_FN void each_entry(Body body) const {
-    MANYMAT_UNROLL
-    for (int c = 0; c < columns; c++) {
-      MANYMAT_UNROLL
-      for (int r = 0; r < rows; r++)
-        body(r, c, r * Team::lanes + team_.lane(), team_.group() * columns + c);
-    }
+    Piece{}.each(
+        [&](int r, int c) { body(r, c, r * Team::lanes + team_.lane(), Piece::number(c)); });
   }
 
   static MANYMAT_OUTLINED void load_into(Source<T> source) {
@@ -98,7 +94,7 @@ class BlockRow {
   }
   MANYMAT_FN Piece own_piece() const {
     Piece piece;
-    each_entry([&](int r, int c, int i, int j) { piece[c][r] = block_.inside(i, j); });
+    each_entry([&](int r, int c, int i, int j) { piece.columns[c][r] = block_.inside(i, j); });
     return piece;
   }
 
@@ -110,7 +106,7 @@ class BlockRow {
     MANYMAT_UNROLL
     for (int r = 1; r < rows; r++) own = team_.group() * columns / Team::lanes == r ? x[r] : own;
     each_entry([&](int r, int c, int i, int j) {
-      const Number term = plus_product(sums[r], of(piece[c][r]), team_.from_lane(own, j));
+      const Number term = plus_product(sums[r], of(piece.columns[c][r]), team_.from_lane(own, j));
       sums[r] = j <= i ? term : sums[r];
     });
     return team_.sum_of_groups(sums);
@@ -130,10 +126,11 @@ class BlockRow {
   MANYMAT_FN bool invert_diagonal_block(Inverse& inverse) {
     load(nth_);
     const Real<T> size = norm(own_piece());
-    each_entry([&](int r, int c, int i, int j) { inverse.piece[c][r] = constant<T>(i == j); });
-    substitute_in_lanes(team_, block_, order, inverse.piece);
+    each_entry(
+        [&](int r, int c, int i, int j) { inverse.piece.columns[c][r] = constant<T>(i == j); });
+    substitute<Triangle::lower>(block_, order, inverse.piece);
     each_entry([&](int r, int c, int i, int j) {
-      const T high = inverse.piece[c][r];
+      const T high = inverse.piece.columns[c][r];
       if (i == j) inverse.low[r] = minus_product(constant<T>(1), block_.inside(i, i), high) * high;
     });
     return size * norm(inverse.piece) <= worst_condition &&

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <manymat/matrix/block_copy.hpp>
-#include <manymat/triangular/columns.hpp>
+#include <manymat/triangular/substitution.hpp>
 
 namespace manymat {
 
@@ -19,7 +19,8 @@ MANYMAT_FN bool stream_solution(const Team& team, T alpha, const Source<T>& t, c
   MANYMAT_ROLLED
   for (int top = 0; top < n; top += lanes) {
     const int height = min_of(lanes, n - top);
-    Array<Array<T, 1>, 1> y = {{{{lane < height ? alpha * b[top + lane] : T{}}}}};
+    Matrix<T, lanes, 1, Team> y;
+    T& own = y.columns[0][0] = lane < height ? alpha * b[top + lane] : T{};
     MANYMAT_ROLLED
     for (int left = 0;; left += lanes) {
       const T known = left < top ? x[left + lane] : T{};  // which this lane wrote itself
@@ -27,11 +28,11 @@ MANYMAT_FN bool stream_solution(const Team& team, T alpha, const Source<T>& t, c
       if (left == top) break;
       MANYMAT_UNROLL
       for (int j = 0; j < lanes; j++)
-        y[0][0] = minus_product(y[0][0], block.inside(lane, j), team.from_lane(known, j));
+        own = minus_product(own, block.inside(lane, j), team.from_lane(known, j));
     }
-    substitute_in_lanes(team, block, height, y);
+    substitute<Triangle::lower>(block, height, y);
     if (lane >= height) continue;
-    x[top + lane] = is_zero(alpha) ? T{} : y[0][0];
+    x[top + lane] = is_zero(alpha) ? T{} : own;
     const Bits<T> size = magnitude_bits(block.inside(lane, lane));
     is_suspect |= size == 0 || size >= Traits<T>::exponent_mask;
   }
