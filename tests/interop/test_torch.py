@@ -39,15 +39,15 @@ def test_eager_and_compiled(place, name):
 @on_each_device
 @every_op
 def test_vmap(place, name):
+    def call(*inputs):  # vmap can't return a None
+        return tuple(leaves(CALLS[name](*inputs)))
+
     *others, last = tensors_for(name, place, (4, 2))
     axes = [0 if torch.is_tensor(x) else None for x in others]
-    assert_same(
-        vmap(lambda *x: leaves(CALLS[name](*x)), (*axes, 2))(*others, last.movedim(0, 2)),
-        CALLS[name](*others, last),
-    )
+    assert_same(vmap(call, (*axes, 2))(*others, last.movedim(0, 2)), call(*others, last))
     # Now only the last is mapped, and the others have more batch axes than it.
-    found = vmap(lambda x: CALLS[name](*others, x))(last[:, 0])
-    assert_same(tuple(x[1] for x in leaves(found)), tuple(leaves(CALLS[name](*others, last[1, 0]))))
+    found = vmap(lambda x: call(*others, x))(last[:, 0])
+    assert_same(tuple(x[1] for x in found), call(*others, last[1, 0]))
 
 
 @on_each_device
