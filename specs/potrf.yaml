@@ -78,7 +78,8 @@ dispatch:
     - {kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
   cpu:
     - {n: 1..8, kernel: small, simd: true}
-    - {n: 1..64, kernel: padded, simd: true}
+    - {dtype: [float32, complex64], n: 1..64, kernel: padded, simd: true}
+    - {dtype: [float64, complex128], n: 1..48, kernel: padded, simd: true}
     - {kernel: blocked}
 buckets: getrf
 c: {follows: rocsolver}

@@ -91,7 +91,8 @@ ROUTINE = Routine(
         # kernel, simd, sizes, dtypes
         "cpu": (
             Row("small", (1,), {"n": (1, 8)}),
-            Row("padded", (1,), {"n": (1, 64)}),
+            Row("padded", (1,), {"n": (1, 64)}, ("float32", "complex64")),
+            Row("padded", (1,), {"n": (1, 48)}, ("float64", "complex128")),
             Row("blocked", (0,), {}),
         ),
     },

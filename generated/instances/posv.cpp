@@ -169,7 +169,7 @@ INSTANTIATE(PosvBlocked<float, CpuSchedule<float, 0>>)
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d1)
 MANYMAT_DIMS_1_8(INSTANTIATE, PosvSmall, double, 1, CpuSchedule<double, 1>)
 MANYMAT_DIMS_1_8(INSTANTIATE, PosvSmall, double, DYNAMIC, CpuSchedule<double, 1>)
-INSTANTIATE(PosvPadded<double, 64, CpuSchedule<double, 1>>)
+INSTANTIATE(PosvPadded<double, 48, CpuSchedule<double, 1>>)
 INSTANTIATE(PosvBlocked<double, CpuSchedule<double, 0>>)
 #endif
 
@@ -183,7 +183,7 @@ INSTANTIATE(PosvBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z1)
 MANYMAT_DIMS_1_8(INSTANTIATE, PosvSmall, Complex<double>, 1, CpuSchedule<Complex<double>, 1>)
 MANYMAT_DIMS_1_8(INSTANTIATE, PosvSmall, Complex<double>, DYNAMIC, CpuSchedule<Complex<double>, 1>)
-INSTANTIATE(PosvPadded<Complex<double>, 64, CpuSchedule<Complex<double>, 1>>)
+INSTANTIATE(PosvPadded<Complex<double>, 48, CpuSchedule<Complex<double>, 1>>)
 INSTANTIATE(PosvBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
 

@@ -122,7 +122,7 @@ INSTANTIATE(PotrfBlocked<float, CpuSchedule<float, 0>>)
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d1)
 MANYMAT_DIMS_1_8(INSTANTIATE, PotrfSmall, double, CpuSchedule<double, 1>)
-INSTANTIATE(PotrfPadded<double, 64, CpuSchedule<double, 1>>)
+INSTANTIATE(PotrfPadded<double, 48, CpuSchedule<double, 1>>)
 INSTANTIATE(PotrfBlocked<double, CpuSchedule<double, 0>>)
 #endif
 
@@ -134,7 +134,7 @@ INSTANTIATE(PotrfBlocked<Complex<float>, CpuSchedule<Complex<float>, 0>>)
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z1)
 MANYMAT_DIMS_1_8(INSTANTIATE, PotrfSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
-INSTANTIATE(PotrfPadded<Complex<double>, 64, CpuSchedule<Complex<double>, 1>>)
+INSTANTIATE(PotrfPadded<Complex<double>, 48, CpuSchedule<Complex<double>, 1>>)
 INSTANTIATE(PotrfBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif
 

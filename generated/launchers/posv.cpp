@@ -140,8 +140,8 @@ Choice choose(const PosvArgs<double>& args) {
     MANYMAT_DIMS_1_8(TRY, PosvSmall, double, 1, CpuSchedule<double, 1>)
     MANYMAT_DIMS_1_8(TRY, PosvSmall, double, DYNAMIC, CpuSchedule<double, 1>)
   }
-  if (1 <= args.n && args.n <= 64) {
-    TRY(PosvPadded<double, 64, CpuSchedule<double, 1>>)
+  if (1 <= args.n && args.n <= 48) {
+    TRY(PosvPadded<double, 48, CpuSchedule<double, 1>>)
   }
   TRY(PosvBlocked<double, CpuSchedule<double, 0>>)
 #endif
@@ -247,8 +247,8 @@ Choice choose(const PosvArgs<Complex<double>>& args) {
     MANYMAT_DIMS_1_8(TRY, PosvSmall, Complex<double>, 1, CpuSchedule<Complex<double>, 1>)
     MANYMAT_DIMS_1_8(TRY, PosvSmall, Complex<double>, DYNAMIC, CpuSchedule<Complex<double>, 1>)
   }
-  if (1 <= args.n && args.n <= 64) {
-    TRY(PosvPadded<Complex<double>, 64, CpuSchedule<Complex<double>, 1>>)
+  if (1 <= args.n && args.n <= 48) {
+    TRY(PosvPadded<Complex<double>, 48, CpuSchedule<Complex<double>, 1>>)
   }
   TRY(PosvBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif

@@ -112,8 +112,8 @@ Choice choose(const PotrfArgs<double>& args) {
   if (1 <= args.n && args.n <= 8) {
     MANYMAT_DIMS_1_8(TRY, PotrfSmall, double, CpuSchedule<double, 1>)
   }
-  if (1 <= args.n && args.n <= 64) {
-    TRY(PotrfPadded<double, 64, CpuSchedule<double, 1>>)
+  if (1 <= args.n && args.n <= 48) {
+    TRY(PotrfPadded<double, 48, CpuSchedule<double, 1>>)
   }
   TRY(PotrfBlocked<double, CpuSchedule<double, 0>>)
 #endif
@@ -206,8 +206,8 @@ Choice choose(const PotrfArgs<Complex<double>>& args) {
   if (1 <= args.n && args.n <= 8) {
     MANYMAT_DIMS_1_8(TRY, PotrfSmall, Complex<double>, CpuSchedule<Complex<double>, 1>)
   }
-  if (1 <= args.n && args.n <= 64) {
-    TRY(PotrfPadded<Complex<double>, 64, CpuSchedule<Complex<double>, 1>>)
+  if (1 <= args.n && args.n <= 48) {
+    TRY(PotrfPadded<Complex<double>, 48, CpuSchedule<Complex<double>, 1>>)
   }
   TRY(PotrfBlocked<Complex<double>, CpuSchedule<Complex<double>, 0>>)
 #endif

@@ -130,7 +130,10 @@ MANYMAT_FN void cholesky_blocked(Crew<Team>& crew, char uplo, const A& a, const 
   const Source<T> lower = {transposed_if(uplo == 'U', a), 0, false, false};
   const Out result = transposed_if(uplo == 'U', out);
   detail::factor_or_fail(crew, lower.stored, result, info, [&] {
-    transform(crew, result, result, [&](int i, int j, T) { return lower(i, j); });
+    if constexpr (platform::is_gpu)  // which saves half of the traffic
+      transform(crew, result, result, [&](int i, int j, T) { return lower(i, j); });
+    else  // which vectorises
+      transform(crew, lower.stored, result, [](int i, int j, T x) { return j <= i ? x : T{}; });
     factor_lower_blocked(crew, result);
   });
 }

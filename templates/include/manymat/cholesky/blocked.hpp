@@ -1,16 +1,19 @@
 // Blocked Cholesky factorization, on a lower triangle of any order in memory.
 #pragma once
 
+#include <manymat/cholesky/cpu_slabs.hpp>
 #include <manymat/cholesky/registers.hpp>
 #include <manymat/triangular/blocked.hpp>
 
 namespace manymat {
 
-// Returns LAPACK's `info`, in every team. Columns from that one on are NaN.
+namespace detail {
 template <class Team, class T>
-MANYMAT_FN int factor_lower_blocked(Crew<Team>& crew, const View<T>& a) {
+MANYMAT_FN void factor_lower_in_blocks(Crew<Team>& crew, const View<T>& a) {
   const auto& team = crew.team;
   const int n = a.rows;
+  if constexpr (Team::size == 1)
+    if (n <= most_cpu_slab_rows) return factor_lower_in_cpu_slabs(a);
   if constexpr (Traits<T>::is_complex)  // NaN in an unused imaginary part would spread
     transform(crew, a.diagonal(), a.diagonal(), [](int, int, T x) { return from_real<T>(x.re); });
   for (int k = 0; k < n; k += diagonal_block<T>) {
@@ -41,7 +44,15 @@ MANYMAT_FN int factor_lower_blocked(Crew<Team>& crew, const View<T>& a) {
       if (i > j) multiply_tile(team, constant<T>(-1), left, right, constant<T>(1), tile);
     });
   }
+}
+}  // namespace detail
 
+// Returns LAPACK's `info`, in every team. Columns from that one on are NaN.
+template <class Team, class T>
+MANYMAT_FN int factor_lower_blocked(Crew<Team>& crew, const View<T>& a) {
+  const auto& team = crew.team;
+  const int n = a.rows;
+  detail::factor_lower_in_blocks(crew, a);
   return crew.agree([&] {
     int from_end = 0;
     for (int k = team.rank(); k < n; k += Team::size)

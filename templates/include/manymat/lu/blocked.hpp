@@ -2,6 +2,7 @@
 #pragma once
 
 #include <manymat/core/diagnosis.hpp>
+#include <manymat/lu/cpu_slabs.hpp>
 #include <manymat/lu/exchange.hpp>
 #include <manymat/lu/tall.hpp>
 #include <manymat/triangular/blocked.hpp>
@@ -79,6 +80,8 @@ MANYMAT_FN int factor_panel(Crew<Team>& crew, const View<T>& a, const Exchanges&
 template <class Team, class T, class Exchanges>
 MANYMAT_FN void factor_blocked(Crew<Team>& crew, const View<T>& a, const Exchanges& all_pivots) {
   const int m = a.rows, n = a.columns;
+  if constexpr (Team::size == 1)
+    if (m <= most_cpu_slab_rows) return factor_in_cpu_slabs(a, all_pivots.from(0));
   for (int k = 0, width; k < min_of(m, n); k += width) {
     const auto pivots = all_pivots.from(k);
     width = detail::factor_panel<1>(crew, a.block(k, k, m - k, n - k), pivots);

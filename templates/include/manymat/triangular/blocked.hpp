@@ -1,6 +1,7 @@
 // Blocked solves, products and inverses with a lower triangle of any order.
 #pragma once
 
+#include <manymat/matrix/cpu_slab.hpp>
 #include <manymat/product/tiled.hpp>
 #include <manymat/triangular/diagonal_block.hpp>
 #include <manymat/triangular/streamed.hpp>
@@ -39,12 +40,28 @@ MANYMAT_FN void share_strips(Crew<Team>& crew, const View<T>& x, Task task) {
   });
 }
 
+// solve_lower by one CPU thread. conj(t) X = B is t conj(X) = conj(B).
+template <class T>
+MANYMAT_OUTLINED void solve_in_cpu_slabs(Source<T> t, View<T> x, bool x_is_lower) {
+  auto& slab = Solo{}.scratch<CpuSlab<T>>();
+  for (int left = 0; left < x.columns; left += slab.width) {
+    const int width = min_of(slab.width, x.columns - left), top = x_is_lower ? left : 0;
+    const View<T> own = x.block(0, left, x.rows, width);
+    slab.load(top, x.rows, width,
+              [&](int i, int j) { return conjugate_if(t.conjugated, own(i, j)); });
+    slab.substitute(top, x.rows, t.stored, t.unit);
+    for (int i = top; i < x.rows; i++)
+      for (int j = 0; j < width; j++) own(i, j) = conjugate_if(t.conjugated, slab[i].get(j));
+  }
+}
+
 // x = inv(t) x. If x is a lower triangle too, with zeros stored above it, those can be skipped.
 template <class Team, class T>
 MANYMAT_FN void solve_lower(Crew<Team>& crew, const Source<T>& t, const View<T>& x,
                             bool x_is_lower = false) {
   const int n = x.rows;
   if constexpr (Team::size == 1) {
+    if (x.columns > 2 && n <= most_cpu_slab_rows) return solve_in_cpu_slabs(t, x, x_is_lower);
     if (x.columns <= 8) {  // most of a tile would be padding
       for (int j = 0; j < x.columns; j++)
         stream_solution(crew.team, constant<T>(1), t, x.column(j), x.column(j));
