@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import cmath
+import contextlib
 import re
 import unicodedata
 
@@ -44,6 +46,16 @@ def name(value: object) -> str:
     if word in RESERVED:
         raise BadValueError(f"'{word}' is reserved in Python, C++ or generated code", "rename it")
     return word
+
+
+def number(value: object) -> complex:
+    """As Python writes one, or YAML's .inf."""
+    written = _phrase(value).lower().replace(" ", "").replace(".inf", "inf")
+    for kind in (int, float, complex):
+        with contextlib.suppress(ValueError):
+            if not cmath.isnan(found := kind(written)):
+                return found
+    raise BadValueError(f"{_phrase(value)!r} is not a number", "write one such as 3, 1e-6 or 2j")
 
 
 def letter(value: object) -> str:

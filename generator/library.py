@@ -46,8 +46,9 @@ def check_interface(document: Document, routine: Routine, c: CInterface) -> None
             document.fail(("options", option.name), "no C enum has these letters", fix)
     for operand in routine.operands:
         kind = operand.type
-        if not kind.shape and kind.intent != "out" and operand.default is None:
-            cause = "a C function takes a scalar input only if it has a default"
+        is_like_alpha = kind.element == "T" and isinstance(operand.default, int)
+        if not kind.shape and kind.intent != "out" and not is_like_alpha:
+            cause = "a C function takes a scalar input only if it is a T with a whole default"
             document.fail(("operands", operand.name), cause, "give it one, or remove the key 'c'")
 
     shaped = {

@@ -136,8 +136,7 @@ class _Spec:
     def _dims(self) -> tuple[str, ...]:
         """The sizes that a call reads from its inputs' shapes."""
         inputs = {n: o.type for n, o in self.entry.operands.items() if o.type.intent != "out"}
-        arrays = [array for n, array in inputs.items() if self.entry.operands[n].default is None]
-        if not any(array.element == "T" for array in arrays):
+        if not self._teller():
             cause = "no input has elements of type T, so a call could not tell its dtype"
             self.document.fail(("operands",), cause, 'add one, such as "in T[n, n]"')
         dims: dict[str, None] = {}
@@ -146,6 +145,17 @@ class _Spec:
                 self.require_new(dim, [*self.entry.operands, *_ROW_KEYS], ("operands", name))
                 dims[dim] = None
         return tuple(dims)
+
+    def _teller(self) -> str | None:
+        """The input that must be an array, to tell the dtype. A scalar is the last resort."""
+        types = {
+            name: entry.type
+            for name, entry in self.entry.operands.items()
+            if entry.type.intent != "out" and entry.type.element == "T" and entry.default is None
+        }
+        return min(
+            types, key=lambda n: types[n].intent == "in" and not types[n].shape, default=None
+        )
 
     def require_new(self, name: str, taken: Iterable[str], location: Location) -> None:
         if name in taken:
@@ -175,9 +185,12 @@ class _Spec:
             if entry.may_be not in alike:
                 cause = f"'{entry.may_be}' is not a free input of the same type as output '{name}'"
                 self.document.fail((*location, "may_be"), cause, suggest(entry.may_be, alike))
-        if entry.default is not None and entry.type != ArrayType("in", "T", (), False):
-            cause = "only a scalar input of the routine's dtype can have a default"
-            self.document.fail((*location, "default"), cause, 'make its type "in T"')
+        is_scalar_input = entry.type.intent == "in" and not entry.type.shape
+        if entry.default is not None:
+            if not is_scalar_input:
+                cause = "only a scalar input can have a default"
+                self.document.fail((*location, "default"), cause, 'make its type "in T"')
+            self._check_default(entry.default, entry.type.element, (*location, "default"))
         scalars = [other for other in entries if entries[other].default is not None]
         if (scalar := entry.ignored_if_zero) and scalar not in scalars:
             cause = f"'{scalar}' is not an operand with a default"
@@ -196,7 +209,16 @@ class _Spec:
             self._transposed_if(name),
             tuple(entry.triangle),
             entry.ignored_if_zero,
+            is_scalar_input and name != self._teller(),
         )
+
+    def _check_default(self, default: complex, element: str, location: Location) -> None:
+        if element == "int32" and not (isinstance(default, int) and -(2**31) <= default < 2**31):
+            self.document.fail(location, f"{default} is not an int32", "change it, or the type")
+        is_complex = element == "T" and all("complex" in dtype for dtype in self.entry.dtypes)
+        if isinstance(default, complex) and not is_complex:
+            cause = "this default is complex, but the operand may be real"
+            self.document.fail(location, cause, "make it real, or list only complex dtypes")
 
     def _transposed_if(self, name: str) -> tuple[str, tuple[str, ...]] | None:
         entry, options = self.entry.operands[name], self.entry.options
@@ -266,6 +288,7 @@ class _Spec:
             knobs={},
             calls=self._called(entry, (*location, "calls")),
             pad=entry.pad,
+            staged=entry.staged,
         )
 
     def _called(self, entry: KernelEntry, location: Location) -> Kernel | None:

@@ -77,11 +77,12 @@ class Operand:
     type: ArrayType
     doc: str = ""
     may_be: str | None = None  # the input that this output may overwrite
-    default: int | None = None  # makes it a keyword, which may be a plain number
+    default: complex | None = None  # makes it a keyword, and C++ gets its value
     # An option, and those of its letters with which callers pass the transpose of `type`.
     transposed_if: tuple[str, tuple[str, ...]] | None = None
     triangle: tuple[str, ...] = ()  # the options that say which part is used: uplo, perhaps diag
     ignored_if_zero: str | None = None  # a scalar; where it is 0, this input does not matter
+    may_be_number: bool = False  # a scalar input that callers need not put in an array
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,7 @@ class Kernel:
     workspace: tuple[Operand, ...] = ()
     calls: Kernel | None = None  # one with `up_to`, whose function it shares
     pad: str | None = None  # how an instance can take sizes below its DIMs: identity or bound
+    staged: bool = True  # whether a GPU copies its operands of fixed size to shared memory
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import functools
 import json
 import re
@@ -164,4 +165,6 @@ def _python(value: object) -> str:
     if isinstance(value, Iterable):
         items = [_python(item) for item in value]
         return f"({items[0]},)" if len(items) == 1 else f"({', '.join(items)})"
+    if isinstance(value, (float, complex)) and not cmath.isfinite(value):
+        return f'{type(value).__name__}("{value}")'
     return repr(value)

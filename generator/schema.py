@@ -37,6 +37,9 @@ SPAN_SCHEMA = {"type": ["integer", "string"], "pattern": f"^({_RANGE})$"}
 
 Name = Annotated[str, PlainValidator(grammar.name), _matching(_NAME)]
 Text = Annotated[str, PlainValidator(grammar.text), WithJsonSchema({"type": "string"})]
+Number = Annotated[
+    complex, PlainValidator(grammar.number), WithJsonSchema({"type": ["number", "string"]})
+]
 Dtypes = Annotated[
     tuple[str, ...],
     PlainValidator(_dtypes),
@@ -69,7 +72,7 @@ class OperandEntry(Entry):
     type: OperandType
     doc: Text
     may_be: Name | None = None
-    default: Annotated[int, Field(ge=-1024, le=1024)] | None = None
+    default: Number | None = None
     transposed_if: Annotated[dict[Name, list[Letter]], Field(max_length=1)] = {}
     triangle: Annotated[list[Name], Field(max_length=2)] = []
     ignored_if_zero: Name | None = None
@@ -95,6 +98,7 @@ class KernelEntry(Entry):
     special: dict[Name, Count] = {}
     workspace: Annotated[dict[Name, WorkspaceType], Field(max_length=MAX_PARTS)] = {}
     crew: bool = False
+    staged: bool = True
     thread_each: Name | None = None
     up_to: list[Name] = []
     calls: Name | None = None

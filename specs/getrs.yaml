@@ -47,7 +47,9 @@ dispatch:
     - {n: 5..8, nrhs: 4..4096, kernel: sides, lanes: 2, groups: 4, block: 64}
     - {n: 9..16, nrhs: 5..4096, kernel: sides, lanes: 2, groups: 4, block: 64}
     - {n: 17..32, nrhs: 5..4096, kernel: sides, lanes: 4, groups: 8, block: 64}
-    - trsm.sides
+    - {n: 33..64, nrhs: 5..16, kernel: sides, lanes: 8, groups: 4, block: 32}
+    - {n: 33..64, nrhs: 17..512, kernel: sides, lanes: 8, groups: 8, block: 64}
+    - {n: 65..128, nrhs: 5..512, kernel: sides, lanes: 8, groups: 16, block: 128}
 
     - {dtype: float32, n: 1..8, kernel: small, block: 64}
     - {dtype: float32, n: 9..16, kernel: small, lanes: 8, block: 64}

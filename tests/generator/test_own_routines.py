@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 import manymat
-from manymat._backends import cxx
+from manymat._backends import compiler_log, cxx
 from manymat._cli import main
 from support import toolchains
 from support.pages import blocks_of, run_examples
@@ -142,6 +142,12 @@ def test_compile_error_is_short(package, compiler, right, wrong, place):
     assert re.search(place, message), message
     assert "error" in message.splitlines()[0]
     assert len(message) < 1200
+
+
+def test_assemblers_error_is_not_hidden_by_a_warning():
+    cause = "ptxas error   : Entry function 'k' uses too much shared data"
+    log = "k.hpp(1): warning #177-D: variable was never referenced\n" * 9 + cause
+    assert compiler_log.first_error(log) == cause
 
 
 def test_edited_or_missing_header(package, capsys):

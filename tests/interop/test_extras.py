@@ -5,10 +5,12 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from manymat._cli import main
 from support.pages import blocks_of, follow_the_guide, run_examples
+from support.scalars import affine_in
 from support.toolchains import ROOT
 
 
@@ -46,6 +48,22 @@ print(trace(da.from_array(a, 2)).compute(scheduler="processes", num_workers=1).t
 """
     paths = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
     assert python("-c", code, PYTHONPATH=paths).count("[3.0, 11.0, 19.0]") == 3
+
+
+def test_numbers_under_every_transform(tmp_path):
+    import dask.array as da
+    import jax
+    import torch
+
+    affine, x = affine_in(tmp_path), np.array([[1, 2], [3, 4]], "f4")
+
+    def call(x):
+        return affine(2, x, 25_000, cap=7.5)
+
+    compiled = torch.compile(call, backend="aot_eager", fullgraph=True)
+    found = [f(torch.tensor(x)) for f in (call, torch.func.vmap(call), compiled)]
+    found += [jax.jit(call)(x), call(da.from_array(x, (1, 2))).compute()]
+    assert [each.tolist() for each in found] == [[[2, 4], [6, 7.5]]] * 5
 
 
 def test_tutorial_agrees_with_pytorch(tmp_path):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.own_routine import own_routine
+from support.own_routine import own_routine, resources_on
 
 OF_ANY = ["exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh"]
 OF_REALS = ["expm1", "log1p", "asin", "acos", "atan"]
@@ -71,3 +71,12 @@ def test_as_numpy(device, binding, dtype):
         rounding = np.finfo(dtype).eps * (200 if is_complex and name == "pow" else 8)
         floor = rounding if is_complex and name == "log" else np.finfo(dtype).tiny
         np.testing.assert_allclose(column[chosen], expected[chosen], rounding, floor, err_msg=name)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("compiler", "target"), [("nvrtc", "sm_90"), ("hiprtc5", "gfx90a"), ("hiprtc6", "gfx942")]
+)
+def test_compiles_for_cards(binding, compiler, target):
+    for dtype in ("float32", "complex128"):
+        assert "maths_one" in resources_on(compiler, target, binding, "-n", "1", "--dtype", dtype)

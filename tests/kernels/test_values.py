@@ -7,7 +7,7 @@ import pytest
 
 from manymat._ops import residuals
 from manymat._ops.residuals import adjoint
-from support.own_routine import own_routine
+from support.own_routine import own_routine, resources_on
 from support.zoo import assert_stable, random
 
 SPEC = """
@@ -29,7 +29,7 @@ operands:
   info: {type: out int32, doc: Why it failed.}
 limits: ["1 <= n", "n <= m", "m <= 64", "n <= 16", "1 <= m"]
 kernels:
-  one: {dim: {m: 1..64, n: 1..16}, launch_bounds: 128}
+  one: {dim: {m: 1..64, n: 1..16}, staged: false, launch_bounds: 128}
 dispatch:
   gpu:
     - {m: 1..4, n: 1..16, kernel: one, block: 32}
@@ -66,10 +66,12 @@ ALGEBRA = """
     report(entry(a, M - 1, N / 2));
   } else {
     const auto grown = map([](T x, T y) { return exp(x) + y; }, a, a);
-    store(like_a, matrix_of<M, 1>(team, [](int, int) { return constant<T>(1); }) * column_sums(grown));
+    const auto ones = matrix_of<M, 1>(team, [](int, int) { return constant<T>(1); });
+    store(like_a, ones * column_sums(grown));
     store(like_s, diagonal_matrix(row_sums(grown)));
     const auto sizes = map([](T x) { return -1 - modulus(x); }, a);
-    const auto most = reduce(sizes, constant<Real<T>>(-9), [](auto x, auto y) { return larger(x, y); });
+    const auto greater = [](auto x, auto y) { return larger(x, y); };
+    const auto most = reduce(sizes, constant<Real<T>>(-9), greater);
     report(sum(grown) + trace(s) + from_real<T>(most));
   }
 """
@@ -96,10 +98,17 @@ DECOMPOSITIONS = """
   }
 """
 BODIES = {"algebra": ALGEBRA, "solves": SOLVES, "decompositions": DECOMPOSITIONS}
+CHAIN = "store(like_s, solve(s * adjoint(s) + identity<T, M>(team), s, info));"
 RESULTS = ("like_a", "like_s", "gram", "line", "number", "info")
 
 # A lone thread or a pack, a part of a wave, and a block whose groups are no power of two.
 CASES = [("float32", 4, 3), ("complex128", 7, 5), ("float64", 19, 9), ("complex64", 3, 3)]
+CASES += [("float32", 64, 2)]
+SHARES = {
+    "cpu": (CASES[:1], CASES[3:4]),
+    "wave32": (CASES[1:2], CASES[::4]),
+    "wave64": ([], CASES[2:3]),
+}
 
 
 @pytest.fixture(scope="module")
@@ -108,19 +117,17 @@ def bindings(tmp_path_factory):
     def binding(name):
         spec, header = (text.replace("NAME", name) for text in (SPEC, HEADER))
         folder = tmp_path_factory.mktemp(name)
-        return own_routine(folder, name, spec, header.replace("BODY", BODIES[name]))
+        return own_routine(folder, name, spec, header.replace("BODY", BODIES.get(name, CHAIN)))
 
     return binding
 
 
 @pytest.fixture(params=CASES, ids=lambda case: "-".join(map(str, case)))
 def operands(request, device):
-    """A plain run gives one case to the CPU and one to an emulator."""
-    plain = {"cpu": CASES[0], "wave32": CASES[1]}
-    if device.name != "gpu" and plain.get(device.name) != request.param:
-        request.applymarker(pytest.mark.slow)
-        if not request.config.getoption("every_target"):
-            pytest.skip("needs --every-target")
+    """A card takes every case. The others take one or none, and more with --every-target."""
+    plain, more = SHARES.get(device.name, (CASES, []))
+    if request.param not in plain + more * request.config.getoption("every_target"):
+        pytest.skip("not in this run's sample")
     dtype, m, n = request.param
     rng, count = np.random.default_rng(m), 3 if m > 16 else 11
     return random(rng, (count, m, n), dtype), random(rng, (count, m, m), dtype)
@@ -176,6 +183,7 @@ def test_solves(call, operands):
     assert np.isnan(found["like_a"][0]).all()
     assert (found["info"] != 0).tolist() == [True] + [False] * (len(a) - 1)
 
+    s /= 4  # or the largest determinants would overflow
     found = call("solves", "I", a, s)
     assert_stable(residuals.inverse_residual(s[1:], found["like_s"][1:]))
     assert np.isnan(found["like_s"][0]).all()
@@ -221,3 +229,23 @@ def test_svd(call, operands):
     values = np.linalg.svdvals(a[1:])
     assert_stable(residuals.svd_residual(a[1:], u, values, vh))
     assert_stable(residuals.factors_residual(modulus, u * values[:, None], adjoint(u)))
+
+
+@pytest.mark.slow
+@pytest.mark.devices("wave32", "gpu")
+def test_chain_at_order_64_in_double(call):
+    s = random(np.random.default_rng(0), (2, 64, 64), "float64")
+    x = call("chain", "P", s[..., :1], s)["like_s"]
+    assert_stable(residuals.solve_residual(s @ adjoint(s) + np.eye(64), s, x))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("compiler", "target", "m"),
+    [("nvrtc", "sm_90", 4), ("nvrtc", "sm_90", 64), ("hiprtc5", "gfx90a", 9)],
+)
+@pytest.mark.parametrize("name", BODIES)
+def test_compiles_for_cards(bindings, name, compiler, target, m):
+    sizes = ["-n", "3", "--size", f"m={m}", "--dtype", "float32"]
+    shown = resources_on(compiler, target, bindings(name), *sizes)
+    assert f"{name}_one_m{m}_n3" in shown

@@ -95,6 +95,12 @@ def doctor(architecture, version):
     print(main(["doctor"]))
 
 
+def show(architecture, version, folder, *arguments):
+    sys.path.append(folder)
+    sys.modules["cupy"] = fake_cupy(architecture, version, emulate=None)
+    sys.exit(main(["show", *arguments]))
+
+
 def hiprtc_file(architecture, version, *loaded):
     for file in loaded:
         ctypes.CDLL(file)
@@ -136,5 +142,5 @@ def solve(architecture, version):
 if __name__ == "__main__":
     job, architecture, version, *rest = sys.argv[1:]
     jobs = {"compile": compile_and_load, "misfits": misfits, "spills": spills, "solve": solve}
-    jobs |= {f.__name__: f for f in (write_backs, crew_size, refusal, doctor, hiprtc_file)}
+    jobs |= {f.__name__: f for f in (write_backs, crew_size, refusal, doctor, show, hiprtc_file)}
     jobs[job](architecture, int(version), *rest)

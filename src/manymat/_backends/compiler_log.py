@@ -24,7 +24,8 @@ def first_error(log: str) -> str:
     lines = log.strip().splitlines()
     errors = [n for n, line in enumerate(lines) if _ERROR.search(line)]
     if not errors:
-        return "\n".join(map(_clipped, lines[:_MOST_LINES]))
+        of_assembler = [line for line in lines if line.startswith("ptxas error")]
+        return "\n".join(map(_clipped, (of_assembler or lines)[:_MOST_LINES]))
     first, end = (*errors, len(lines))[:2]
     if not (place := _place(lines[first])):  # such as the linker's, whose cause comes before
         return "\n".join(map(_clipped, lines[: first + 1][-_MOST_LINES:]))

@@ -59,7 +59,8 @@ def _same_named(module: Any, case: Case, suffix: str = "") -> Any:
     if not (is_batched and (theirs := getattr(module, name + suffix, None))):
         return None
     keywords = {key: value for key, value in ours.keywords.items() if key != "lapack_driver"}
-    return functools.partial(*[ours.func] * len(ours.args), theirs, **keywords)
+    call = functools.partial(ours.func, theirs) if ours.args else theirs
+    return functools.partial(call, **keywords)
 
 
 def _torch(case: Case) -> Iterator[Contender]:

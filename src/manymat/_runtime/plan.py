@@ -19,7 +19,7 @@ from manymat._runtime.description import Description, Row
 from manymat._runtime.layout import Problem
 from manymat._runtime.overlap import Addresses, Footprint
 from manymat._runtime.pointer_batch import PointerBatch
-from manymat._runtime.shapes import UNWANTED, is_number
+from manymat._runtime.shapes import UNWANTED, is_number, require_fitting
 
 # Takes a call's operands, fills in the outputs that are None, and returns them all.
 Run = Callable[[list[Array]], list[Array]]
@@ -60,6 +60,10 @@ class Plan:
             for i, value in enumerate(values)
             if value is not UNWANTED and not is_number(operands[i], value)
         }
+        # A plan serves any value of a number's type, so these need a check in each call.
+        self._integers = [
+            i for i, o in enumerate(operands) if o.element == "int32" and is_number(o, values[i])
+        ]
         self._job: Job | None = None
         self._start: Start | None = None
 
@@ -71,7 +75,7 @@ class Plan:
     def for_batch(self, batch: Shape) -> Run:
         """Its own batch, or one that differs in the length of the first axis; neither under 2."""
         count = math.prod(batch)
-        if self._written or self.copied or self.indirect or not count:
+        if self._written or self.copied or self.indirect or self._integers or not count:
             return self._with_care(batch)
         start, allocator = self._start or self._bind(), self._backend.allocator
         allocated = [(i, allocator(batch + core, dtype)) for i, core, dtype in self._allocated]
@@ -93,6 +97,8 @@ class Plan:
                 raise ValueError(f"{self._operands[i].name} is written, but overlaps itself")
 
         def run(values: list[Array]) -> list[Array]:
+            for i in self._integers:
+                require_fitting(self._operands[i], values[i], self.problem.dtype.name)
             self._refuse_overlaps(values, footprints)
             for i, core, dtype in self._allocated:
                 values[i] = backend.empty(batch + core, dtype)

@@ -91,5 +91,5 @@ class Routine(Description):
 
 
 SIGNATURES[PointerBatch] = PointerBatch._signature
-SIGNATURES.update(dict.fromkeys((int, float, complex, *(np.dtype(c).type for c in "fdFD")), type))
+SIGNATURES.update(dict.fromkeys((int, float, complex, *(np.dtype(c).type for c in "ilfdFD")), type))
 SIGNATURES[type(None)] = SIGNATURES[object] = id  # None and UNWANTED

@@ -34,9 +34,8 @@ class Shapes:
         inputs = {o: value for o, value in self.given.items() if o.intent != "out"}
         self.dtype = self._dtype(inputs)
         for operand, value in pairs:
-            fits = isinstance(value, numbers.Real) or self.dtype.kind == "c"
-            if is_number(operand, value) and not fits:
-                raise TypeError(f"{operand.name} is complex, but the arrays are {self.dtype}")
+            if is_number(operand, value):
+                require_fitting(operand, value, self.dtype.name)
         self.sizes = self._sizes(inputs)
         self.batch = broadcast_batches({o.name: split(o, x)[0] for o, x in inputs.items()})
         for operand, value in self.given.items():
@@ -92,6 +91,20 @@ def broadcast_batches(batches: Mapping[str, Shape]) -> Shape:
             raise ValueError(f"the batch axes do not broadcast: {listed}")
         common.append(longer[0] if longer else 1)
     return tuple(reversed(common))
+
+
+def require_fitting(operand: Operand, number: Any, dtype: str) -> None:
+    """`dtype` names that of the call's arrays."""
+    if operand.element == "int32":
+        if not isinstance(number, (int, np.integer)):
+            raise TypeError(f"{operand.name} must be an integer, not {number!r}")
+        if not -(2**31) <= number < 2**31:
+            raise ValueError(f"{operand.name} is {number}, which an int32 cannot hold")
+    elif isinstance(number, (complex, np.complexfloating)):
+        if operand.element == "real":
+            raise TypeError(f"{operand.name} is complex, but must be real")
+        if "complex" not in dtype:
+            raise TypeError(f"{operand.name} is complex, but the arrays are {dtype}")
 
 
 def is_number(operand: Operand, value: object) -> bool:

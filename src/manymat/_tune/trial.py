@@ -86,7 +86,7 @@ class Trial:
 
     def _input(self, operand: Operand, is_definite: bool) -> Array:
         if operand.may_be_number:
-            return 1.0
+            return 1
         shape, dtype = (_DISTINCT, *operand.shape(self._case.sizes)), operand.dtype(self._dtype)
         if operand.intent == "out":
             return self._device.xp.empty((self._rounds * _DISTINCT, *shape[1:]), dtype)

@@ -19,6 +19,7 @@ from manymat._ops.arrays import RETRIED, UNCHECKED, Mode
 from manymat._ops.op import Op
 from manymat._runtime import UNWANTED, Array, Operand, Routine
 from manymat._runtime.routine import Options
+from manymat._runtime.shapes import require_fitting
 
 
 def _bits(*names: str) -> int:
@@ -117,7 +118,7 @@ class Tensors(TensorFunctions):
         if operand.intent == "out" and (x is None or x is UNWANTED):
             return None
         if operand.may_be_number and isinstance(x, _NUMBERS):
-            return x if type(x) in _NUMBERS else complex(x) if x.imag else float(x.real)
+            return x.item() if isinstance(x, np.number) else x
         if operand.is_written:
             _require_writeable(x, operand.name)
         return self.array(x, operand.name)
@@ -131,16 +132,18 @@ def _require_writeable(x: Any, name: str) -> None:
 
 
 def _as_tensors(operands: Sequence[Operand], values: Sequence[Any]) -> list[Tensor]:
-    """A number gets the routine's dtype."""
+    """A number gets its operand's dtype."""
     pairs = list(zip(operands, values, strict=True))
     like = [x for o, x in pairs if o.element == "T" and not o.may_be_number][0]  # noqa: RUF015
+    tensors = []
     for operand, x in pairs:
-        if isinstance(x, complex) and not like.is_complex():
-            raise TypeError(f"{operand.name} is complex, but the arrays are {like.dtype}")
-    return [
-        x if isinstance(x, Tensor) else torch.ones((), dtype=like.dtype, device=like.device) * x
-        for x in values
-    ]
+        if not isinstance(x, Tensor):
+            require_fitting(operand, x, str(like.dtype).removeprefix("torch."))
+            floating = like.dtype if operand.element == "T" else like.real.dtype
+            dtype = torch.int32 if operand.element == "int32" else floating
+            x = torch.ones((), dtype=dtype, device=like.device) * x
+        tensors.append(x)
+    return tensors
 
 
 def _listed(results: Any) -> list[Tensor]:

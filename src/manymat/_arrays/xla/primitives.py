@@ -86,7 +86,10 @@ class Traced(JaxFunctions):
             for o, x in zip(op.inputs, inputs, strict=True)
             if o.element == "T" and not o.may_be_number
         )
-        arrays = [x if isinstance(x, jax.Array) else jnp.asarray(x, dtype) for x in inputs]
+        arrays = [
+            x if isinstance(x, jax.Array) else jnp.asarray(x, operand.dtype(dtype))
+            for operand, x in zip(op.inputs, inputs, strict=True)
+        ]
         call = Call(op, options, _forms(op.inputs, arrays), _forms(op.outputs, outlines))
         return _bind(_primitive_of(op), arrays, call)
 

@@ -19,7 +19,7 @@ class SlabCholesky {
     // Short pieces of unaligned rows cost up to twice their bytes, so there zeros go by whole rows.
     const bool clears_rows = clears && !walks_down(l) && l.row_stride * sizeof(T) % 64 != 0;
     MANYMAT_ROLLED
-    for (int left = 0; left < n_; left += x_.width) {
+    for (int left = 0; left < n_; left += x_.most_columns) {
       const View<T> result = x_.part(l, left);
       x_.load(x_.part(a, left), left, x_.part(a, left));
       MANYMAT_ROLLED
@@ -49,7 +49,7 @@ class SlabCholesky {
 
   // To the right of the slab's diagonal block.
   MANYMAT_FN void clear_beside(const View<T>& l, int left) const {
-    const int right = min_of(left + x_.width, n_);
+    const int right = min_of(left + x_.most_columns, n_);
     MANYMAT_ROLLED
     for (int i = left + team_.group(); i < right; i += Team::groups) {
       MANYMAT_ROLLED
@@ -59,17 +59,17 @@ class SlabCholesky {
 
   // x -= l l^H, for each l among the window's columns `first` to before `end`.
   MANYMAT_FN void subtract_window(int left, int first, int end) {
-    const int top = left + x_.column(0);
+    const int top = left + x_.number(0);
     if (top >= n_) return;
     x_.at_row(top, [&](auto own) {
       MANYMAT_ROLLED
       for (int j = first; j < end; j++) {
         Array<T, run> u;
-        x_.each_column([&](int c) { u[c] = conjugate(x_.window(top + c, j)); });
+        x_.each_column(0, [&](int c) { u[c] = conjugate(x_.window(top + c, j)); });
         x_.each_row(own, height, [&](int r) {
           const T l = x_.window(x_.row(r), j);
           x_.each_column(
-              [&](int c) { x_.columns[c][r] = minus_product(x_.columns[c][r], l, u[c]); });
+              0, [&](int c) { x_.columns[c][r] = minus_product(x_.columns[c][r], l, u[c]); });
         });
       }
     });
@@ -103,8 +103,7 @@ class SlabCholesky {
       x_.each_row([&](int r) {
         if (acts) x_.window(x_.row(r), post + c) = l[r] = root.scale(l[r], x_.row(r) == k);
       });
-      x_.each_column([&](int later) {
-        if (later <= c) return;
+      x_.each_column(c + 1, [&](int later) {
         const T u = conjugate(entry(l, first + later));
         x_.each_row([&](int r) { subtract_product_if(acts, x_.columns[later][r], l[r], u); });
       });

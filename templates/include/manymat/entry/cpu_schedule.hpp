@@ -51,10 +51,11 @@ struct CpuSchedule {
     }
   }
 
-  static auto view(const Scalar<T>& scalar, int64 first, int64 last, T*) {
+  template <class Element>
+  static auto view(const Scalar<Element>& scalar, int64 first, int64 last, Element*) {
     if constexpr (SIMD) {
-      T values[problems];
-      PackView<RealPack, T, 1, 1> pack = {};
+      Element values[problems];
+      PackView<RealPack, Element, 1, 1> pack = {};
       for (int lane = 0; lane < problems; lane++) {
         values[lane] = scalar.of(smaller(first + lane, last));
         pack.data[lane] = values + lane;

@@ -76,7 +76,8 @@ struct GpuSchedule {
                        : ((!Ops::is_written || Ops::fixed_columns == 1) && ...));
   template <bool DIRECT, class Op>
   static constexpr bool is_staged =
-      !(DIRECT && Op::is_read) && Op::fixed_rows != DYNAMIC && Op::fixed_columns != DYNAMIC &&
+      Op::buffer != no_buffer && !(DIRECT && Op::is_read) && Op::fixed_rows != DYNAMIC &&
+      Op::fixed_columns != DYNAMIC &&
       Op::fixed_rows * Op::fixed_columns * sizeof(typename Op::Element) <= largest_staged_bytes;
 
   template <class Op>
@@ -109,8 +110,9 @@ struct GpuSchedule {
     if (exists && op.is_wanted()) return op.present(op.view(problem));
     return op.present(op.view_of_sink(reinterpret_cast<typename Op::Element*>(&spare_results)));
   }
-  static MANYMAT_FN T in_place(const Scalar<T>& scalar, int64 problem, bool exists) {
-    return exists ? scalar.of(problem) : T{};
+  template <class Element>
+  static MANYMAT_FN Element in_place(const Scalar<Element>& scalar, int64 problem, bool exists) {
+    return exists ? scalar.of(problem) : Element{};
   }
 };
 

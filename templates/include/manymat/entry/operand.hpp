@@ -37,10 +37,13 @@ struct Batch {
   }
 };
 
+// For an operand that is not copied on chip.
+constexpr int no_buffer = -1;
+
 // A number that the kernel gets by value: each problem's own, or, with a null batch, one for all.
 template <class T>
 struct Scalar {
-  static constexpr int fixed_rows = DYNAMIC, fixed_columns = DYNAMIC;
+  static constexpr int buffer = no_buffer, fixed_rows = DYNAMIC, fixed_columns = DYNAMIC;
   static constexpr bool is_read = true, is_written = false;
   using Element = T;
 
@@ -49,12 +52,18 @@ struct Scalar {
 
   MANYMAT_FN T of(int64 problem) const {
     if (batch.data) return *batch[problem];
-    if constexpr (Traits<T>::is_complex)
+    if constexpr (is_same<T, Complex<float>> || is_same<T, Complex<double>>)
       return {Real<T>(re), Real<T>(im)};
     else
       return T(re);
   }
 };
+
+// How an algorithm gets a scalar that has no default.
+template <class T>
+MANYMAT_FN View<const T, 1, 1> read_only_view(const T& value) {
+  return {&value, 1, 1, 0, 0};
+}
 
 // Whether an instance with this schedule and DIM takes a size.
 template <class Schedule>

@@ -44,7 +44,7 @@ class SlabLu {
   template <class B>
   MANYMAT_FN void solve(const B& b, const View<T>& x) {
     MANYMAT_ROLLED
-    for (int left = 0; left < x.columns; left += x_.width) {
+    for (int left = 0; left < x.columns; left += x_.most_columns) {
       const View<T> result = x_.part(x, left);
       load_exchanged(x_.part(b, left));
       substitute<lower>(0, steps_, result.columns);
@@ -57,11 +57,11 @@ class SlabLu {
   // Solves A^T X^T = I. That way round the zeros of I save work, and the exchanges stay in a slab.
   MANYMAT_FN void invert(const View<T>& x) {
     MANYMAT_ROLLED
-    for (int left = 0; left < steps_; left += x_.width) {
+    for (int left = 0; left < steps_; left += x_.most_columns) {
       const View<T> result = x_.part(x.transposed(), left);
-      x_.each_column([&](int c) {
+      x_.each_column(0, [&](int c) {
         x_.each_row(
-            [&](int r) { x_.columns[c][r] = constant<T>(x_.row(r) == left + x_.column(c)); });
+            [&](int r) { x_.columns[c][r] = constant<T>(x_.row(r) == left + x_.number(c)); });
       });
       substitute<upper, true>(left, steps_, result.columns);
       divide_by_diagonal<Reciprocal<T>>();
@@ -113,7 +113,7 @@ class SlabLu {
     team_.sync();
     for (int i = team_.rank(); i < a.rows; i += Team::size) record_.origin[i] = i;
     MANYMAT_ROLLED
-    for (int left = 0; left < a.columns; left += x_.width) {
+    for (int left = 0; left < a.columns; left += x_.most_columns) {
       const View<T> result = x_.part(lu_, left);
       load_exchanged(x_.part(a, left));
       substitute<lower>(0, min_of(left, steps_), result.columns);
@@ -138,7 +138,7 @@ class SlabLu {
     if (__builtin_expect(!is_balanced_, true)) return;
     x_.each_row([&](int r) {
       const Real<T> scale = record_.scales[record_.origin[min_of(x_.row(r), steps_ - 1)]];
-      x_.each_column([&](int c) { x_.columns[c][r] = x_.columns[c][r] * scale; });
+      x_.each_column(0, [&](int c) { x_.columns[c][r] = x_.columns[c][r] * scale; });
     });
   }
 
@@ -167,7 +167,7 @@ class SlabLu {
       x_.window.load(
           factor.block(0, left, forward ? factor.rows : left + count, count), forward ? left : 0,
           [&](int i, int j) -> T& { return TRANSPOSED ? entry(left + j, i) : entry(i, left + j); });
-      if (!platform::wave_any(x_.column(0) < columns)) continue;
+      if (!platform::wave_any(x_.number(0) < columns)) continue;
       x_.at_row(left, [&](auto own) {
         MANYMAT_ROLLED
         for (int nth = 0; nth < count; nth++)
@@ -182,13 +182,13 @@ class SlabLu {
   MANYMAT_FN void substitution_step(int left, int j, const Divisors& divisors) {
     const int k = left + j;
     Array<T, run> solved;
-    x_.each_column([&](int c) {
+    x_.each_column(0, [&](int c) {
       solved[c] = team_.from_lane(x_.columns[c][OWN], k);
       if constexpr (FACTOR == upper) solved[c] = solved[c] / divisors[j];
     });
     x_.each_row(FORWARD ? OWN : 0, FORWARD ? height : OWN + 1, [&](int r) {
       const T factor = x_.window(x_.row(r), j);
-      x_.each_column([&](int c) {
+      x_.each_column(0, [&](int c) {
         T& x = x_.columns[c][r];
         if (r == OWN)
           subtract_product_if(FORWARD ? x_.row(r) > k : x_.row(r) < k, x, factor, solved[c]);
@@ -202,7 +202,7 @@ class SlabLu {
   MANYMAT_FN void divide_by_diagonal() {
     x_.each_row([&](int r) {
       const By divisor(diagonal(min_of(x_.row(r), steps_ - 1)));
-      x_.each_column([&](int c) { x_.columns[c][r] = x_.columns[c][r] / divisor; });
+      x_.each_column(0, [&](int c) { x_.columns[c][r] = x_.columns[c][r] / divisor; });
     });
   }
 
@@ -254,8 +254,7 @@ class SlabLu {
   // One step of elimination, in the register columns from `first` on.
   MANYMAT_FN void subtract(int first, const Numbers& numbers, const Pivot& pivot, const Column& l,
                            bool acts) {
-    x_.each_column([&](int c) {
-      if (c < first) return;
+    x_.each_column(first, [&](int c) {
       Column& x = x_.columns[c];
       const T u = entry(x, pivot);
       x_.each_row([&](int r) { subtract_product_if(acts && numbers[r] > pivot.k, x[r], l[r], u); });

@@ -1,8 +1,5 @@
-// A square matrix in registers. Lane l holds rows l, l + lanes, ..., and the groups take turns to
-// hold runs of a few neighbouring columns, so the work stays even as the matrix shrinks.
-//
-// `k`, `i` and `j` number the rows and columns of the matrix; `r` and `c` number a thread's
-// registers, and are compile-time constants wherever they index them.
+// A square Matrix under elimination, with the record of its row exchanges. Its groups hold short
+// runs of columns in turn, so the work stays even as the trailing matrix shrinks.
 //
 // SoloRows and TeamRows keep track of row exchanges, behind one interface:
 //   origin(r), number(r)      the row that register r was loaded with, and that row's number now
@@ -20,6 +17,7 @@
 #include <manymat/core/diagnosis.hpp>
 #include <manymat/lu/solo_rows.hpp>
 #include <manymat/lu/team_rows.hpp>
+#include <manymat/matrix/registers.hpp>
 #include <manymat/matrix/strips.hpp>
 
 namespace manymat {
@@ -45,34 +43,45 @@ MANYMAT_FN void each_step(Body body) {
   }
 }
 
-// EXTRA further register columns take part in row operations, for right-hand sides.
-template <class T, int N, class Threads, int EXTRA = 0>
-class Tile {
- public:
-  using Team = Threads;
-  using Value = T;
-  using Column = typename Rows<T, N, Team>::Column;
-  static constexpr int order = N;
+template <class T, int N, class Team, int EXTRA>
+struct TileLayout {
   // Whether it is eliminated as in relay.hpp, or else, by a team, as in passes.hpp.
   static constexpr bool relays = (N * N * sizeof(T) > (sizeof(T) < 16 ? 64 : 36) * 1024) &&
                                  (Team::lanes == platform::wave_size) && (Team::groups > 1);
   static constexpr int short_run = Team::size == 1 ? 1 : sizeof(T) < 16 ? 4 : 2;
   static constexpr int run = relays ? ceil_div(N, Team::groups) : short_run;
-  static constexpr int round = run * Team::groups;
+  template <int COLUMNS>
+  using With = Matrix<T, N, COLUMNS, Team, Form::exact, run>;
+
   // A slot is the registers of one run. The last may be short, unless filling it up costs little:
   // alike slots take fewer registers, and let passes.hpp rotate them.
   static constexpr bool fills_up = Team::groups == 1 && (run - N % run) * 16 <= N;
-  static constexpr int width =
-      fills_up ? ceil_div(N, run) * run : N / round * run + min_of(N % round, run);
-  static constexpr int slots = ceil_div(width, run);
-  static constexpr int full_width = width + EXTRA, panel_width = run + EXTRA;
+  static constexpr int width = With < fills_up ? ceil_div(N, run) * run : N > ::width;
+  using Registers = With<(width + EXTRA) / run * run * Team::groups + (width + EXTRA) % run>;
+};
+
+// Every group has EXTRA more register columns, for right-hand sides that take part in row
+// operations.
+template <class T, int N, class Threads, int EXTRA = 0>
+class Tile : TileLayout<T, N, Threads, EXTRA>::Registers {
+  using Layout = TileLayout<T, N, Threads, EXTRA>;
+  using Base = typename Layout::Registers;
+
+ public:
+  using Team = Threads;
+  using Value = T;
+  using Column = typename Base::Column;
+  using Base::columns, Base::number;
+  static constexpr bool relays = Layout::relays;
+  static constexpr int order = N, run = Base::run, round = Base::round;
+  static constexpr int width = Layout::width, slots = ceil_div(width, run);
+  static constexpr int full_width = Base::width, panel_width = run + EXTRA;
   using Panel = Array<Column, panel_width>;  // a copy of a run, and of the extra columns
 
   Rows<T, N, Team> rows;
-  Array<Column, full_width> columns;
 
-  template <class Matrix>
-  MANYMAT_FN Tile(const Team& team, const Matrix& a) : rows(team), team_(team) {
+  template <class A>
+  MANYMAT_FN Tile(const Team& team, const A& a) : rows(team), team_(team) {
     MANYMAT_UNROLL
     for (int c = 0; c < width; c++) columns[c] = {};
     read_strips(team, a, [&](const auto& strip) {
@@ -82,8 +91,8 @@ class Tile {
     });
   }
 
-  template <class Matrix>
-  MANYMAT_FN void store(const Matrix& a) const {
+  template <class A>
+  MANYMAT_FN void store(const A& a) const {
     write_strips(team_, a, [&](const auto& strip) {
       each_entry([&](int r, int c) {
         if (strip.has(rows.number(r))) strip(rows.number(r), number(c)) = columns[c][r];
@@ -102,7 +111,6 @@ class Tile {
     });
   }
 
-  MANYMAT_FN int number(int c) const { return c / run * round + team_.group() * run + c % run; }
   static MANYMAT_CONSTEXPR bool has(int slot, int j) { return slot * run + j < width; }
 
   // ---- For a team. A run goes by the number of its `first` column.
@@ -233,7 +241,7 @@ class Tile {
 };
 
 // The tile for the matrix behind a view.
-template <class Team, class Matrix, int EXTRA = 0>
-using TileFor = Tile<typename Matrix::Value, Matrix::fixed_rows, Team, EXTRA>;
+template <class Team, class A, int EXTRA = 0>
+using TileFor = Tile<typename A::Value, A::fixed_rows, Team, EXTRA>;
 
 }  // namespace manymat

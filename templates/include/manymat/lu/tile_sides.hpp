@@ -15,7 +15,8 @@ MANYMAT_FN void solve_sides_with_tile(const Tile& lu, int count, Read read, Prep
   using T = typename Tile::Value;
   constexpr int N = Tile::order, per_thread = sizeof(T) == 4 ? 4 : 2;
   // Elimination wants many lanes. Substitution wants few, as each step shuffles every column.
-  using Team = Regrouped<typename Tile::Team, ceil_div(AT_ONCE, per_thread)>;
+  constexpr int groups = max_of(ceil_div(AT_ONCE, per_thread), Tile::Team::size / 16);
+  using Team = Regrouped<typename Tile::Team, groups>;
   using Window = TriangleWindow<T, N, Team>;
   const Window window;
   const auto fill = [&](int left) {

@@ -1,42 +1,41 @@
 // As many columns of a matrix of up to M rows as a block has registers for. A matrix that is too
-// large for a Tile is worked through slab by slab, and the finished ones pass by in a Window.
-// Lane l holds rows l, l + 32, ..., and each group a run of neighbouring columns.
-//
-// `k`, `i` and `j` number rows and columns; `r` and `c` number a thread's registers. Those beyond
-// the edges of the matrix hold junk, which never reaches the others.
+// large for them is worked through slab by slab, and the finished ones pass by in a Window.
+// Registers beyond the edges of the matrix hold junk, which never reaches the others.
 #pragma once
 
+#include <manymat/matrix/registers.hpp>
 #include <manymat/matrix/window.hpp>
 
 namespace manymat {
 
-template <class T, int M, class Team>
-class Slab {
+// Each group holds one run, in up to 64 registers a thread. That bounds the window to 32 KiB too.
+template <class T, int M, class Team,
+          int RUN = min_of(8, power_of_two_from(256 / sizeof(T) / ceil_div(M, 32) + 1) / 2)>
+class Slab : public Matrix<T, ceil_div(M, 32) * 32, RUN * Team::groups, Team, Form::exact, RUN> {
+  using Base = typename Slab::Matrix;
+
  public:
   static_assert(Team::lanes == 32 && power_of_two_from(Team::groups) == Team::groups);
   static_assert(Team::groups >= 2, "the window must have room for two runs");
-  static constexpr int lanes = Team::lanes, height = ceil_div(M, lanes);
-  // Up to 64 registers a thread, and 32 KiB for the window.
-  static constexpr int run = min_of(8, power_of_two_from(256 / sizeof(T) / height + 1) / 2);
-  static constexpr int width = run * Team::groups, depth = min_of(Team::groups, 4) * run;
-  using Column = Array<T, height>;
+  using Base::columns, Base::height, Base::lanes, Base::most_columns, Base::number;
+  static constexpr int depth = min_of(Team::groups, 4) * RUN;
 
   const Team team{};
   const Window<T, height * lanes, depth, Team> window{};
-  Array<Column, run> columns{};
 
-  MANYMAT_FN int row(int r) const { return r * lanes + team.lane(); }
-  MANYMAT_FN int column(int c) const { return team.group() * run + c; }
+  MANYMAT_FN Slab() { columns = {}; }
+
+  MANYMAT_FN int row(int r) const { return this->rows.number(r); }
 
   // Up to COUNT columns of a, from `left` on.
-  template <int COUNT = width, class Matrix>
-  static MANYMAT_FN auto part(const Matrix& a, int left) {
+  template <int COUNT = most_columns, class A>
+  static MANYMAT_FN auto part(const A& a, int left) {
     return a.block(0, left, a.rows, min_of(COUNT, a.columns - left));
   }
 
   // As Window::load does, for a matrix that is no wider than the slab.
-  template <class Matrix, class Entry>
-  MANYMAT_FN void load(const Matrix& a, int top, Entry entry) {
+  template <class A, class Entry>
+  MANYMAT_FN void load(const A& a, int top, Entry entry) {
     MANYMAT_ROLLED
     for (int left = 0; left < a.columns; left += depth) {
       window.load(part<depth>(a, left), top,
@@ -45,12 +44,12 @@ class Slab {
     }
   }
   // write(i, j, x) for a's entries from row `top` on. Register r counts as row place(r).
-  template <class Matrix, class Write>
-  MANYMAT_FN void store(const Matrix& a, int top, Write write) {
+  template <class A, class Write>
+  MANYMAT_FN void store(const A& a, int top, Write write) {
     store(a, top, write, [&](int r) { return row(r); });
   }
-  template <class Matrix, class Write, class Place>
-  MANYMAT_FN void store(const Matrix& a, int top, Write write, Place place) {
+  template <class A, class Write, class Place>
+  MANYMAT_FN void store(const A& a, int top, Write write, Place place) {
     MANYMAT_ROLLED
     for (int left = 0; left < a.columns; left += depth) {
       team.sync();
@@ -72,11 +71,6 @@ class Slab {
   static MANYMAT_FN void each_row(Body body) {
     each_row(0, height, body);
   }
-  template <class Body>
-  static MANYMAT_FN void each_column(Body body) {
-    MANYMAT_UNROLL
-    for (int c = 0; c < run; c++) body(c);
-  }
   // body(r) for the register that holds row i. Each register has a copy of the body.
   template <class Body>
   static MANYMAT_FN void at_row(int i, Body body) {
@@ -94,8 +88,9 @@ class Slab {
  private:
   template <class Body>
   MANYMAT_FN void each_in_window(int left, Body body) {
-    if (unsigned(column(0) - left) >= depth) return;
-    each_column([&](int c) { each_row([&](int r) { body(columns[c][r], r, column(c) - left); }); });
+    if (unsigned(number(0) - left) >= depth) return;
+    this->each_column(
+        0, [&](int c) { each_row([&](int r) { body(columns[c][r], r, number(c) - left); }); });
   }
 };
 

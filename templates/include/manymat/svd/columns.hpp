@@ -7,11 +7,11 @@
 //                               calls, so j may be past the last column
 //   sweep(body)                 body(x, y, is_real) for every pair, and likewise for some others
 //   finish()                    after a series of sweeps
-//   combine(rows, part, ...)    write(i, x) for each entry of the sum of weights[j] times that
-//                               part, w or v, of column j
+//   combine(rows, part, ...)    write(i, x) for each entry of the sum of weights[j] times w or v of
+//                               column j, whose entries part(column, r) gives
 #pragma once
 
-#include <manymat/matrix/lane_rows.hpp>
+#include <manymat/matrix/registers.hpp>
 
 namespace manymat {
 
@@ -43,9 +43,12 @@ class ColumnsInRegisters {
   using Value = T;
   static constexpr bool has_v = WITH_V;
   static constexpr int capacity = N;
+  static constexpr int groups = Team::groups, width = groups == 1 ? N : 2 * ceil_div(N, 2 * groups);
+  template <int ROWS>
+  using Registers = Matrix<T, ROWS, width * groups, Team, Form::exact, width>;
   struct Column {
-    Array<T, LaneRows<M, Team>::height> w;
-    Array<T, WITH_V ? LaneRows<N, Team>::height : 1> v;
+    typename Registers<M>::Column& w;
+    typename Registers<WITH_V ? N : 1>::Column& v;
   };
 
   const LaneRows<M, Team> long_rows;
@@ -57,24 +60,24 @@ class ColumnsInRegisters {
   MANYMAT_FN void each(Body body) {
     MANYMAT_UNROLL
     for (int c = 0; c < (platform::is_gpu ? width : short_rows.count); c++)
-      body(team_.group() * width + c, columns_[c]);
+      body(w_.number(c), column(c));
   }
 
-  // A GPU cannot index registers, so only neighbours meet, and then change places. Even and odd
-  // pairs take turns until the order is reversed, by when all have met.
+  // A GPU cannot index registers, so this is an odd-even transposition order: neighbours meet and
+  // change places, until the order is reversed, by when all have met.
   template <class Body>
   MANYMAT_FN void sweep(Body body) {
     if constexpr (!platform::is_gpu) {
       detail::tournament(team_, short_rows.count,
-                         [&](int p, int q, bool) { body(columns_[p], columns_[q], true); });
+                         [&](int p, int q, bool) { body(column(p), column(q), true); });
     } else {
-      const auto meet = [&](Column& x, Column& y, bool is_real) {
-        body(x, y, is_real);
-        if (is_real) exchange(x, y);
+      const auto meet = [&](int p, int q, bool is_real) {
+        body(column(p), column(q), is_real);
+        if (is_real) exchange_columns(p, q);
       };
       const auto meet_from = [&](int first) {
         MANYMAT_UNROLL
-        for (int c = first; c + 1 < width; c += 2) meet(columns_[c], columns_[c + 1], true);
+        for (int c = first; c + 1 < width; c += 2) meet(c, c + 1, true);
       };
       const int group = team_.group();
       MANYMAT_ROLLED
@@ -83,9 +86,9 @@ class ColumnsInRegisters {
         if (round + 1 == groups * width) break;
         meet_from(1);
         if constexpr (groups > 1) {
-          take(columns_[0], (group + 1) % groups);
-          meet(columns_[width - 1], columns_[0], group < groups - 1);
-          take(columns_[0], (group + groups - 1) % groups);
+          take(column(0), (group + 1) % groups);
+          meet(width - 1, 0, group < groups - 1);
+          take(column(0), (group + groups - 1) % groups);
         }
       }
       is_reversed_ = !is_reversed_;
@@ -97,16 +100,16 @@ class ColumnsInRegisters {
     if (!is_reversed_) return;
     is_reversed_ = false;
     MANYMAT_UNROLL
-    for (int c = 0; c < width / 2; c++) exchange(columns_[c], columns_[width - 1 - c]);
-    if constexpr (groups > 1) each([&](int, Column& x) { take(x, groups - 1 - team_.group()); });
+    for (int c = 0; c < width / 2; c++) exchange_columns(c, width - 1 - c);
+    if constexpr (groups > 1) each([&](int, Column x) { take(x, groups - 1 - team_.group()); });
   }
 
   template <class Rows, class Part, class Write>
   MANYMAT_FN void combine(const Rows& rows, Part part, const T* weights, Write write) {
     rows.each(0, [&](int r) {
       T sum{};
-      each([&](int j, Column& x) {
-        if (j < short_rows.count) sum = plus_product(sum, (x.*part)[r], weights[j]);
+      each([&](int j, Column x) {
+        if (j < short_rows.count) sum = plus_product(sum, part(x, r), weights[j]);
       });
       sum = team_.across_groups(sum, [](T a, T b) { return a + b; });
       if (team_.group() == 0 && rows.exists(r)) write(rows.number(r), sum);
@@ -114,13 +117,17 @@ class ColumnsInRegisters {
   }
 
  private:
-  static constexpr int groups = Team::groups, width = groups == 1 ? N : 2 * ceil_div(N, 2 * groups);
-
   const Team team_{};
-  Array<Column, width> columns_;
+  Registers<M> w_;
+  Registers<WITH_V ? N : 1> v_;
   bool is_reversed_ = false;
 
-  MANYMAT_FN void take(Column& x, int source) const {
+  MANYMAT_FN Column column(int c) { return {w_.columns[c], v_.columns[c]}; }
+  MANYMAT_FN void exchange_columns(int p, int q) {
+    exchange(w_.columns[p], w_.columns[q]);
+    if constexpr (WITH_V) exchange(v_.columns[p], v_.columns[q]);
+  }
+  MANYMAT_FN void take(Column x, int source) const {
     team_.take_from_group(x.w, source);
     if constexpr (WITH_V) team_.take_from_group(x.v, source);
   }
@@ -146,18 +153,14 @@ class ColumnsInMemory {
   template <class Body>
   MANYMAT_FN void each(Body body) {
     MANYMAT_ROLLED
-    for (int first = 0; first < wt_.rows; first += Team::groups) {
-      Column x = column(first + team_.group());
-      body(first + team_.group(), x);
-    }
+    for (int first = 0; first < wt_.rows; first += Team::groups)
+      body(first + team_.group(), column(first + team_.group()));
   }
 
   template <class Body>
   MANYMAT_FN void sweep(Body body) {
-    detail::tournament(team_, wt_.rows, [&](int p, int q, bool is_real) {
-      Column x = column(p), y = column(q);
-      body(x, y, is_real);
-    });
+    detail::tournament(team_, wt_.rows,
+                       [&](int p, int q, bool is_real) { body(column(p), column(q), is_real); });
   }
   MANYMAT_FN void finish() {}
 
@@ -166,10 +169,7 @@ class ColumnsInMemory {
     MANYMAT_ROLLED
     for (int i = team_.rank(); i < rows.count; i += Team::size) {
       T sum{};
-      for (int j = 0; j < wt_.rows; j++) {
-        Column x = column(j);
-        sum = plus_product(sum, (x.*part)[i], weights[j]);
-      }
+      for (int j = 0; j < wt_.rows; j++) sum = plus_product(sum, part(column(j), i), weights[j]);
       write(i, sum);
     }
   }

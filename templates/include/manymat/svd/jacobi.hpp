@@ -38,7 +38,7 @@ class JacobiSvd {
     load(a);
     team_.sync();
     info = index<T>(1);
-    iterate([&](auto& x, auto& y, bool is_real) { return rotate(x, y, is_real); });
+    iterate([&](auto x, auto y, bool is_real) { return rotate(x, y, is_real); });
     if constexpr (!is_same<Cutoff, NoCutoff>) resolve_down_to(larger(cutoff, least_cutoff()));
     is_usable = is_usable & (info == 0);
     normalise();
@@ -65,11 +65,11 @@ class JacobiSvd {
   // U, and the conjugate of V.
   template <class Left>
   MANYMAT_FN void write_left(const Left& left) const {
-    write_vectors(columns.long_rows, left, [](auto& x, int r) { return x.w[r]; });
+    write_vectors(columns.long_rows, left, [](auto x, int r) { return x.w[r]; });
   }
   template <class Right>
   MANYMAT_FN void write_right(const Right& right) const {
-    write_vectors(columns.short_rows, right, [&](auto& x, int r) {
+    write_vectors(columns.short_rows, right, [&](auto x, int r) {
       return select(is_usable, conjugate(x.v[r]), not_a_number<T>());
     });
   }
@@ -116,7 +116,7 @@ class JacobiSvd {
 
   template <class Rows, class Vectors, class Entry>
   MANYMAT_FN void write_vectors(const Rows& rows, const Vectors& vectors, Entry entry) const {
-    columns.each([&](int j, auto& x) {
+    columns.each([&](int j, auto x) {
       if (j >= n_) return;
       const Index<T> column = place(j);
       rows.each(0, [&](int r) {
@@ -128,7 +128,7 @@ class JacobiSvd {
   template <class A>
   MANYMAT_FN void load(const A& a) {
     Bits<T> peak{};
-    columns.each([&](int j, auto& x) {
+    columns.each([&](int j, auto x) {
       const auto rows = columns.long_rows.only_if(j < n_);
       const auto short_rows = columns.short_rows.only_if(j < n_);
       rows.each(0, [&](int r) {
@@ -141,7 +141,7 @@ class JacobiSvd {
     peak = team_.largest_of_all(peak);
     is_usable = is_finite<T>(peak);
     scaling = Scaling<R>::of_peak(peak);
-    columns.each([&](int j, auto& x) {
+    columns.each([&](int j, auto x) {
       columns.long_rows.only_if(j < n_).each(
           0, [&](int r) { x.w[r] = select(is_usable, scaling(x.w[r]), T{}); });
     });
@@ -153,8 +153,7 @@ class JacobiSvd {
     MANYMAT_ROLLED
     for (int sweep = 0; sweep < most_sweeps && team_.in_wave(info != 0); sweep++) {
       Mask<T> turned{};
-      columns.sweep(
-          [&](auto& x, auto& y, bool is_real) { turned = turned | rotate(x, y, is_real); });
+      columns.sweep([&](auto x, auto y, bool is_real) { turned = turned | rotate(x, y, is_real); });
       info = team_.largest_of_all(select(turned, index<T>(1), index<T>(0)));
     }
     columns.finish();
@@ -172,7 +171,7 @@ class JacobiSvd {
 
   // Returns whether x and y had to turn.
   template <class Column>
-  MANYMAT_FN Mask<T> rotate(Column& x, Column& y, bool is_real) const {
+  MANYMAT_FN Mask<T> rotate(Column x, Column y, bool is_real) const {
     const Gram g =
         columns.long_rows.only_if(is_real).template sum<Gram>(0, [&](const Gram& sum, int r) {
           return Gram{plus_square(sum.xx, x.w[r]), plus_square(sum.yy, y.w[r]),
@@ -189,14 +188,14 @@ class JacobiSvd {
     if (!team_.in_wave(cutoff < resolution())) return;
     const R least = of_largest_entry(cutoff);
     Index<T> needs = info;
-    columns.each([&](int j, auto& x) {
+    columns.each([&](int j, auto x) {
       const R length = Length(columns.long_rows.only_if(j < n_), x.w).value();
       const Mask<T> is_left_out = (least < length) & (length <= of_largest_entry(2 * resolution()));
       needs = select(is_left_out & (cutoff < resolution()), index<T>(1), needs);
     });
     const Index<T> first = info;
     info = select(first == 0, team_.largest_of_all(needs), index<T>(0));
-    iterate([&](auto& x, auto& y, bool is_real) {
+    iterate([&](auto x, auto y, bool is_real) {
       const auto rows = columns.long_rows.only_if(is_real);
       const Length of_x(rows, x.w), of_y(rows, y.w);
       const T cosine = rows.template sum<T>(0, [&](T sum, int r) {
@@ -213,8 +212,7 @@ class JacobiSvd {
 
   // g is that of x and y, times any factor.
   template <class Column>
-  MANYMAT_FN Mask<T> turn_if(Mask<T> turns, bool is_real, const Gram& g, Column& x,
-                             Column& y) const {
+  MANYMAT_FN Mask<T> turn_if(Mask<T> turns, bool is_real, const Gram& g, Column x, Column y) const {
     if (!is_real || !any(turns)) return Mask<T>{};
     const JacobiRotation<T> rotation(g.xx, g.xy, g.yy, turns);
     const auto turn = [&](const auto& rows, auto& a, auto& b) {
@@ -237,7 +235,7 @@ class JacobiSvd {
 
   // Adding 0 clears the sign of a zero, which a pack's other matrices may have flipped.
   MANYMAT_FN void normalise() {
-    columns.each([&](int j, auto& x) {
+    columns.each([&](int j, auto x) {
       const auto rows = columns.long_rows.only_if(j < n_);
       const Length length(rows, x.w);
       if (j < n_ && team_.lane() == 0) values_[j] = length.value();

@@ -42,18 +42,24 @@ class PseudoInverse {
   // write(i, x) for each entry of x = V inv(S) U^H b, where b(i) gives the entries of b.
   template <class B, class Write>
   MANYMAT_FN void apply(B b, Write write) const {
-    product(svd_.columns.long_rows, &Column::w, svd_.columns.short_rows, &Column::v, b, write);
+    product(svd_.columns.long_rows, OfW{}, svd_.columns.short_rows, OfV{}, b, write);
   }
   // The same for x = U inv(S) V^H b.
   template <class B, class Write>
   MANYMAT_FN void apply_adjoint(B b, Write write) const {
-    product(svd_.columns.short_rows, &Column::v, svd_.columns.long_rows, &Column::w, b, write);
+    product(svd_.columns.short_rows, OfV{}, svd_.columns.long_rows, OfW{}, b, write);
   }
 
  private:
   struct Weights : Array<T, Columns::capacity> {};
   struct Inverses : Array<R, Columns::capacity> {};
   using Column = typename Columns::Column;
+  struct OfW {
+    MANYMAT_FN T operator()(Column x, int r) const { return x.w[r]; }
+  };
+  struct OfV {
+    MANYMAT_FN T operator()(Column x, int r) const { return x.v[r]; }
+  };
 
   const Team team_{};
   const JacobiSvd<Columns>& svd_;
@@ -76,7 +82,7 @@ class PseudoInverse {
       if (team_.leads()) weights_[j] = from_real<T>(sum);
     }
     team_.sync();
-    svd_.columns.each([&](int j, auto& x) {
+    svd_.columns.each([&](int j, auto x) {
       const R value = svd_.value(min_of(j, n_ - 1));
       const bool is_doubtful = j < n_ && any(value <= doubtful);
       R bound;
@@ -104,11 +110,10 @@ class PseudoInverse {
   MANYMAT_FN void product(const InRows& in_rows, In in, const OutRows& out_rows, Out out, B b,
                           Write write) const {
     team_.sync();
-    svd_.columns.each([&](int j, auto& x) {
+    svd_.columns.each([&](int j, auto x) {
       const auto rows = in_rows.only_if(j < n_);
       const T sum = rows.template sum<T>(0, [&](T total, int r) {
-        return rows.exists(r) ? plus_product(total, conjugate((x.*in)[r]), b(rows.number(r)))
-                              : total;
+        return rows.exists(r) ? plus_product(total, conjugate(in(x, r)), b(rows.number(r))) : total;
       });
       if (j < n_ && team_.lane() == 0)
         weights_[j] = select(inverses_[j] > 0, sum * inverses_[j], T{});
