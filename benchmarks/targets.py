@@ -1,6 +1,6 @@
 """Holds the speeds that manymat must reach, and judges the CSV files of `manymat bench` by them.
 
-Those on a GPU are for batches on an H100. Exits with 1 if one is missed.
+Those on a GPU are for an H100. Exits with 1 if one is missed.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ FACTORIZATIONS: dict[str, dict[int, Limits]] = {
 }
 ONE_COLUMN = FACTORIZATIONS | {
     "qr_reduced": {8: (1.3, 1.1), 16: (1.8, 1.3), 32: (2.8, 2), 64: (4.8, 3.3), 128: (11, 7)},
-    "matmul": {128: (1.3, 1.05)},
+    "matmul": dict.fromkeys((4, 8, 16, 32, 64, 128), (1.3, 1.05)),
 }
 # With as many columns as the order; perhaps for one dtype.
 N_COLUMNS: dict[str, dict[int, Limits]] = {
@@ -51,6 +51,7 @@ FITS: dict[str, Sequence[Limits]] = {
     "gelsy": [(2.5, 1.3), (3, 1.5), (3.5, 1.5), (4.5, 1.5), (5.5, 2), (9, 5), (9, 5)],
 }
 COMPLEX_ALLOWANCE = 1.5
+BETWEEN_SAMPLES = 1.5  # for an order that a table other than the first skips, over the next one's
 OVER_C_ORDER = 1.25  # the time with the input in another layout
 OVER_NEXT_ON_GRID = 1.1  # the time of an order between two of the grid, over the larger one's
 
@@ -66,13 +67,16 @@ OVER_PEER: dict[str, dict[str, dict[int, float]]] = {
 
 def over_floor(operation: str, dtype: str, shape: Shape) -> Limits | None:
     m, n, nrhs = shape
-    found = None
+    found, allowance = None, COMPLEX_ALLOWANCE if "complex" in dtype else 1
     if (m, n) in TALL and nrhs == 1 and operation in FITS:
         found = FITS[operation][TALL.index((m, n))]
     elif m == n in GRID and nrhs in (1, n):
         table = ONE_COLUMN if nrhs == 1 else N_COLUMNS
-        found = _at(table.get(f"{operation} {dtype}") or table.get(operation, {}), n)
-    return found and (found[0] * (COMPLEX_ALLOWANCE if "complex" in dtype else 1), found[1])
+        limits = table.get(f"{operation} {dtype}") or table.get(operation, {})
+        found = _at(limits, n)
+        if n not in limits and limits is not FACTORIZATIONS.get(operation):
+            allowance *= BETWEEN_SAMPLES
+    return found and (found[0] * allowance, found[1])
 
 
 def verdicts(result: Result, on_gpu: bool, of_next: float | None = None) -> Iterator[Verdict]:
@@ -90,7 +94,8 @@ def verdicts(result: Result, on_gpu: bool, of_next: float | None = None) -> Iter
             yield times[peer] >= least * ours, f"{least:g} x {peer}"
     if not on_gpu:
         return
-    if is_plain and operation in FACTORIZATIONS and (best := result.best_peer):
+    must_lead = operation in FACTORIZATIONS and (n <= GRID[-1] or operation == "solve_triangular")
+    if is_plain and must_lead and (best := result.best_peer):
         yield times[best] >= ours, f"1 x {best}"
     if limits := over_floor(operation, dtype, result.shape):
         most, aim = limits

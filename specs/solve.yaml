@@ -48,7 +48,9 @@ dispatch:
     - {dtype: [float32, float64, complex64], n: 5..6, kernel: square, block: 32}
     - {dtype: float32, n: 7..8, kernel: square, block: 32}
 
-    - {n: 3..8, nrhs: 5..4096, kernel: sides, lanes: 4, block: 32}
+    - {dtype: complex128, n: 3..8, nrhs: 5..4096, kernel: sides, lanes: 4, block: 32}
+    - {dtype: [float32, float64, complex64], n: 3..8, nrhs: 5..4096, kernel: sides,
+       lanes: 4, block: 64}
     - {dtype: float32, n: 9..16, nrhs: 3..4096, kernel: sides, lanes: 8, block: 64}
     - {dtype: [float64, complex64, complex128], n: 9..16, nrhs: 3..4096, kernel: sides,
        lanes: 16, block: 64}

@@ -92,7 +92,13 @@ ROUTINE = Routine(
             Row("square", (1, 1, 64, 0), {"n": (2, 4)}),
             Row("square", (1, 1, 32, 0), {"n": (5, 6)}, ("float32", "float64", "complex64")),
             Row("square", (1, 1, 32, 0), {"n": (7, 8)}, ("float32",)),
-            Row("sides", (4, 1, 32, 0), {"n": (3, 8), "nrhs": (5, 4096)}),
+            Row("sides", (4, 1, 32, 0), {"n": (3, 8), "nrhs": (5, 4096)}, ("complex128",)),
+            Row(
+                "sides",
+                (4, 1, 64, 0),
+                {"n": (3, 8), "nrhs": (5, 4096)},
+                ("float32", "float64", "complex64"),
+            ),
             Row("sides", (8, 1, 64, 0), {"n": (9, 16), "nrhs": (3, 4096)}, ("float32",)),
             Row(
                 "sides",

@@ -10,7 +10,7 @@ constexpr int64 most_workspace_bytes = int64(1) << 30;
 constexpr int64 most_threads = int64(1) << 30;
 // A crew has no more than one block for each so many entries of the largest operand.
 constexpr int64 entries_per_block = 64 * 64;
-// From this many full rounds of blocks on, an almost empty one after them costs too little to mend.
+// Past this many full waves of blocks, the tail effect is negligible.
 constexpr int64 few_rounds = 8;
 
 int64 largest_crew(const Job& job) {
@@ -53,7 +53,7 @@ int start(const manymat_handle_& handle, const Job& job, char* workspace) {
   const int64 at_once = problems_at_once(job), resident = handle.resident_blocks;
   for (int64 first = 0, end; first < job.problems; first = end) {
     end = std::min(first + at_once, job.problems);
-    // A few problems left over after a few full rounds would leave most of the device idle.
+    // The tail effect: a few problems after a few full waves of blocks would idle the device.
     const int64 rounds = (end - first) / resident, left = (end - first) % resident;
     if (end == job.problems && largest_crew(job) > 1 && 0 < rounds && rounds < few_rounds &&
         2 * left <= resident)

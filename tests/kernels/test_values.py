@@ -8,6 +8,7 @@ import pytest
 from manymat._ops import residuals
 from manymat._ops.residuals import adjoint
 from support.own_routine import own_routine, resources_on
+from support.pages import blocks_of
 from support.zoo import assert_stable, random
 
 SPEC = """
@@ -229,6 +230,34 @@ def test_svd(call, operands):
     values = np.linalg.svdvals(a[1:])
     assert_stable(residuals.svd_residual(a[1:], u, values, vh))
     assert_stable(residuals.factors_residual(modulus, u * values[:, None], adjoint(u)))
+
+
+@pytest.mark.devices("cpu", "wave64", "gpu")
+def test_example_on_the_page(device, tmp_path):
+    spec = """
+format: 1
+name: ridge
+doc: A ridge regression.
+dtypes: [float64]
+header: ridge.hpp
+operands:
+  a: {type: "in T[m, n]", doc: A.}
+  b: {type: "in T[m]", doc: b.}
+  weight: {type: in T, doc: Of the penalty.}
+  x: {type: "out T[n]", doc: x.}
+limits: ["1 <= m", "m <= 9", "1 <= n", "n <= 3"]
+kernels:
+  fit: {dim: {m: 1..9, n: 1..3}, launch_bounds: 64}
+dispatch:
+  gpu: [{m: 1..9, n: 1..3, kernel: fit, lanes: 4, groups: 2, block: 64}]
+  cpu: [{m: 1..9, n: 1..3, kernel: fit, simd: true}]
+"""
+    ridge = own_routine(tmp_path, "ridge", spec, blocks_of("docs/device-library.md", "cpp")[1])
+    ridge.ROUTINE.plans.clear()
+    a, b = random(np.random.default_rng(0), (2, 10, 9, 3), "float64")
+    x = device.get(ridge.ridge(device.put(a), device.put(b[..., 0]), 0.5))
+    gram, sides = adjoint(a) @ a + np.eye(3) / 2, adjoint(a) @ b[..., :1]
+    assert_stable(residuals.solve_residual(gram, sides, x[..., None]))
 
 
 @pytest.mark.slow

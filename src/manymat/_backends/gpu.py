@@ -89,7 +89,7 @@ def launches(job: Job, count: int, resident_blocks: int) -> list[Launch]:
     edges = [*range(0, count, most), count]
     largest_crew = max(1, -(-job.entries // _ENTRIES_PER_BLOCK)) if job.has_crew else 1
 
-    # A few problems left over after a few full rounds would leave most of the device idle.
+    # The tail effect: a few problems after a few full waves of blocks would idle the device.
     rounds, left = divmod(count - edges[-2], resident_blocks)
     if largest_crew > 1 and 0 < rounds < _FEW_ROUNDS and 0 < 2 * left <= resident_blocks:
         edges.insert(-1, count - left)

@@ -37,7 +37,8 @@ def with_cupy(cupy: Any) -> Iterator[str]:
         yield (
             f"hipcc is not on PATH, and CuPy {cupy.__version__} runs it to build its own kernels. "
             "manymat's kernels and checks need none of those. Arithmetic on CuPy arrays does, "
-            "and so does a call that converts its input's dtype or whose `out` overlaps an input. "
+            "and so does a call that converts its input's dtype, whose `out` overlaps an input, or "
+            "that solves with one large matrix for a whole batch. "
             "Install hipcc, and add its folder, such as /opt/rocm/bin, to PATH."
         )
     if torch_hip := _hip_of_torch():

@@ -65,14 +65,16 @@ class Stage {
   static constexpr unsigned line = is_solo ? size : run, line_bytes = line * sizeof(T);
   static constexpr unsigned gap =
       line_bytes % 32 == 0 && (!is_solo || line_bytes >= 128) ? 16 / sizeof(T) : 0;
-  // Where the batch axis is last, so must matrices be: threads copy the same entry of each.
+  // If the batch axis is last, coalescing makes it the innermost loop: neighbouring threads copy
+  // the same entry of neighbouring matrices. A gap between those avoids bank conflicts.
   static constexpr bool parts_slots = Schedule::layout == Layout::batch_last && !is_solo;
   static constexpr unsigned slot_cells = size + size / line * gap;
   static constexpr unsigned slot_gap =
       parts_slots && slot_cells * sizeof(T) % 32 == 0 ? 16 / sizeof(T) : 0;
 
   static constexpr unsigned total_bytes = total * sizeof(T);
-  // Where not every block's share starts on a 16-byte edge, its cells start as far past one.
+  // If a block's share may be misaligned in global memory, its cells get the same misalignment, so
+  // that the middle still moves in 16-byte vectors.
   static constexpr bool shifts = total_bytes % 16 && total_bytes > 512;
   static constexpr int vector_bytes = shifts ? 16 : widest_access(total_bytes);
   static constexpr unsigned vector = vector_bytes / sizeof(T);
@@ -105,8 +107,8 @@ class Stage {
       each_line<false>(op, count, batch_last, move_entry);
   }
 
-  // A copy of single entries has few bytes in flight, so it must not wait long for them. This
-  // brings to the cache what a block that starts a few microseconds later will need.
+  // A copy of single entries has too few bytes in flight to hide DRAM's latency. So this prefetches
+  // to L2 what a block that starts a few microseconds later will need.
   template <class Op>
   MANYMAT_FN void prefetch(const Op& op, int64 end) const {
     constexpr unsigned per_line = 128 / sizeof(T), block = Schedule::block;
@@ -127,7 +129,7 @@ class Stage {
     }
   }
 
-  // Whether each matrix lies as its cells do. Padding also changes what integers say.
+  // Whether each matrix lies as its cells do. Padded row numbers need a shift, and so never do.
   template <class Op>
   static MANYMAT_FN bool is_dense(const Op& op) {
     return op.rows == M && op.columns == N && !(Op::is_padded && is_same<T, int>) &&

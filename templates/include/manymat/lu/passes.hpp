@@ -42,8 +42,9 @@ class Passes {
   using Rows = decltype(Tile::rows);
   static constexpr int N = Tile::order, run = Tile::run, slots = Tile::slots;
   static constexpr bool inverts = GOAL == Goal::inverse;
-  // Every column of an inverse changes in every pass, so they can all move up by a run, and the
-  // panel is always the first. That costs only a spare slot, which the largest tiles cannot afford.
+  // Every column of an inverse is rewritten in every pass, so it may as well move one slot to the
+  // left. Then the panel is always slot 0, and needs no branch. The largest tiles lack the
+  // registers.
   static constexpr bool rotates =
       inverts && Team::groups == 1 && Tile::width % run == 0 && sizeof(Tile::columns) < 384;
 
@@ -72,7 +73,8 @@ class Passes {
 
   // ---- Step 1
 
-  // Guards would be a third of the work. So a first try does without, and notes if it needed them.
+  // An exact pivot search and scaled division would be a third of the work. So a first try does
+  // without these guards, and notes if it needed them.
   MANYMAT_FN Panel factored_panel(int first) {
     const auto tags = rows_.tags;
     Panel x = a_.panel(rotates ? 0 : first);
@@ -200,7 +202,7 @@ class Passes {
     platform::sync_wave();
   }
 
-  // A short last pass finds some rows of the one before, and has zeros to multiply them by.
+  // A short last pass reads stale posts beyond its end, but its multipliers for those are zero.
   MANYMAT_FN void subtract_posted_rows(int first, int open, const Panel& l) {
     a_.each_slot_from(open, [&](auto slot) {
       MANYMAT_UNROLL

@@ -67,10 +67,11 @@ class TeamRows {
     registers([&](int r) { subtract_product_if(tags[r] < tag(k), x[r], l[r], u); });
   }
 
-  // ---- Elimination. A candidate for pivot goes by any word that ends in its tag.
+  // ---- Elimination. A pivot is named by any word whose low bits are its tag.
 
-  // One reduction carries the entries' leading bits and the tags together. That decides, unless it
-  // leaves some lane with a `closest` that is_too_close().
+  // An approximate arg max in one reduction, of words with an entry's leading bits above its tag.
+  // It is exact unless two entries agree in those bits, which leaves a `closest` that
+  // is_too_close().
   MANYMAT_FN unsigned seeming_largest(const Column& column, unsigned& closest) const {
     constexpr unsigned entry_mask = ~(candidate | tag_mask);
     unsigned bid[count], best = 0;
@@ -188,7 +189,7 @@ class TeamRows {
 
   Team team_;
   Record& record_;
-  // Hidden from the compiler, which would turn each sum with it into three bit operations.
+  // Opaque to the compiler, which would otherwise expand each tag(i) into three bit operations.
   const unsigned first_tag_ = platform::afresh(Team::lanes + team_.lane());
 
   MANYMAT_FN bool exists(int r) const { return (r + 1) * Team::lanes <= N || origin(r) < N; }

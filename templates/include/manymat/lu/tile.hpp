@@ -28,7 +28,7 @@ using Rows = Conditional<Team::size == 1, SoloRows<T, N>, TeamRows<T, N, Team>>;
 // What an elimination must leave in the tile.
 enum class Goal {
   factors,  // L and U
-  upper,    // U; and where that is not finite, no more than a sign of it on the diagonal
+  upper,    // only U. If that is not finite, its diagonal shows so, and the rest is unspecified
   inverse,  // as gauss_jordan does
 };
 
