@@ -93,6 +93,7 @@ def test_build_is_incremental_and_needs_no_python(tmp_path):
     assert all(path.stat().st_mode & 0o004 for path in installed)
 
 
+@pytest.mark.slow
 def test_build_with_a_tuning_table(tmp_path):
     table, folder = tmp_path / "it's mine.yaml", tmp_path / "build"
     text = "format: 1\ntargets: [cpu]\nroutines:\n  trsv: [{n: 2..16, kernel: streamed}]\n"

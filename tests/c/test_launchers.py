@@ -72,7 +72,12 @@ TABLES = sorted(path.name for path in (ROOT / "generated/tuned").iterdir())
 
 
 @pytest.mark.parametrize(
-    ("target", "table"), [("gpu", ""), ("cpu", ""), *(("gpu", table) for table in TABLES)]
+    ("target", "table"),
+    [
+        pytest.param("gpu", "", marks=pytest.mark.slow),
+        ("cpu", ""),
+        *(("gpu", table) for table in TABLES),
+    ],
 )
 def test_both_choose_alike_at_every_edge(tmp_path, target, table):
     chosen = [spec for spec in specs().values() if spec.has_launcher]

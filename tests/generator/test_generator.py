@@ -96,11 +96,16 @@ MISTAKES = [
     ("launch_bounds: 256", "launch_bounds: many", "cannot be 'many'", "integer"),
     ("n: 1..8,", "n: 1:8,", "'1:8' is not a range", "first..last"),
     ("n: 1..8,", "n: 8..1,", "is empty", "write 1..8"),
-    ("n: 33..64,", "n: 33..65,", "exists only for n in 1..64", "within 1..64"),
-    ("n: 9..16,", "n: 2..8,", "never chosen for float32", "move it up"),
+    (
+        "n: 33..64, kernel: small",
+        "n: 33..65, kernel: small",
+        "exists only for n in 1..64",
+        "within 1..64",
+    ),
+    ("n: 9..16, kernel: small", "n: 2..8, kernel: small", "never chosen for float32", "move it up"),
     ("lanes: 8", "lane: 8", "neither a dim", "did you mean 'lanes'?"),
     ("lanes: 8", "lanes: 6", "do not divide a wave", "1, 2, 4"),
-    ("lanes: 8", "lanes: 8, groups: 3", "neither a part of a wave", "divide 32"),
+    ("lanes: 8, block", "lanes: 8, groups: 3, block", "neither a part of a wave", "divide 32"),
     (FIRST_ROW, FIRST_ROW.replace("64", "1024"), "exceeds the launch_bounds", "at most 512"),
     (FIRST_ROW, FIRST_ROW.replace("small", "smal"), "no kernel 'smal'", "'small'?"),
     (FIRST_ROW, FIRST_ROW.replace(", block: 64", ""), "'block' is missing", "add 'block"),
@@ -120,7 +125,7 @@ MISTAKES = [
     ("kernels:", "limits: [nrsh <= n]\nkernels:", "no input has an axis", "'nrhs'?"),
     ("doc: Solves", "complex_name: getrf\ndoc: Solves", "already means something", "rename"),
     ("special: {nrhs: 1}", "up_to: [n]", "'n' already means something", "rename"),
-    ("special: {nrhs: 1}", "calls: blocked", "not a kernel whose up_to", "remove it"),
+    ("special: {nrhs: 1}", "calls: blocked", "not a kernel whose up_to", "use one of: sides"),
     ("doc: The factors from getrf.", "default: 1\n    doc: A.", "only a scalar", '"in T"'),
     ("doc: The factors", "transposed_if: {tran: [T]}\n    doc: A", "no option 'tran'", "'trans'?"),
     ("doc: The factors", "transposed_if: {trans: [H]}\n    doc: A", "not a letter", "N"),
@@ -176,11 +181,11 @@ def test_row_with_too_few_threads(project, capsys):
 
 
 def test_borrowed_rows_for_other_dtypes_are_left_out(project):
-    det = (ROOT / "specs/det.yaml").read_text()
-    (project.specs / "det.yaml").write_text(det.replace(", complex64, complex128", ""))
-    shutil.copy(ROOT / "specs/solve.yaml", project.specs)
+    spec = (ROOT / "specs/slogdet.yaml").read_text()
+    (project.specs / "slogdet.yaml").write_text(spec.replace(", complex64, complex128", ""))
+    shutil.copy(ROOT / "specs/det.yaml", project.specs)
     assert project.generate() == 0
-    binding = (project.output / "bindings/det.py").read_text()
+    binding = (project.output / "bindings/slogdet.py").read_text()
     assert '("float64",)' in binding
     assert "complex" not in binding
 

@@ -8,7 +8,12 @@ from support.own_routine import own_routine, resources_on
 OF_ANY = ["exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh"]
 OF_REALS = ["expm1", "log1p", "asin", "acos", "atan"]
 CALLS = {name: f"{name}(x)" for name in OF_ANY}
-CALLS |= {"pow": "pow(x, y)", "divide": "x / y", "abs": "from_real<T>(modulus(x))"}
+CALLS |= {
+    "pow": "pow(x, y)",
+    "square": "pow(x, 2)",
+    "divide": "x / y",
+    "abs": "from_real<T>(modulus(x))",
+}
 REAL_CALLS = {name: f"{name}(x)" for name in OF_REALS}
 REAL_CALLS |= {"atan2": "atan2(x, y)", "hypot": "hypot(x, y)"}
 
@@ -68,7 +73,7 @@ def test_as_numpy(device, binding, dtype):
             expected = function(*wide[: function.nin]).astype(dtype)
         chosen = np.isfinite(expected) | (not is_complex)
         # A complex power has the condition of its exponent, and a logarithm is 0 at 1.
-        rounding = np.finfo(dtype).eps * (200 if is_complex and name == "pow" else 8)
+        rounding = np.finfo(dtype).eps * (200 if is_complex and name in ("pow", "square") else 8)
         floor = rounding if is_complex and name == "log" else np.finfo(dtype).tiny
         np.testing.assert_allclose(column[chosen], expected[chosen], rounding, floor, err_msg=name)
 

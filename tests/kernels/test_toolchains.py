@@ -23,7 +23,7 @@ def test_kernels_compile(request, name):
     """A sample for NVIDIA. With --every-target, each routine for NVIDIA and for two of AMD's."""
     number, option = list(ROUTINES).index(name), request.config.getoption
     *amd, nvidia = TARGETS
-    targets = [nvidia] * (number % 12 == 0)
+    targets = [nvidia] * (number % 24 == 0)
     if option("every_target"):
         # The other release, and the other size of wave.
         targets = [nvidia, amd[number % len(amd)], amd[~number % len(amd)]]

@@ -42,6 +42,7 @@ dispatch:
 HEADER = """
 #include <manymat/linalg.hpp>
 #include <manymat/maths.hpp>
+#include <manymat/trsm.hpp>
 namespace manymat {
 template <class Team, class A, class S, class LikeA, class LikeS, class Gram, class Line,
           class Number, class Info>
@@ -99,7 +100,14 @@ DECOMPOSITIONS = """
   }
 """
 BODIES = {"algebra": ALGEBRA, "solves": SOLVES, "decompositions": DECOMPOSITIONS}
-CHAIN = "store(like_s, solve(s * adjoint(s) + identity<T, M>(team), s, info));"
+OTHER_BODIES = {
+    "chain": "store(like_s, solve(s * adjoint(s) + identity<T, M>(team), s, info));",
+    "views": """
+      Matrix<T, M, N, Team> x{};
+      x = x + a;
+      trsm_small(team, 'L', 'U', 'N', 'N', constant<T>(1), s.view(), x.view());
+      store(like_a, x);""",
+}
 RESULTS = ("like_a", "like_s", "gram", "line", "number", "info")
 
 # A lone thread or a pack, a part of a wave, and a block whose groups are no power of two.
@@ -118,7 +126,9 @@ def bindings(tmp_path_factory):
     def binding(name):
         spec, header = (text.replace("NAME", name) for text in (SPEC, HEADER))
         folder = tmp_path_factory.mktemp(name)
-        return own_routine(folder, name, spec, header.replace("BODY", BODIES.get(name, CHAIN)))
+        return own_routine(
+            folder, name, spec, header.replace("BODY", (BODIES | OTHER_BODIES)[name])
+        )
 
     return binding
 
@@ -258,6 +268,13 @@ dispatch:
     x = device.get(ridge.ridge(device.put(a), device.put(b[..., 0]), 0.5))
     gram, sides = adjoint(a) @ a + np.eye(3) / 2, adjoint(a) @ b[..., :1]
     assert_stable(residuals.solve_residual(gram, sides, x[..., None]))
+
+
+@pytest.mark.devices("cpu", "wave32", "gpu")
+def test_view_of_a_whole_matrix_suits_the_device_functions(call):
+    s = random(np.random.default_rng(0), (9, 3, 3), "float32") + 4 * np.eye(3, dtype="f4")
+    found = call("views", "P", s[..., :2], s)["like_a"]
+    assert_stable(residuals.solve_residual(np.triu(s), s[..., :2], found))
 
 
 @pytest.mark.slow

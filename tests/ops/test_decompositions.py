@@ -276,6 +276,7 @@ def test_cap_is_reported(function, n, change, info):
     assert found.tolist() == [info, 0]
 
 
+@pytest.mark.slow
 def test_order_512(device):
     a = matrices(1, 512, 512)
     graded = np.linalg.qr(a)[0] * np.geomspace(1, 1e-14, 512) @ np.linalg.qr(adjoint(a))[0]

@@ -75,7 +75,7 @@ def test_workspace_is_reused_between_launches(device, monkeypatch):
     monkeypatch.setattr(gpu, "MOST_WORKSPACE_BYTES", 3 * 8 * 66 * 80)  # rows are padded
     a, b = matrices(5, 66, 66), matrices(5, 66, 20)
     assert_stable(solve_residual(a, b, device.get(manymat.solve(device.put(a), device.put(b)))))
-    assert [4 * shape[0] // (8 * 66 * 80) for shape in shapes[2:]] == [2, 2, 1]
+    assert [4 * shape[0] // (8 * 66 * 80) for shape in shapes[2:]] == [3, 2]
 
 
 @pytest.mark.devices("cpu", "gpu")

@@ -96,7 +96,8 @@ def test_openmps_thread_count(ours, openmps, threads):
 def test_nothing_is_written_after_ctrl_c(presses):
     code = f"""if True:
         import signal, threading, time, numpy, manymat
-        a = numpy.broadcast_to(numpy.random.default_rng(0).random((32, 32)), (20_000, 32, 32))
+        singular = numpy.tril(numpy.random.default_rng(0).random((32, 32)), -1)  # and so slow
+        a = numpy.broadcast_to(singular, (20_000, 32, 32))
         out = numpy.zeros(a.shape)
         manymat.pinv(a[:1])
         def interrupt(_, frame):  # as Python's own handler, but only inside the call
@@ -113,9 +114,9 @@ def test_nothing_is_written_after_ctrl_c(presses):
         try:
             manymat.pinv(a, out=out)
         except KeyboardInterrupt:
-            written = out[:, 0, 0].copy()
+            written = out[:, 0, 1].copy()
             time.sleep(0.5)
-            print((written == out[:, 0, 0]).all(), 0 < (written != 0).sum() < 5000)"""
+            print((written == out[:, 0, 1]).all(), 0 < (written != 0).sum() < 5000)"""
     assert python(code, MANYMAT_NUM_THREADS="2").stdout == "True True\n"
 
 

@@ -1,10 +1,11 @@
-// The whole device library. Including only the headers that you use compiles a little faster.
+// Every routine's device functions. Including only the headers that you use compiles a little
+// faster. entrywise.hpp, linalg.hpp and maths.hpp are left out: their short names could hide a
+// user's own.
 #pragma once
 
 #include <manymat/axpy.hpp>
 #include <manymat/det.hpp>
 #include <manymat/eigh.hpp>
-#include <manymat/entrywise.hpp>
 #include <manymat/gels.hpp>
 #include <manymat/gemm.hpp>
 #include <manymat/gemv.hpp>
@@ -17,9 +18,7 @@
 #include <manymat/iamax.hpp>
 #include <manymat/inv.hpp>
 #include <manymat/lasrt.hpp>
-#include <manymat/linalg.hpp>
 #include <manymat/lstsq.hpp>
-#include <manymat/maths.hpp>
 #include <manymat/matrix.hpp>
 #include <manymat/orgqr.hpp>
 #include <manymat/posv.hpp>

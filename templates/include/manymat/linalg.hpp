@@ -19,7 +19,7 @@ MANYMAT_FN auto solve(const Matrix<T, N, N, Team>& a, const Matrix<T, N, K, Team
                       const Info& info = {}) {
   const Team team;
   if constexpr (Team::size == 1) {
-    Matrix<T, N, K> x;
+    Matrix<T, N, K, Team> x;
     solve_small(team, a.view(), b.view(), x.view(), info);
     return x;
   } else {

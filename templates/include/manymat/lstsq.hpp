@@ -7,8 +7,9 @@
 //   *_tall     any number of rows, and up to N columns
 //   *_large    any shape
 //
-// All but the last try QR, and keep its result only where the rank is surely full. So every rank
-// that is in doubt is decided by the SVD of A itself, whatever the kernel.
+// All but the last try QR, if shared memory allows, and keep its result only where the rank is
+// surely full. So every rank that is in doubt is decided by the SVD of A itself, whatever the
+// kernel.
 #pragma once
 
 #include <manymat/qr/least_squares.hpp>
@@ -23,9 +24,14 @@ template <int M, int N, class Team, class T, class A, class ByQr, class BySvd>
 MANYMAT_FN void qr_or_svd(const Team& team, T rcond, const A& a, ByQr by_qr, BySvd by_svd) {
   constexpr int longer = max_of(M, N), shorter = min_of(M, N);
   using Svd = RareSvd<T, longer, shorter, Team>;
-  constexpr int bytes = Svd::shared_bytes + TallQr<T, longer, shorter, Team>::shared_bytes;
+  // A thread may also pass a column through shared memory, in QR's posts and in Jacobi's sweeps.
+  constexpr int posts = (Team::groups > 1) * 2 * (longer + Team::lanes) * sizeof(T);
+  constexpr int sweeps =
+      (Team::size > 32) * Team::size * min_of(64, ceil_div(shorter, Svd::Team::lanes) * sizeof(T));
+  constexpr int bytes =
+      Svd::shared_bytes + TallQr<T, longer, shorter, Team>::shared_bytes + posts + sweeps;
   const Real<T> cutoff = absolute(real_part(rcond));
-  if constexpr (platform::is_gpu && Team::per_block * bytes > 36 * 1024) {
+  if constexpr (platform::is_gpu && Team::per_block * bytes > 44 * 1024) {
     decompose_in_registers<M, N, true>(
         team, a, [&](const auto& svd) { by_svd(svd, false); }, cutoff);
   } else {
@@ -94,10 +100,10 @@ MANYMAT_FN void lstsq_large(const Team& team, T rcond, const A& a, const B& b, c
 }
 template <int N, class Team, class T, class A, class B, class X, class Residuals, class Rank,
           class S, class Info>
-MANYMAT_FN void lstsq_tall(const Team& team, T rcond, const A& a, const B& b, const X& x,
-                           const Residuals& residuals, const Rank& rank, const S& s,
-                           const Info& info, const View<T>& wt, const View<T>& vt,
-                           const View<T>& bt) {
+MANYMAT_LARGE void lstsq_tall(const Team& team, T rcond, const A& a, const B& b, const X& x,
+                              const Residuals& residuals, const Rank& rank, const S& s,
+                              const Info& info, const View<T>& wt, const View<T>& vt,
+                              const View<T>& bt) {
   static_assert(Team::per_block == 1, "it branches on values");
   using Worker = BlockTeam<N, Team>;
   bool is_done = false;

@@ -1,5 +1,5 @@
-// Scalar maths for any kernel: on one real or complex number, or on a SIMD pack of them. They are
-// templates so that, where both are in scope, the C library's own functions still win.
+// Scalar maths for any kernel: on one real or complex number, or on a SIMD pack of them. Inside
+// namespace manymat they hide the C library's; after a `using namespace`, that one's win.
 #pragma once
 
 #include <manymat/core/divisor.hpp>
@@ -42,11 +42,22 @@ MANYMAT_FN Real<T> modulus(T x) {
     return absolute(x);
 }
 
+// With a plain number for the power, as in pow(x, 2).
+template <class T, class Power>
+MANYMAT_FN T pow(T x, Power power) {
+  return pow(x, constant<T>(power));
+}
+
 // ---- Of finite complex numbers, with NumPy's branch cuts.
 
 template <class R>
 MANYMAT_FN Complex<R> operator/(Complex<R> a, Complex<R> b) {
   return a / Divisor<Complex<R>>(b);
+}
+
+template <class R>
+MANYMAT_FN Complex<R> operator/(Complex<R> a, R b) {
+  return {a.re / b, a.im / b};
 }
 
 namespace detail {

@@ -22,16 +22,10 @@ MANYMAT_FN View<T, 1, 1> view_of(T& value) {
 
 // ---- Making and keeping one. Without a team, a thread gets the whole matrix.
 
-namespace detail {
-// Every team of one thread makes the same type of matrix.
-template <class Team>
-using Holder = Conditional<Team::size == 1, Solo, Team>;
-}  // namespace detail
-
 // The matrix whose entry (i, j) is entry(i, j).
 template <int M, int N, class Team, class Entry>
 MANYMAT_FN auto matrix_of(const Team&, Entry entry) {
-  return Matrix<decltype(entry(0, 0)), M, N, detail::Holder<Team>>({}, {}, entry);
+  return Matrix<decltype(entry(0, 0)), M, N, Team>({}, {}, entry);
 }
 template <int M, int N, class Entry>
 MANYMAT_FN auto matrix_of(Entry entry) {
@@ -73,7 +67,7 @@ MANYMAT_FN auto regrouped(const Other& team, const Matrix<T, M, N, Team>& a) {
 template <class T, int M, int N, class Team>
 MANYMAT_FN auto transposed(const Matrix<T, M, N, Team>& a) {
   if constexpr (Team::size == 1)
-    return matrix_of<N, M>([&](int i, int j) { return a(j, i); });
+    return matrix_of<N, M>(Team{}, [&](int i, int j) { return a(j, i); });
   else
     return load(Team{}, OnChip<T, M, N, Team>().put(a).transposed());
 }

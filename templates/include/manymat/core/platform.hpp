@@ -19,6 +19,8 @@
 
 // MANYMAT_UNROLL marks loops that index registers. A CPU has too few for that to matter.
 // MANYMAT_OUTLINED marks long functions with several callers, so that they are compiled once.
+// MANYMAT_LARGE marks an algorithm for matrices of any size. A CPU's kernel inlines all else that
+// it calls, but that would make these several times slower to compile, and no faster.
 #if defined(MANYMAT_AMD) || defined(MANYMAT_NVIDIA)
 #if defined(MANYMAT_AMD)
 // Without `flatten`, a long kernel calls its lambdas, and what they capture goes to scratch memory.
@@ -28,6 +30,7 @@
 #define MANYMAT_FN __device__ inline __attribute__((always_inline))
 #define MANYMAT_OUTLINED __device__ __attribute__((noinline))
 #endif
+#define MANYMAT_LARGE MANYMAT_FN
 #define MANYMAT_CONSTEXPR __host__ __device__ constexpr
 #define MANYMAT_UNROLL _Pragma("unroll")
 #define MANYMAT_UNROLL_BY_4 _Pragma("unroll 4")
@@ -37,6 +40,7 @@
 #else
 #define MANYMAT_FN inline
 #define MANYMAT_OUTLINED __attribute__((noinline))
+#define MANYMAT_LARGE MANYMAT_OUTLINED
 #define MANYMAT_CONSTEXPR constexpr
 #define MANYMAT_UNROLL
 #define MANYMAT_UNROLL_BY_4

@@ -20,7 +20,7 @@ struct CpuSchedule {
   }
 
   template <class Body, class... Operands>
-  static void run_crews(Range range, Crews, Body body, const Operands&... operands) {
+  static MANYMAT_LARGE void run_crews(Range range, Crews, Body body, const Operands&... operands) {
     static_assert(!SIMD, "a crew branches on values");
     const auto alone = [&](Solo, auto... views) {
       Crew<Solo> crew;

@@ -10,8 +10,10 @@ namespace manymat {
 template <class T, int M, int N, class Team, int TAG = 0>
 class OnChip {
  public:
-  static_assert(M * N * sizeof(T) <= largest_staged_bytes,
+  static_assert(Team::size == 1 || M * N * sizeof(T) <= largest_staged_bytes,
                 "this function takes a matrix through shared memory, and so at most 32 KiB");
+
+  MANYMAT_FN OnChip() : cells_(own_or_shared()) {}
 
   // Rows are an odd distance apart, which avoids bank conflicts along both axes.
   template <int ROWS = M, int COLUMNS = N>
@@ -38,9 +40,10 @@ class OnChip {
  private:
   static constexpr bool is_lone = Team::size == 1;
   struct Cells : Array<T, M*(N | !is_lone)> {};
-  Conditional<is_lone, Cells, Cells&> cells_ = own_or_shared();
+  using Storage = Conditional<is_lone, Cells, Cells&>;
+  Storage cells_;
 
-  static MANYMAT_FN decltype(auto) own_or_shared() {
+  static MANYMAT_FN Storage own_or_shared() {
     if constexpr (is_lone)
       return Cells{};
     else

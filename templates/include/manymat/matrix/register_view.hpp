@@ -12,6 +12,7 @@ struct RegisterView : View<T, M, N> {
   MANYMAT_FN RegisterView(const Base& view) : Base(view) {}
 
   MANYMAT_FN RegisterView<T, N, M> transposed() const { return Base::transposed(); }
+  MANYMAT_FN RegisterView upside_down() const { return Base::upside_down(); }
 
   template <class Row>
   MANYMAT_FN Mutable<T> gather(Row i, int j) const {

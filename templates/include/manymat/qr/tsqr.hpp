@@ -12,16 +12,16 @@ using BlockTeam = Conditional<N <= 8, typename Team::Group, Team>;
 
 // Up to 64 registers a thread, but so many rows that a level shrinks to a quarter or less.
 template <class T, int N, class Team>
-constexpr int block_rows =
-    !platform::is_gpu
-        ? 256
-        : max_of(4 * (N + 1), Team::lanes* min_of(16, 256 / sizeof(T) / ceil_div(N, Team::groups)));
+constexpr int block_rows = max_of(
+    4 * (N + 1),
+    platform::is_gpu ? Team::lanes * min_of(16, 256 / sizeof(T) / ceil_div(N, Team::groups)) : 256);
 
 // Makes a and b the views of a problem that has the same solution, residuals and singular values,
 // and at most block_rows rows. It lies in workspace of their own shapes.
 template <int N, class Team, class T>
 MANYMAT_FN void shorten(const Team& team, View<const T>& a, View<const T>& b, View<T> a_room,
                         View<T> b_room) {
+  static_assert(N <= 64, "a block of rows would not fit: give this kernel at most 64 columns");
   using Worker = BlockTeam<N, Team>;
   constexpr int most = block_rows<T, N, Worker>, workers = Team::size / Worker::size;
   const int n = a.columns;

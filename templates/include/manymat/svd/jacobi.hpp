@@ -265,8 +265,8 @@ constexpr int most_singular_values = 1024;
 
 template <bool WITH_V, int N = most_singular_values, class Team, class A, class T, class Body,
           class Cutoff = NoCutoff>
-MANYMAT_FN void decompose_in_memory(const Team&, const A& a, const View<T>& wt, const View<T>& vt,
-                                    Body body, Cutoff cutoff = {}) {
+MANYMAT_LARGE void decompose_in_memory(const Team&, const A& a, const View<T>& wt,
+                                       const View<T>& vt, Body body, Cutoff cutoff = {}) {
   ColumnsInMemory<T, N, Team, WITH_V> columns(wt, vt);
   body(JacobiSvd(columns, upright(a), cutoff));
 }
