@@ -62,11 +62,23 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("choice", choices, ids=str)
     elif "forced" in metafunc.fixturenames:
         cases = [(name, choice) for name in names for choice in _choices(metafunc, name)]
-        ids = [f"{name}-{choice}" for name, choice in cases]
+        cases = [
+            pytest.param(name, c, id=f"{name}-{c}", marks=_marks(metafunc, name, c))
+            for name, c in cases
+        ]
         metafunc.fixturenames.append("device")
-        metafunc.parametrize(("device", "choice"), cases, ids=ids, indirect=["device"])
+        metafunc.parametrize(("device", "choice"), cases, indirect=["device"])
     elif "device" in metafunc.fixturenames:
         metafunc.parametrize("device", names, indirect=True)
+
+
+def _marks(metafunc, device, choice):
+    """To keep `make test` short, every other kernel leaves its complex type to CI."""
+    routine = choice.routine
+    turn = list(routines.ROUTINES).index(routine.name) // 2
+    turn += list(routine.kernels).index(choice.row.kernel)
+    is_always_run = device == "gpu" or metafunc.config.getoption("sanitize")
+    return [pytest.mark.slow] * (not is_always_run and "complex" in choice.dtype and turn % 2)
 
 
 def _choices(metafunc, device):
