@@ -228,4 +228,4 @@ def test_sizes_between_buckets_are_padded(project):
 
 def test_guide_adds_a_function(tmp_path):
     tests = ["kernels/test_trace.py", "ops/test_every_op.py", "--devices", "cpu,wave32,wave64"]
-    assert " 6 passed" in follow_the_guide(tmp_path, *tests)
+    assert " 6 passed" in follow_the_guide(tmp_path, *tests, "--every-target")
