@@ -25,12 +25,11 @@ LINE_WIDTH = 100
 _JOINERS = "\N{ZERO WIDTH JOINER}\N{ZERO WIDTH NON-JOINER}"
 
 # The path of each file and its template, with {} for a routine's name.
+FOR_PYTHON = {"bindings/{}.py": "binding.py.j2", "kernels/{}.hip": "kernel.hip.j2"}
 FOR_ALL = {
     "__init__.py": "package.py.j2",
     "bindings/__init__.py": "bindings.py.j2",
-    "bindings/{}.py": "binding.py.j2",
     "reference.md": "reference.md.j2",
-    "kernels/{}.hip": "kernel.hip.j2",
 }
 FOR_LAUNCHERS = {
     "launchers/{}.hpp": "launcher.hpp.j2",
@@ -55,7 +54,7 @@ FOR_TUNED = {
 
 def render(routines: list[Routine], templates: Path, output: Path) -> dict[str, str]:
     """The text of every generated file, by its path inside the output folder."""
-    files = {"spec.schema.json": json_schema()}
+    files = {"spec.schema.json": json_schema()} | render_for_python(routines, templates, output)
     for paths, chosen in (
         (FOR_ALL, routines),
         (FOR_LAUNCHERS, [routine for routine in routines if routine.has_launcher]),
@@ -65,6 +64,12 @@ def render(routines: list[Routine], templates: Path, output: Path) -> dict[str, 
     for target in {own.targets[0] for routine in routines if routine.c for own in routine.tuned}:
         tuned = render_tuned(tuned_for(routines, target), templates)
         files |= {f"tuned/{target}/{path}": text for path, text in tuned.items()}
+    return files
+
+
+def render_for_python(routines: list[Routine], templates: Path, output: Path) -> dict[str, str]:
+    """Those that a call from Python needs."""
+    files = _rendered(FOR_PYTHON, routines, templates)
     for routine in routines:
         for name, text in routine.local_headers.items():
             start = f"// {BANNER}. Edit the original.\n{origin(routine.spec.parent / name, output)}"
@@ -80,7 +85,7 @@ def render_tuned(routines: list[Routine], templates: Path) -> dict[str, str]:
 def _rendered(paths: Mapping[str, str], routines: list[Routine], templates: Path) -> dict[str, str]:
     files = {}
     for path, name in paths.items():
-        template = _environment(templates).get_template(name)
+        template = environment(templates).get_template(name)
         if "{}" not in path:
             files[path] = template.render(routines=routines, source="the specs")
             continue
@@ -91,18 +96,18 @@ def _rendered(paths: Mapping[str, str], routines: list[Routine], templates: Path
 
 
 @functools.cache
-def _environment(templates: Path) -> jinja2.Environment:
-    environment = jinja2.Environment(
+def environment(templates: Path) -> jinja2.Environment:
+    made = jinja2.Environment(
         loader=jinja2.FileSystemLoader(templates),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(banner=BANNER, instances=instances, c_interface=c_interface)
-    environment.filters.update(camel=camel, comment=_comment, docstring=_docstring, py=_python)
-    environment.filters.update(listed=_listed, markdown=_markdown)
-    return environment
+    made.globals.update(banner=BANNER, instances=instances, c_interface=c_interface)
+    made.filters.update(camel=camel, comment=_comment, docstring=_docstring, py=_python)
+    made.filters.update(listed=_listed, markdown=_markdown)
+    return made
 
 
 def _source(spec: Path) -> str:

@@ -24,6 +24,7 @@ from .getrs import getrs
 from .iamax import iamax
 from .inv import inv as inv
 from .lstsq import lstsq as lstsq
+from .lu_balanced import lu_balanced as lu_balanced
 from .lu_factor import lu_factor as lu_factor
 from .lu_factor_npvt import lu_factor_npvt as lu_factor_npvt
 from .lu_solve import lu_solve as lu_solve

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="axpy",
     binding=__file__,
+    header="manymat/axpy.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n",),
     options={},
@@ -24,6 +25,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("axpy_direct",),
         ),
         "pieces": Kernel(
             "AxpyPieces",
@@ -33,6 +35,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("axpy_pieces",),
         ),
     },
     dispatch={

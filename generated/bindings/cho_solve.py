@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="cho_solve",
     binding=__file__,
+    header="manymat/potrs.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n", "nrhs"),
     options={"uplo": ("L", "U")},
@@ -25,6 +26,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("cho_solve_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 3, 4, 6, 8, 12, 16),
@@ -41,6 +43,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("n",),
             launch_bounds=256,
+            function=("cho_solve_sides", "n"),
             knobs={
                 "lanes": (2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -56,6 +59,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=32,
+            function=("cho_solve_streamed",),
         ),
         "blocked": Kernel(
             "ChoSolveBlocked",
@@ -65,6 +69,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("cho_solve_blocked",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="eigh",
     binding=__file__,
+    header="manymat/eigh.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n",),
     options={"uplo": ("L", "U")},
@@ -29,6 +30,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=64,
+            function=("eigh_small",),
         ),
         "padded": Kernel(
             "EighPadded",
@@ -39,6 +41,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("n",),
             launch_bounds=128,
+            function=("eigh_padded", "n"),
         ),
         "large": Kernel(
             "EighLarge",
@@ -48,6 +51,7 @@ ROUTINE = Routine(
             workspace=("zt",),
             crew=False,
             launch_bounds=512,
+            function=("eigh_large",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="eigvalsh",
     binding=__file__,
+    header="manymat/eigh.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n",),
     options={"uplo": ("L", "U")},
@@ -28,6 +29,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=64,
+            function=("eigvalsh_small",),
         ),
         "padded": Kernel(
             "EigvalshPadded",
@@ -38,6 +40,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("n",),
             launch_bounds=128,
+            function=("eigvalsh_padded", "n"),
         ),
         "large": Kernel(
             "EigvalshLarge",
@@ -47,6 +50,7 @@ ROUTINE = Routine(
             workspace=("zt",),
             crew=False,
             launch_bounds=512,
+            function=("eigvalsh_large",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="gelsy",
     binding=__file__,
+    header="manymat/lstsq.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "n", "nrhs"),
     options={},
@@ -34,6 +35,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=64,
+            function=("gelsy_padded", "m", "n"),
         ),
         "narrow": Kernel(
             "GelsyNarrow",
@@ -44,6 +46,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("m",),
             launch_bounds=128,
+            function=("gelsy_narrow", "m"),
             knobs={
                 "lanes": (2, 4, 8, 16, 32),
                 "groups": (1, 2, 4),
@@ -60,6 +63,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("m", "n"),
             launch_bounds=256,
+            function=("gelsy_padded", "m", "n"),
         ),
         "tall": Kernel(
             "GelsyTall",
@@ -70,6 +74,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("n",),
             launch_bounds=256,
+            function=("gelsy_tall", "n"),
         ),
         "large": Kernel(
             "GelsyLarge",
@@ -79,6 +84,7 @@ ROUTINE = Routine(
             workspace=("wt", "vt"),
             crew=False,
             launch_bounds=512,
+            function=("gelsy_large",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="gemm",
     binding=__file__,
+    header="manymat/gemm.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "k", "n"),
     options={"transa": ("N", "T", "C"), "transb": ("N", "T", "C")},
@@ -28,6 +29,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("gemm_small",),
         ),
         "vectors": Kernel(
             "GemmVectors",
@@ -38,6 +40,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("k",),
             launch_bounds=128,
+            function=("gemm_vectors", "k"),
         ),
         "direct": Kernel(
             "GemmDirect",
@@ -47,6 +50,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("gemm_direct",),
         ),
         "tiled": Kernel(
             "GemmTiled",
@@ -56,6 +60,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("gemm_tiled",),
         ),
     },
     dispatch={

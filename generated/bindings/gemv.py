@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="gemv",
     binding=__file__,
+    header="manymat/gemv.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "n"),
     options={"trans": ("N", "T", "C")},
@@ -27,6 +28,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("gemv_direct",),
         ),
         "strips": Kernel(
             "GemvStrips",
@@ -36,6 +38,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=128,
+            function=("gemv_strips",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="geqrf",
     binding=__file__,
+    header="manymat/geqrf.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "n"),
     options={},
@@ -26,6 +27,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("geqrf_padded", "m", "n"),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -42,6 +44,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("m", "n"),
             launch_bounds=512,
+            function=("geqrf_padded", "m", "n"),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -57,6 +60,7 @@ ROUTINE = Routine(
             workspace=("vt", "gram", "w"),
             crew=True,
             launch_bounds=256,
+            function=("geqrf_blocked",),
         ),
     },
     dispatch={

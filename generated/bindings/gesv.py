@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="gesv",
     binding=__file__,
+    header="manymat/gesv.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n", "nrhs"),
     options={},
@@ -25,6 +26,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("gesv_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 3, 4, 6, 8, 12, 16),
@@ -42,6 +44,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("n",),
             launch_bounds=256,
+            function=("gesv_slabs", "n"),
             knobs={
                 "groups": (2, 4, 8),
                 "registers": (0, 128, 168),
@@ -55,6 +58,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("gesv_blocked",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="getf2",
     binding=__file__,
+    header="manymat/getf2.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "n"),
     options={},
@@ -24,6 +25,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("getf2_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 3, 4, 6, 8, 12, 16),
@@ -40,6 +42,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("getf2_tall", "n"),
             thread_each="m",
         ),
         "panel": Kernel(
@@ -50,6 +53,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=256,
+            function=("getf2_panel",),
         ),
         "columns": Kernel(
             "Getf2Columns",
@@ -59,6 +63,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("getf2_columns",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="getf2_npvt",
     binding=__file__,
+    header="manymat/getf2.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "n"),
     options={},
@@ -23,6 +24,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("getf2_npvt_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 3, 4, 6, 8, 12, 16),
@@ -39,6 +41,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("getf2_npvt_tall", "n"),
             thread_each="m",
         ),
         "panel": Kernel(
@@ -49,6 +52,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=256,
+            function=("getf2_npvt_panel",),
         ),
         "columns": Kernel(
             "Getf2NpvtColumns",
@@ -58,6 +62,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("getf2_npvt_columns",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="getrf",
     binding=__file__,
+    header="manymat/getrf.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "n"),
     options={},
@@ -24,6 +25,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("getrf_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 3, 4, 6, 8, 12, 16),
@@ -40,6 +42,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("getrf_tall", "n"),
             thread_each="m",
         ),
         "slabs": Kernel(
@@ -51,6 +54,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("m",),
             launch_bounds=256,
+            function=("getrf_slabs", "m"),
             knobs={
                 "groups": (2, 4, 8),
                 "registers": (0, 128, 168),
@@ -64,6 +68,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("getrf_blocked",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="getrf_npvt",
     binding=__file__,
+    header="manymat/getrf.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "n"),
     options={},
@@ -23,6 +24,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("getrf_npvt_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 3, 4, 6, 8, 12, 16),
@@ -39,6 +41,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("getrf_npvt_tall", "n"),
             thread_each="m",
         ),
         "slabs": Kernel(
@@ -50,6 +53,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("m",),
             launch_bounds=256,
+            function=("getrf_npvt_slabs", "m"),
             knobs={
                 "groups": (2, 4, 8),
                 "registers": (0, 128, 168),
@@ -63,6 +67,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("getrf_npvt_blocked",),
         ),
     },
     dispatch={

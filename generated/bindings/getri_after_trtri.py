@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="getri_after_trtri",
     binding=__file__,
+    header="manymat/getri.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n",),
     options={},
@@ -25,6 +26,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("getri_after_trtri_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 3, 4, 6, 8, 12, 16),
@@ -40,6 +42,7 @@ ROUTINE = Routine(
             workspace=("lu",),
             crew=True,
             launch_bounds=256,
+            function=("getri_after_trtri_blocked",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="getri_npvt",
     binding=__file__,
+    header="manymat/getri.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n",),
     options={},
@@ -24,6 +25,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("getri_npvt_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 3, 4, 6, 8, 12, 16),
@@ -39,6 +41,7 @@ ROUTINE = Routine(
             workspace=("lu",),
             crew=True,
             launch_bounds=256,
+            function=("getri_npvt_blocked",),
         ),
     },
     dispatch={

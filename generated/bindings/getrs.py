@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="getrs",
     binding=__file__,
+    header="manymat/getrs.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n", "nrhs"),
     options={"trans": ("N", "T", "C")},
@@ -24,6 +25,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("getrs_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 3, 4, 6, 8, 12, 16),
@@ -40,6 +42,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("n",),
             launch_bounds=256,
+            function=("getrs_sides", "n"),
             knobs={
                 "lanes": (2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -55,6 +58,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=32,
+            function=("getrs_streamed",),
         ),
         "blocked": Kernel(
             "GetrsBlocked",
@@ -64,6 +68,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("getrs_blocked",),
         ),
     },
     dispatch={

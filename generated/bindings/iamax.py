@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="iamax",
     binding=__file__,
+    header="manymat/iamax.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n",),
     options={},
@@ -23,6 +24,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("iamax_direct",),
         ),
     },
     dispatch={

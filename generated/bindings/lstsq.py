@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="lstsq",
     binding=__file__,
+    header="manymat/lstsq.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "n", "nrhs"),
     options={},
@@ -35,6 +36,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=64,
+            function=("lstsq_padded", "m", "n"),
         ),
         "narrow": Kernel(
             "LstsqNarrow",
@@ -45,6 +47,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("m",),
             launch_bounds=128,
+            function=("lstsq_narrow", "m"),
             knobs={
                 "lanes": (2, 4, 8, 16, 32),
                 "groups": (1, 2, 4),
@@ -61,6 +64,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("m", "n"),
             launch_bounds=256,
+            function=("lstsq_padded", "m", "n"),
         ),
         "tall": Kernel(
             "LstsqTall",
@@ -71,6 +75,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("n",),
             launch_bounds=256,
+            function=("lstsq_tall", "n"),
         ),
         "large": Kernel(
             "LstsqLarge",
@@ -80,6 +85,7 @@ ROUTINE = Routine(
             workspace=("wt", "vt"),
             crew=False,
             launch_bounds=512,
+            function=("lstsq_large",),
         ),
     },
     dispatch={

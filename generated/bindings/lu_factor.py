@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="lu_factor",
     binding=__file__,
+    header="manymat/getrf.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "n"),
     options={},
@@ -25,6 +26,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("lu_factor_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 3, 4, 6, 8, 12, 16),
@@ -41,6 +43,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("lu_factor_tall", "n"),
             thread_each="m",
         ),
         "slabs": Kernel(
@@ -52,6 +55,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("m",),
             launch_bounds=256,
+            function=("lu_factor_slabs", "m"),
             knobs={
                 "groups": (2, 4, 8),
                 "registers": (0, 128, 168),
@@ -65,6 +69,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("lu_factor_blocked",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="lu_solve",
     binding=__file__,
+    header="manymat/getrs.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n", "nrhs"),
     options={"trans": ("N", "T", "C")},
@@ -26,6 +27,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("lu_solve_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 3, 4, 6, 8, 12, 16),
@@ -42,6 +44,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("n",),
             launch_bounds=256,
+            function=("lu_solve_sides", "n"),
             knobs={
                 "lanes": (2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -57,6 +60,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=32,
+            function=("lu_solve_streamed",),
         ),
         "blocked": Kernel(
             "LuSolveBlocked",
@@ -66,6 +70,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("lu_solve_blocked",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="matmul",
     binding=__file__,
+    header="manymat/gemm.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "k", "n"),
     options={},
@@ -24,6 +25,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("matmul_small",),
         ),
         "column": Kernel(
             "MatmulColumn",
@@ -33,6 +35,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("matmul_column",),
         ),
         "vectors": Kernel(
             "MatmulVectors",
@@ -43,6 +46,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("k",),
             launch_bounds=128,
+            function=("matmul_vectors", "k"),
         ),
         "direct": Kernel(
             "MatmulDirect",
@@ -52,6 +56,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("matmul_direct",),
         ),
         "tiled": Kernel(
             "MatmulTiled",
@@ -61,6 +66,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("matmul_tiled",),
         ),
     },
     dispatch={

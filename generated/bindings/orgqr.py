@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="orgqr",
     binding=__file__,
+    header="manymat/orgqr.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "n", "k"),
     options={},
@@ -30,6 +31,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("orgqr_padded", "m", "n"),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -46,6 +48,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("m", "n"),
             launch_bounds=512,
+            function=("orgqr_padded", "m", "n"),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -61,6 +64,7 @@ ROUTINE = Routine(
             workspace=("vt", "gram", "w"),
             crew=True,
             launch_bounds=256,
+            function=("orgqr_blocked",),
         ),
     },
     dispatch={

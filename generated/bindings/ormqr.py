@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="ormqr",
     binding=__file__,
+    header="manymat/orgqr.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "k", "n"),
     options={"side": ("L", "R"), "trans": ("N", "T", "C")},
@@ -28,6 +29,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("m",),
             launch_bounds=256,
+            function=("ormqr_padded", "m"),
         ),
         "blocked": Kernel(
             "OrmqrBlocked",
@@ -37,6 +39,7 @@ ROUTINE = Routine(
             workspace=("vt", "gram", "w"),
             crew=True,
             launch_bounds=256,
+            function=("ormqr_blocked",),
         ),
     },
     dispatch={

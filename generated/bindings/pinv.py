@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="pinv",
     binding=__file__,
+    header="manymat/lstsq.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "n"),
     options={},
@@ -30,6 +31,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=64,
+            function=("pinv_padded", "m", "n"),
         ),
         "narrow": Kernel(
             "PinvNarrow",
@@ -40,6 +42,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("m",),
             launch_bounds=128,
+            function=("pinv_narrow", "m"),
             knobs={
                 "lanes": (2, 4, 8, 16, 32),
                 "groups": (1, 2, 4),
@@ -56,6 +59,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("m", "n"),
             launch_bounds=256,
+            function=("pinv_padded", "m", "n"),
         ),
         "large": Kernel(
             "PinvLarge",
@@ -65,6 +69,7 @@ ROUTINE = Routine(
             workspace=("wt", "vt"),
             crew=False,
             launch_bounds=512,
+            function=("pinv_large",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="posv",
     binding=__file__,
+    header="manymat/posv.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n", "nrhs"),
     options={"uplo": ("L", "U")},
@@ -24,6 +25,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("posv_padded", "n"),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -40,6 +42,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("n",),
             launch_bounds=512,
+            function=("posv_padded", "n"),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -55,6 +58,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("posv_blocked",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="potrf",
     binding=__file__,
+    header="manymat/potrf.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n",),
     options={"uplo": ("L", "U")},
@@ -23,6 +24,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("potrf_padded", "n"),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -39,6 +41,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("n",),
             launch_bounds=512,
+            function=("potrf_padded", "n"),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -55,6 +58,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("n",),
             launch_bounds=256,
+            function=("potrf_slabs", "n"),
             knobs={
                 "groups": (2, 4, 8),
                 "registers": (0, 128, 168),
@@ -68,6 +72,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("potrf_blocked",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="potrs",
     binding=__file__,
+    header="manymat/potrs.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n", "nrhs"),
     options={"uplo": ("L", "U")},
@@ -23,6 +24,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("potrs_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 3, 4, 6, 8, 12, 16),
@@ -39,6 +41,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("n",),
             launch_bounds=256,
+            function=("potrs_sides", "n"),
             knobs={
                 "lanes": (2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -54,6 +57,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=32,
+            function=("potrs_streamed",),
         ),
         "blocked": Kernel(
             "PotrsBlocked",
@@ -63,6 +67,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("potrs_blocked",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="qr_r",
     binding=__file__,
+    header="manymat/geqrf.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "n"),
     options={},
@@ -28,6 +29,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("qr_r_padded", "m", "n"),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -44,6 +46,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("m", "n"),
             launch_bounds=512,
+            function=("qr_r_padded", "m", "n"),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -59,6 +62,7 @@ ROUTINE = Routine(
             workspace=("h", "tau", "vt", "gram", "w"),
             crew=True,
             launch_bounds=256,
+            function=("qr_r_blocked",),
         ),
     },
     dispatch={

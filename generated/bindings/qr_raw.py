@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="qr_raw",
     binding=__file__,
+    header="manymat/geqrf.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "n"),
     options={},
@@ -27,6 +28,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("qr_raw_padded", "m", "n"),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -42,6 +44,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=256,
+            function=("qr_raw_padded", "m", "n"),
             knobs={
                 "lanes": (2, 4, 8, 16),
                 "groups": (2, 4, 8, 16),
@@ -58,6 +61,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("m", "n"),
             launch_bounds=512,
+            function=("qr_raw_padded", "m", "n"),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -73,6 +77,7 @@ ROUTINE = Routine(
             workspace=("vt", "gram", "w"),
             crew=True,
             launch_bounds=256,
+            function=("qr_raw_blocked",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="slogdet",
     binding=__file__,
+    header="manymat/det.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n",),
     options={},
@@ -27,6 +28,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("slogdet_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 3, 4, 6, 8, 12, 16),
@@ -44,6 +46,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("n",),
             launch_bounds=256,
+            function=("slogdet_slabs", "n"),
             knobs={
                 "groups": (2, 4, 8),
                 "registers": (0, 128, 168),
@@ -57,6 +60,7 @@ ROUTINE = Routine(
             workspace=("lu", "piv"),
             crew=True,
             launch_bounds=256,
+            function=("slogdet_blocked",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="solve",
     binding=__file__,
+    header="manymat/gesv.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n", "nrhs"),
     options={},
@@ -27,6 +28,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=512,
+            function=("solve_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "groups": (1, 2, 3, 4, 6, 8, 12, 16),
@@ -43,6 +45,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("solve_square",),
         ),
         "sides": Kernel(
             "SolveSides",
@@ -53,6 +56,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("nrhs",),
             launch_bounds=256,
+            function=("solve_sides", "nrhs"),
             knobs={
                 "lanes": (2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -69,6 +73,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("n",),
             launch_bounds=256,
+            function=("solve_slabs", "n"),
             knobs={
                 "groups": (2, 4, 8),
                 "registers": (0, 128, 168),
@@ -82,6 +87,7 @@ ROUTINE = Routine(
             workspace=("lu", "piv"),
             crew=True,
             launch_bounds=256,
+            function=("solve_blocked",),
         ),
     },
     dispatch={

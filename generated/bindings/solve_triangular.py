@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="solve_triangular",
     binding=__file__,
+    header="manymat/trsm.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n", "nrhs"),
     options={"uplo": ("L", "U"), "trans": ("N", "T", "C"), "diag": ("N", "U")},
@@ -25,6 +26,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("solve_triangular_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "block": (32, 64, 128),
@@ -38,6 +40,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("solve_triangular_lanes",),
             thread_each="n",
         ),
         "sides": Kernel(
@@ -49,6 +52,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("n",),
             launch_bounds=256,
+            function=("solve_triangular_sides", "n"),
             knobs={
                 "lanes": (2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -64,6 +68,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("solve_triangular_streamed",),
             knobs={
                 "lanes": (8, 16, 32),
                 "block": (32, 64, 128),
@@ -77,6 +82,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("solve_triangular_pipelined",),
         ),
         "blocked": Kernel(
             "SolveTriangularBlocked",
@@ -86,6 +92,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("solve_triangular_blocked",),
         ),
     },
     dispatch={

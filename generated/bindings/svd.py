@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="svd",
     binding=__file__,
+    header="manymat/svd.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "n"),
     options={},
@@ -31,6 +32,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=64,
+            function=("svd_padded", "m", "n"),
         ),
         "padded": Kernel(
             "SvdPadded",
@@ -41,6 +43,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("m", "n"),
             launch_bounds=256,
+            function=("svd_padded", "m", "n"),
         ),
         "large": Kernel(
             "SvdLarge",
@@ -50,6 +53,7 @@ ROUTINE = Routine(
             workspace=("wt", "vt"),
             crew=False,
             launch_bounds=512,
+            function=("svd_large",),
         ),
     },
     dispatch={

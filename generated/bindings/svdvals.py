@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="svdvals",
     binding=__file__,
+    header="manymat/svd.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("m", "n"),
     options={},
@@ -28,6 +29,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=64,
+            function=("svdvals_padded", "m", "n"),
         ),
         "padded": Kernel(
             "SvdvalsPadded",
@@ -38,6 +40,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("m", "n"),
             launch_bounds=256,
+            function=("svdvals_padded", "m", "n"),
         ),
         "large": Kernel(
             "SvdvalsLarge",
@@ -47,6 +50,7 @@ ROUTINE = Routine(
             workspace=("wt",),
             crew=False,
             launch_bounds=512,
+            function=("svdvals_large",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="trmm",
     binding=__file__,
+    header="manymat/trmm.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n", "k"),
     options={"side": ("L", "R"), "uplo": ("L", "U"), "trans": ("N", "T", "C"), "diag": ("N", "U")},
@@ -26,6 +27,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=64,
+            function=("trmm_small",),
         ),
         "lanes": Kernel(
             "TrmmLanes",
@@ -35,6 +37,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("trmm_lanes",),
             thread_each="n",
         ),
         "blocked": Kernel(
@@ -45,6 +48,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("trmm_blocked",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="trmm_outofplace",
     binding=__file__,
+    header="manymat/trmm.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n", "k"),
     options={"side": ("L", "R"), "uplo": ("L", "U"), "trans": ("N", "T", "C"), "diag": ("N", "U")},
@@ -27,6 +28,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=64,
+            function=("trmm_outofplace_small",),
         ),
         "lanes": Kernel(
             "TrmmOutofplaceLanes",
@@ -36,6 +38,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("trmm_outofplace_lanes",),
             thread_each="n",
         ),
         "blocked": Kernel(
@@ -46,6 +49,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("trmm_outofplace_blocked",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="trsm",
     binding=__file__,
+    header="manymat/trsm.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n", "nrhs"),
     options={"side": ("L", "R"), "uplo": ("L", "U"), "trans": ("N", "T", "C"), "diag": ("N", "U")},
@@ -26,6 +27,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("trsm_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "block": (32, 64, 128),
@@ -39,6 +41,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("trsm_lanes",),
             thread_each="n",
         ),
         "sides": Kernel(
@@ -50,6 +53,7 @@ ROUTINE = Routine(
             crew=False,
             up_to=("n",),
             launch_bounds=256,
+            function=("trsm_sides", "n"),
             knobs={
                 "lanes": (2, 4, 8, 16, 32),
                 "groups": (1, 2, 4, 8, 16, 32),
@@ -65,6 +69,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("trsm_streamed",),
             knobs={
                 "lanes": (8, 16, 32),
                 "block": (32, 64, 128),
@@ -78,6 +83,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("trsm_pipelined",),
         ),
         "blocked": Kernel(
             "TrsmBlocked",
@@ -87,6 +93,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("trsm_blocked",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="trsv",
     binding=__file__,
+    header="manymat/trsm.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n",),
     options={"uplo": ("L", "U"), "trans": ("N", "T", "C"), "diag": ("N", "U")},
@@ -25,6 +26,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("trsv_small",),
             knobs={
                 "lanes": (1, 2, 4, 8, 16, 32),
                 "block": (32, 64, 128),
@@ -38,6 +40,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("trsv_streamed",),
             knobs={
                 "lanes": (8, 16, 32),
                 "block": (32, 64, 128),
@@ -51,6 +54,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("trsv_pipelined",),
         ),
     },
     dispatch={

@@ -5,6 +5,7 @@ from manymat.runtime.v1 import Array, Kernel, Operand, Routine, Row
 ROUTINE = Routine(
     name="trtri",
     binding=__file__,
+    header="manymat/trtri.hpp",
     dtypes=("float32", "float64", "complex64", "complex128"),
     dims=("n",),
     options={"uplo": ("L", "U"), "diag": ("N", "U")},
@@ -23,6 +24,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=64,
+            function=("trtri_small",),
         ),
         "lanes": Kernel(
             "TrtriLanes",
@@ -32,6 +34,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=False,
             launch_bounds=128,
+            function=("trtri_lanes",),
             thread_each="n",
         ),
         "blocked": Kernel(
@@ -42,6 +45,7 @@ ROUTINE = Routine(
             workspace=(),
             crew=True,
             launch_bounds=256,
+            function=("trtri_blocked",),
         ),
     },
     dispatch={

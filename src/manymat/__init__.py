@@ -11,6 +11,9 @@ if sys.platform == "win32":
 from manymat import lapack
 from manymat._backends.source import get_include
 from manymat._errors import BackendError, LinAlgError
+from manymat._fuse.function import fuse
+from manymat._fuse.tracing.jacobian import jacobian
+from manymat._fuse.tracing.loops import scan, while_loop
 from manymat._linalg.cholesky import cho_solve, cholesky
 from manymat._linalg.eigen import EighResult, eigh, eigvalsh
 from manymat._linalg.lu import SlogdetResult, det, inv, lu_factor, lu_solve, slogdet, solve
@@ -33,8 +36,10 @@ __all__ = [
     "det",
     "eigh",
     "eigvalsh",
+    "fuse",
     "get_include",
     "inv",
+    "jacobian",
     "lapack",
     "lstsq",
     "lu_factor",
@@ -42,9 +47,11 @@ __all__ = [
     "matmul",
     "pinv",
     "qr",
+    "scan",
     "slogdet",
     "solve",
     "solve_triangular",
     "svd",
     "svdvals",
+    "while_loop",
 ]

@@ -18,6 +18,7 @@ LAYERS = [
     "_ops",
     "_arrays",
     "_linalg",
+    "_fuse",
     "lapack",
     "manymat",
     "_bench",

@@ -9,9 +9,9 @@ import numpy as np
 import manymat
 from manymat import _backends
 from manymat._backends import gpu
+from manymat._runtime.routine import ROUTINES
 
 from .emulator import Emulator
-from .routines import ROUTINES
 
 NAMES = ("cpu", "wave32", "wave64", "gpu")
 
@@ -69,7 +69,7 @@ def edited_emulator(wave, changes):
 
 
 def forget_plans():
-    for routine in ROUTINES.values():
+    for routine in list(ROUTINES.values()):
         routine.plans.clear()
 
 

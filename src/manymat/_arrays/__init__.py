@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from manymat._arrays.eager import EAGER, PLAIN_TYPES
-from manymat._arrays.interpreter import Interpreter
+from manymat._arrays.interpreter import Interpreter, Symbolic
 from manymat._runtime import Array, Routine
 from manymat._runtime.routine import Options
 
@@ -33,6 +33,8 @@ def interpreter_for(values: Sequence[Any]) -> Interpreter:
             import manymat._arrays.dask_arrays as dask_arrays
 
             return dask_arrays.DASK
+        if isinstance(value, Symbolic):
+            return value.interpreter
     return EAGER
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from manymat._arrays.concrete import Concrete
 from manymat._backends import SIGNATURES, backend_of, is_cupy
@@ -64,7 +65,10 @@ class Eager(Concrete):
         return x[(*(slice(None if stride else 1) for stride in strides), ...)]
 
     def arange(self, length: int, like: Array) -> Array:
-        return np.asarray(np.arange(length), like=like)
+        return self.constant(np.arange(length), like)
+
+    def constant(self, array: NDArray[Any], like: Array) -> Array:
+        return backend_of(like, "").upload(array)
 
     def no_failures(self, x: Array, batch_axes: int) -> Array:
         return backend_of(x, "").zeros(x.shape[:batch_axes], np.dtype(np.int32))

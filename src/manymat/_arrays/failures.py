@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import numbers
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,6 +32,8 @@ def again_in_double(
     backend, batch = backend_of(info, "info"), tuple(info.shape)
 
     def widened(x: Array, own_axes: int, where: tuple[Any, ...]) -> Array:
+        if isinstance(x, numbers.Complex):
+            return x
         x = xp.distinct(x, own_axes)
         own_batch = x.shape[: x.ndim - own_axes]
         wide = np.promote_types(backend.outline(x).dtype, np.float64)
@@ -40,7 +43,8 @@ def again_in_double(
         return backend.take(x, own_axes, tuple(index * (n > 1) for index, n in pairs), wide)
 
     marked = np.flatnonzero(backend.download(info))
-    step = max(1, _MOST_ENTRIES_AT_ONCE // max(math.prod(x.shape[-2:]) for x in inputs))
+    sizes = [math.prod(x.shape[-2:]) for x in (*inputs, *results) if hasattr(x, "shape")]
+    step = max(1, _MOST_ENTRIES_AT_ONCE // max(1, *sizes))
     for first in range(0, len(marked), step):
         some = marked[first : first + step]
         where = np.unravel_index(some, batch) if batch else ()

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import weakref
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from manymat._backends import Outline
 from manymat._ops.arrays import CHECKED, MARKED, UNCHECKED, Arrays, Mode
@@ -15,11 +17,14 @@ from manymat._runtime import Array, Operand, Routine
 from manymat._runtime.routine import Options
 from manymat._runtime.shapes import is_number
 
+UNSEEN: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
+
 
 class Interpreter(Arrays):
     # The dtypes that kernels compute in, each with whether it is of single precision.
     is_single: dict[Any, bool] = {np.dtype(c): c in "fF" for c in "fdFD"}  # noqa: RUF012
     halves: tuple[str, ...] = ()  # those that are computed in float32
+    numbers: tuple[type, ...] = (int, float, complex, np.number, np.bool_)
 
     @abstractmethod
     def array(self, value: Any, name: str) -> Array:
@@ -63,9 +68,43 @@ class Interpreter(Arrays):
         """Whether its values can be read now."""
         return True
 
-    @abstractmethod
-    def no_failures(self, x: Array, batch_axes: int) -> Array:
-        """An `info` of zeros, for the batch of a result."""
+    def is_compiling(self) -> bool:
+        """Whether a compiler is reading the Python code of this call."""
+        return False
+
+    def unseen(self, handle: str, *arguments: Any) -> list[Array]:
+        """`UNSEEN[handle].run(self, *arguments)`, which that compiler does not read."""
+        results: list[Array] = UNSEEN[handle].run(self, *arguments)
+        return results
+
+    def constant(self, array: NDArray[Any], like: Array) -> Array:
+        """As this kind of array, on the same device."""
+        return self.array(array, "a constant")
+
+    def scan(
+        self, step: Callable[[list[Array], Any], Any], states: list[Array], steps: int
+    ) -> tuple[list[Array], list[Array]]:
+        """`step(states, number)` gives the next states and some arrays, which this stacks."""
+        made = []
+        for number in range(steps):
+            states, arrays = step(states, number)
+            made.append(arrays)
+        return states, [self.stack(each) for each in zip(*made, strict=True)]
+
+    def while_loop(
+        self, goes_on: Callable[..., Any], step: Callable[..., Any], states: list[Array], most: int
+    ) -> list[Array]:
+        for _ in range(most):
+            if not goes_on(states):
+                break
+            states = step(states)
+        return states
+
+
+class Symbolic:
+    """An array that has no values, and brings its own interpreter."""
+
+    interpreter: ClassVar[Interpreter]
 
 
 class Immutable(Interpreter):

@@ -21,6 +21,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # By an op's name: a public call that takes its inputs, and gives its results, under the first
 # letter of each option. Keywords are passed on. The tests and the benchmark go by this.
 PUBLIC_CALLS: dict[str, functools.partial[Any]] = {}
+# By their own names, under which a fused function finds them for numpy.linalg's.
+PUBLIC_FUNCTIONS: dict[str, Callable[..., Any]] = {}
 
 
 def offers(
@@ -31,6 +33,7 @@ def offers(
     def register(function: Function) -> Function:
         call = functools.partial(how, function) if how else function
         PUBLIC_CALLS[op.name] = functools.partial(call, **keywords)
+        PUBLIC_FUNCTIONS[function.__name__] = function
         return function
 
     return register

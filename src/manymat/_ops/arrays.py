@@ -46,6 +46,10 @@ class Arrays(ABC):
         """A routine's outputs, for an op's `compute`."""
         raise NotImplementedError
 
+    @abstractmethod
+    def no_failures(self, x: Array, batch_axes: int) -> Array:
+        """An `info` of zeros, for the batch of a result."""
+
     def astype(self, x: Array, dtype: Any) -> Array:
         return x.astype(dtype)
 

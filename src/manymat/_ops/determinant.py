@@ -39,7 +39,20 @@ def _slogdet(xp: Arrays, a: Array, sign: Array, da: Tangent) -> Any:
 
 def _compute_adjugate(xp: Arrays, a: Array) -> list[Array]:
     with xp.quietly(a):
-        return _adjugate_by_lu(xp, a)
+        if a.shape[-1] not in (2, 3):
+            return _adjugate_by_lu(xp, a)
+        return [transpose(_cofactors(xp, a)), xp.no_failures(a, a.ndim - 2)]
+
+
+def _cofactors(xp: Arrays, a: Array) -> Array:
+    """At order 2 or 3, where their rows and columns are the next ones round."""
+
+    def after(rows: int, columns: int) -> Array:
+        return xp.roll(a, (-rows, -columns), (ROWS, COLUMNS))
+
+    if a.shape[-1] == 2:
+        return xp.where(on_diagonal(xp, a), after(1, 1), -after(1, 1))
+    return after(1, 1) * after(2, 2) - after(1, 2) * after(2, 1)
 
 
 def _adjugate_by_lu(xp: Arrays, a: Array) -> list[Array]:

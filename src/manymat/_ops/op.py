@@ -8,7 +8,7 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -63,6 +63,7 @@ class Op:
     tries_again: bool = False
     compute: Callable[..., list[Array] | None] | None = None
     has_kernel: bool = True
+    is_made_on_demand: ClassVar[bool] = False  # as a fused function's is; it is not in OPS
 
     def __post_init__(self) -> None:
         """Works out what every call reads."""

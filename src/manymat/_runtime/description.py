@@ -69,6 +69,8 @@ class Kernel(NamedTuple):
     launch_bounds: int = 1024
     thread_each: str | None = None
     knobs: Mapping[str, tuple[int, ...]] = {}
+    # Only `fuse` needs this: its C++ function, and then the dims that are its template arguments.
+    function: tuple[str, ...] = ()
 
 
 class Row(NamedTuple):
@@ -92,6 +94,7 @@ class Description:
     dispatch: Mapping[str, tuple[Row, ...]]
     limits: Mapping[str, tuple[Axis, Axis]] = field(default_factory=dict)  # by their text
     tuned: Mapping[tuple[str, ...], tuple[Row, ...]] = field(default_factory=dict)  # by targets
+    header: str | None = None  # that of its kernels' functions, if it is in the device library
 
     def letters(self, options: Sequence[object]) -> dict[str, str]:
         """The options by name, checked and in capitals."""

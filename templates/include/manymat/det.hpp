@@ -73,16 +73,25 @@ class Determinant {
 };
 
 namespace detail {
+// Only the leader's is right.
+template <class Team, class Guard, class Tile, class T>
+MANYMAT_FN auto product_of_pivots(const Team& team, const Guard& guard, const Tile& tile,
+                                  const Diagnosis<T>& diagnosis) {
+  Determinant product(diagnosis, guard.total_exponent());
+  if (team.leads())
+    each_step<Team, Tile::order>(
+        [&](int k) { product.multiply(tile.diagonal(k), tile.rows.exchanged(k) != k); });
+  return product;
+}
+
 template <class Team, class A, class Info, class Report>
 MANYMAT_FN void determinant_small(const Team& team, const A& a, const Info& info, Report report) {
   auto guard = guard_for(team, a);
   TileFor<Team, A> tile(team, a);
   balance(guard, tile);
   const auto diagnosis = diagnosis_after(guard, tile, [&] { factor<true, Goal::upper>(tile); });
-  Determinant product(diagnosis, guard.total_exponent());
+  const auto product = product_of_pivots(team, guard, tile, diagnosis);
   if (!team.leads()) return;
-  each_step<Team, A::fixed_rows>(
-      [&](int k) { product.multiply(tile.diagonal(k), tile.rows.exchanged(k) != k); });
   report(product);
   *info = diagnosis.info;
 }
@@ -114,6 +123,32 @@ MANYMAT_FN void determinant_blocked(Crew<Team>& crew, const A& a, const Info& in
   });
 }
 }  // namespace detail
+
+// The factors of diag(scales) A, which is A unless its rows need balancing; and its determinant.
+// So one factorization serves lu_solve, det and slogdet, with the results of `solve` and the rest.
+template <class Team, class A, class Lu, class Piv, class Scales, class Det, class Sign,
+          class Log, class Info>
+MANYMAT_FN void lu_balanced_small(const Team& team, const A& a, const Lu& lu, const Piv& piv,
+                                  const Scales& scales, const Det& det, const Sign& sign,
+                                  const Log& logabsdet, const Info& info) {
+  using T = typename A::Value;
+  auto guard = guard_for(team, a);
+  TileFor<Team, A> tile(team, a);
+  balance(guard, tile);
+  const auto diagnosis = diagnosis_after(guard, tile, [&] { factor<true, Goal::factors>(tile); });
+  store_factors(team, tile, lu, pivots_from<0>(piv));
+  MANYMAT_UNROLL
+  for (int first = 0; first < A::fixed_rows; first += Team::size)
+    if (const int i = first + team.rank(); i < A::fixed_rows)
+      scales[i] = select(diagnosis.unusable(), not_a_number<Real<T>>(), guard.scale(index<T>(i)));
+
+  const auto product = detail::product_of_pivots(team, guard, tile, diagnosis);
+  if (!team.leads()) return;
+  *det = product.value();
+  *sign = product.sign();
+  *logabsdet = product.log_modulus();
+  *info = diagnosis.info_unless_nan();
+}
 
 template <class Team, class A, class Det, class Info>
 MANYMAT_FN void det_small(const Team& team, const A& a, const Det& det, const Info& info) {

@@ -61,9 +61,9 @@ class _Call(_SingleLevelFunction):  # type: ignore[misc]
         _, op, _, results = call
         operands = (*inputs, *results)
         saved = [operands[i] for i in op.primals.values()]
-        numbers = [x if type(x) is float else None for x in saved]
-        saved = [None if type(x) is float else x for x in saved]
-        forms = [None if type(x) is float else (x.shape, x.dtype) for x in inputs]
+        numbers = [None if isinstance(x, Tensor) else x for x in saved]
+        saved = [x if isinstance(x, Tensor) else None for x in saved]
+        forms = [(x.shape, x.dtype) if isinstance(x, Tensor) else None for x in inputs]
         ctx.facts = call, numbers, forms
         ctx.save_for_backward(*saved)
         ctx.save_for_forward(*saved)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from manymat._arrays.eager import as_array
@@ -38,6 +39,7 @@ class TensorFunctions(Interpreter):
         torch.complex128: False,
     }
     halves = ("float16", "bfloat16")
+    numbers = (*Interpreter.numbers, torch.SymInt, torch.SymFloat)
 
     def array(self, value: Any, name: str) -> Array:
         if isinstance(value, Tensor):
@@ -73,6 +75,9 @@ class TensorFunctions(Interpreter):
 
     def arange(self, length: int, like: Array) -> Array:
         return torch.arange(length, device=like.device)
+
+    def constant(self, array: NDArray[Any], like: Array) -> Array:
+        return torch.tensor(array, device=like.device)
 
     def broadcast_to(self, x: Array, shape: Any) -> Array:
         return x.expand(shape)  # `is_grads_batched` has no rule for the other name

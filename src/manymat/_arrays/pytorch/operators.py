@@ -22,7 +22,7 @@ from manymat._arrays.pytorch.functions import numpy_dtype, torch_dtype
 from manymat._arrays.pytorch.memory import DIRECT
 from manymat._backends import Outline
 from manymat._ops.arrays import CHECKED, MARKED, RETRIED, Arrays, Mode
-from manymat._ops.op import OPS, Op, op_of
+from manymat._ops.op import Op, op_of
 from manymat._runtime.routine import ROUTINES
 
 # By Mode.
@@ -30,13 +30,16 @@ OVERLOADS = ("default", "default", "retried", "checked")
 
 _LIBRARY = torch.library.Library("manymat", "DEF")
 _DEFINING = threading.Lock()
+_DEFINED: set[str] = set()
 _ROUTINES_NAMES: dict[str, str] = {}
 
 
-def define_all(differentiates_with: Callable[[Mode, Tensor], Arrays]) -> None:
-    for op in OPS.values():
-        for mode in (MARKED, RETRIED, CHECKED)[: 1 + 2 * op.has_info]:
+def define(op: Op, differentiates_with: Callable[[Mode, Tensor], Arrays]) -> None:
+    """Unless that has been done."""
+    with _DEFINING:
+        for mode in (MARKED, RETRIED, CHECKED)[: (1 + 2 * op.has_info) * (op.name not in _DEFINED)]:
             _define(op.name, op, mode, functools.partial(differentiates_with, mode))
+        _DEFINED.add(op.name)
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]

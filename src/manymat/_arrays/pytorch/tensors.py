@@ -11,12 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from manymat._arrays.interpreter import with_columns
+from manymat._arrays.interpreter import Interpreter, with_columns
 from manymat._arrays.pytorch import autograd, operators
 from manymat._arrays.pytorch.functions import TensorFunctions
 from manymat._arrays.pytorch.memory import DIRECT
 from manymat._ops.arrays import RETRIED, UNCHECKED, Mode
-from manymat._ops.op import Op
+from manymat._ops.op import OPS, Op
 from manymat._runtime import UNWANTED, Array, Operand, Routine
 from manymat._runtime.routine import Options
 from manymat._runtime.shapes import require_fitting
@@ -70,6 +70,8 @@ class Tensors(TensorFunctions):
             return autograd.recorded(
                 _for_derivatives(mode, results[0]), op, inputs, options, results
             )
+        if op.is_made_on_demand:
+            operators.define(op, _for_derivatives)
         call = getattr(getattr(torch.ops.manymat, op.name), operators.OVERLOADS[mode])
         results = _listed(call(*_as_tensors(op.inputs, inputs), *options))
         return results if out is None else [self.write(out, results[0]), *results[1:]]
@@ -111,6 +113,13 @@ class Tensors(TensorFunctions):
             raise ValueError("out must have the result's shape, dtype and device")
         return out.copy_(result)
 
+    def is_compiling(self) -> bool:
+        return bool(_is_compiling())
+
+    def unseen(self, handle: str, *arguments: Any) -> list[Array]:
+        results: list[Array] = _run_unseen(handle, *arguments)
+        return results
+
     def is_concrete(self, x: Array) -> bool:
         return _are_plain([x])
 
@@ -122,6 +131,11 @@ class Tensors(TensorFunctions):
         if operand.is_written:
             _require_writeable(x, operand.name)
         return self.array(x, operand.name)
+
+
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
+def _run_unseen(handle: str, *arguments: Any) -> list[Array]:
+    return Interpreter.unseen(TENSORS, handle, *arguments)
 
 
 def _require_writeable(x: Any, name: str) -> None:
@@ -156,4 +170,5 @@ def _for_derivatives(mode: Mode, result: Tensor) -> Tensors:
 
 
 TENSORS, _RETRYING = Tensors(UNCHECKED), Tensors(RETRIED)
-operators.define_all(_for_derivatives)
+for _op in OPS.values():
+    operators.define(_op, _for_derivatives)

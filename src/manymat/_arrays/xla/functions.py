@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -37,6 +38,22 @@ class JaxFunctions(Immutable):
 
     def is_concrete(self, x: Array) -> bool:
         return not isinstance(x, jax.core.Tracer)
+
+    def scan(
+        self, step: Callable[[list[Array], Any], Any], states: list[Array], steps: int
+    ) -> tuple[list[Array], list[Array]]:
+        states, made = jax.lax.scan(step, states, jnp.arange(steps))
+        return states, made
+
+    def while_loop(
+        self, goes_on: Callable[..., Any], step: Callable[..., Any], states: list[Array], most: int
+    ) -> list[Array]:
+        _, states = jax.lax.while_loop(
+            lambda now: (now[0] < most) & goes_on(now[1]),
+            lambda now: (now[0] + 1, step(now[1])),
+            (0, states),
+        )
+        return states
 
     def no_failures(self, x: Array, batch_axes: int) -> Array:
         return x.real.sum(tuple(range(batch_axes, x.ndim))).astype(jnp.int32) * 0

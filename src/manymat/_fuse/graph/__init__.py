@@ -1,0 +1,1 @@
+"""One problem's program, as a graph of matrices."""

@@ -1,0 +1,1 @@
+"""Runs a NumPy function on stand-ins for its arrays, which record a graph."""
