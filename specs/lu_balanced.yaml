@@ -11,6 +11,7 @@ operands:
   lu:
     type: out T[n, n]
     doc: The factors of diag(scales) A.
+    may_be: a
   piv:
     type: out int32[n]
     doc: Their row exchanges, from 0.

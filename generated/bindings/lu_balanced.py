@@ -11,7 +11,7 @@ ROUTINE = Routine(
     options={},
     operands=(
         Operand("a", "in", "T", (("n",), ("n",))),
-        Operand("lu", "out", "T", (("n",), ("n",))),
+        Operand("lu", "out", "T", (("n",), ("n",)), may_be="a"),
         Operand("piv", "out", "int32", (("n",),)),
         Operand("scales", "out", "real", (("n",),)),
         Operand("det", "out", "T", ()),

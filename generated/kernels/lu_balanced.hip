@@ -52,7 +52,7 @@ struct LuBalancedSmall {
           manymat::lu_balanced_small(team, a, lu, piv, scales, det, sign, logabsdet, info);
         },
         operand<Intent::in, 0, N, N>(args.a, args.n, args.n),
-        operand<Intent::out, 1, N, N>(args.lu, args.n, args.n),
+        operand<Intent::out, 0, N, N>(args.lu, args.n, args.n),
         operand<Intent::out, 2, N, 1>(args.piv, args.n, 1),
         operand<Intent::out, 3, N, 1>(args.scales, args.n, 1),
         operand<Intent::out, 4, 1, 1>(args.det, 1, 1),

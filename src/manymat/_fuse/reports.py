@@ -78,7 +78,7 @@ def exported(program: Program, folder: Path, function: Callable[..., Any], names
     operands = list(program.interface.operands)
     for n, own in enumerate(names):
         operands[n] = operands[n]._replace(name=own) if is_allowed(own) else operands[n]
-    doc = (inspect.getdoc(function) or "").partition("\n\n")[0].strip()[:1000]
+    doc = ((inspect.isfunction(function) and inspect.getdoc(function)) or "").partition("\n\n")[0].strip()[:1000]
     doc = "".join(c if c.isprintable() else " " for c in doc) or program.interface.doc
     interface = Interface(name if is_allowed(name) else "fused", program.interface.dtype, operands, doc, True)
     update(sources(interface, program.placement), folder, keeps_others=True)

@@ -136,13 +136,14 @@ MANYMAT_FN void lu_balanced_small(const Team& team, const A& a, const Lu& lu, co
   TileFor<Team, A> tile(team, a);
   balance(guard, tile);
   const auto diagnosis = diagnosis_after(guard, tile, [&] { factor<true, Goal::factors>(tile); });
-  store_factors(team, tile, lu, pivots_from<0>(piv));
   MANYMAT_UNROLL
   for (int first = 0; first < A::fixed_rows; first += Team::size)
     if (const int i = first + team.rank(); i < A::fixed_rows)
       scales[i] = select(diagnosis.unusable(), not_a_number<Real<T>>(), guard.scale(index<T>(i)));
-
   const auto product = detail::product_of_pivots(team, guard, tile, diagnosis);
+
+  team.sync();  // the factors may lie on A, which the guard has read
+  store_factors(team, tile, lu, pivots_from<0>(piv));
   if (!team.leads()) return;
   *det = product.value();
   *sign = product.sign();

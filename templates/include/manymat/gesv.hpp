@@ -27,8 +27,8 @@ MANYMAT_FN auto tile_with_side(const Team& team, const A& a, const B& b) {
 }
 
 // With that tile's factors. read(i, j) gives an entry of B, and write(i, j, x) takes one of X.
-template <class Team, class Tile, class Read, class Write>
-MANYMAT_FN void solve_with_tile(const Team& team, Tile& tile, int count, Read read, Write write) {
+template <class Team, class Tile, class Count, class Read, class Write>
+MANYMAT_FN void solve_with_tile(const Team& team, Tile& tile, Count count, Read read, Write write) {
   if constexpr (Tile::full_width > Tile::width) {
     const auto& rows = tile.rows;
     Array<typename Tile::Column, 1> x = {{tile.columns[tile.width]}};
@@ -103,7 +103,7 @@ MANYMAT_FN void solve_small(const Team& team, const A& a, const B& b, const X& x
   auto tile = detail::tile_with_side(team, a, b);
   const auto diagnosis = detail::factor_balanced(guard, tile);
   detail::solve_with_tile(
-      team, tile, b.columns, [&](int i, int j) { return T(b(i, j)) * guard.scale(index<T>(i)); },
+      team, tile, columns_in(b), [&](int i, int j) { return T(b(i, j)) * guard.scale(index<T>(i)); },
       [&](int i, int j, T value) {
         x(i, j) = select(diagnosis.unusable(), not_a_number<T>(), value);
       });

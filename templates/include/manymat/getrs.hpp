@@ -18,7 +18,7 @@ MANYMAT_FN auto solve_factored_small(const Team& team, char trans, const Lu& lu,
   const auto conjugate_if_asked = [&](T value) { return conjugate_if(trans == 'C', value); };
   StoredFactors<Team, Lu> factors(team, transposed_if(trans != 'N', lu), pivots);
   solve_columns(
-      team, factors, trans != 'N', b.columns,
+      team, factors, trans != 'N', columns_in(b),
       [&](int i, int j) { return conjugate_if_asked(b(i, j)); },
       [&](int i, int j, T value) {
         x(i, j) = select(diagnosis.unusable(), not_a_number<T>(), conjugate_if_asked(value));

@@ -11,6 +11,7 @@ from manymat._backends import Outline
 from manymat._fuse.graph import build
 from manymat._fuse.graph.evaluate import dtype_name
 from manymat._fuse.graph.nodes import Call, Element, Shape
+from manymat._ops.op import Op
 from manymat._runtime import Operand, Row
 from manymat._runtime.shapes import Shapes
 
@@ -53,8 +54,8 @@ class Callee(NamedTuple):
         return math.prod(self.team)
 
 
-def callees_of(call: Call, is_single: bool) -> dict[str, Callee]:
-    """By target."""
+def callees_of(call: Call, is_single: bool, threads: int = 1) -> dict[str, Callee]:
+    """By target. A team's kernel may be given so many threads, though its own row has fewer."""
     op, routine = call.op, call.op.routine
     if not routine.header or any(o.transposed_if for o in routine.operands):
         raise TooLargeError(f"{op.name} is not in manymat's device library")
@@ -90,8 +91,22 @@ def callees_of(call: Call, is_single: bool) -> dict[str, Callee]:
 
     rows = list(routine.matching("gpu", dtype, sizes, (), "rows"))
     alone = [row for row in rows if row.knobs[:2] == (1, 1) and words <= WORDS_PER_THREAD]
-    on_gpu = callee([*alone, *rows][0])
+    row = [*alone, *rows][0]
+    if row.knobs[:2] != (1, 1) and threads > 32 * row.knobs[1]:
+        row = _with_more_groups(op, row)
+    on_gpu = callee(row)
     if on_gpu.has_crew or on_gpu.workspace or (on_gpu.threads == 1 and words > _MOST_WORDS_ALONE):
         listed = " x ".join(map(str, sizes.values()))
         raise TooLargeError(f"{op.name} of {listed} needs a kernel of its own")
     return {"gpu": on_gpu, "cpu": callee(routine.choose("cpu", dtype, sizes))}
+
+
+def _with_more_groups(op: Op, row: Row) -> Row:
+    """With a kernel that some row gives several groups: its own, or else one for any size."""
+    routine = op.routine
+    grouped = {other.kernel for other in routine.dispatch["gpu"] if other.knobs[1] > 1}
+    general = (name for name, kernel in routine.kernels.items() if kernel.up_to and not kernel.dims)
+    for name in (row.kernel, *general):
+        if name in grouped:
+            return row._replace(kernel=name)
+    raise TooLargeError(f"{op.name} has no kernel for so large a team")

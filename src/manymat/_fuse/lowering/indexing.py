@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from manymat._fuse.graph.nodes import Gather
+from manymat._fuse.graph import build
+from manymat._fuse.graph.nodes import Constant, Gather
 
 Affine = tuple[int, int, int]  # the factors of i and j, and a constant
 
@@ -48,6 +49,17 @@ def pieces_of(node: Gather) -> list[Piece]:
         pieces.append(Piece(source, _bounds(own, left, i, j), place, entry))
         left &= ~own
     return pieces
+
+
+def as_gather(node: Constant) -> Gather | None:
+    """Of a few numbers, if it has them in bands and blocks, as an identity does."""
+    numbers, which = np.unique(node.value, return_inverse=True)
+    which = which.reshape(node.shape).astype(np.int32)
+    if not 1 < len(numbers) <= 4 or numbers[which].tobytes() != node.value.tobytes():
+        return None
+    args = [build.constant(x, (1, 1), node.element) for x in numbers]
+    gather = Gather(args, which, np.zeros_like(which))
+    return gather if all(piece.bounds is not None for piece in pieces_of(gather)) else None
 
 
 def _bounds(own: NDArray[Any], left: NDArray[Any], i: Any, j: Any) -> list[Bound] | None:

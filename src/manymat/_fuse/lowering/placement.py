@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from manymat._fuse.graph.nodes import Constant, Graph, Product
-from manymat._fuse.lowering.callees import WORDS_PER_THREAD, TooLargeError, words_in
+from manymat._fuse.lowering.callees import WORDS_PER_THREAD, TooLargeError, callees_of, words_in
 from manymat._fuse.lowering.steps import CallStep, LoopStep, Step, Steps, Value, flattened
 
 MOST_STATEMENTS = 4000
@@ -42,9 +42,18 @@ class Placement:
         self.calls = [step for step in self.steps.all if isinstance(step, CallStep)]
         self._loops = [step for step in self.steps.all if isinstance(step, LoopStep)]
         self.results = self.steps.outputs[:-1]
+        self._may_be = {
+            result: source
+            for call in self.calls
+            for output, result in zip(call.node.op.outputs, call.results, strict=True)
+            for operand, source in zip(call.node.op.inputs, call.sources, strict=True)
+            if output.may_be == operand.name and call.sources.count(source) == 1
+        }
 
         self.threads = self._least_team()
         self._most_words = self.threads * WORDS_PER_THREAD
+        for call in self.calls:
+            call.callees = callees_of(call.node, is_single, self.threads)
         self.steps.choose_forms(self.is_large)
         self._require_little_code()
         # A sequence that is a result goes straight to it.
@@ -149,8 +158,12 @@ class Placement:
         """First fit, over the times for which each value must last."""
         self.sizes = {"near": 0, "far": 0}
         taken: dict[str, list[tuple[int, int, int]]] = {"near": [], "far": []}  # start, end, until
-        for value, born, until in self._lifetimes():
+        lives = {value: (born, until) for value, born, until in self._lifetimes()}
+        for value, (born, until) in lives.items():
             room = "near" if has_near and value.form == "kept" else "far"
+            # A call's result takes the cells of an operand that dies there, if its spec allows.
+            other = self._may_be.get(value)
+            is_heir = other in lives and lives[other][1] == born + 1 and other.form == value.form
             entry = 2 if value.element == "complex" else 1
             stride = self._stride(value) if room == "near" else value.shape[1]
             size = -(-value.shape[0] * stride * entry // 4) * 4
@@ -158,6 +171,7 @@ class Placement:
             for other_start, other_end, _ in taken[room]:
                 if start + size > other_start:
                     start = max(start, other_end)
+            start = other.cells.start if other and is_heir else start
             taken[room].append((start, start + size, until))
             value.cells = Cells(room, start, stride)
             self.sizes[room] = max(self.sizes[room], start + size)
@@ -171,9 +185,9 @@ class Placement:
         return (columns // per_vector | 1) * per_vector
 
     def _lifetimes(self) -> Iterator[tuple[Value, int, int]]:
-        """Each value that has cells. Step n reads at time 2n, and `kept` then writes at 2n + 1."""
-        times: dict[Step, int] = {step: 2 * n for n, step in enumerate(self.steps.all)}
-        ends = {loop: times[[loop, *flattened(loop.body)][-1]] + 1 for loop in self._loops}
+        """Each value that has cells. Step n reads at time 3n, writes at 3n + 1, and may end loops."""
+        times: dict[Step, int] = {step: 3 * n for n, step in enumerate(self.steps.all)}
+        ends = {loop: times[[loop, *flattened(loop.body)][-1]] + 2 for loop in self._loops}
         born, until = dict[Value, int](), dict[Value, int]()
 
         def read(values: list[Value], time: int, loops: tuple[LoopStep, ...]) -> None:
@@ -196,7 +210,7 @@ class Placement:
             elif step.form != "lazy" and step.kind != "input":
                 born[step] = time + (step.form == "kept")
                 read([] if step.kind == "state" else step.sources, time, step.loops)
-        read(self.steps.outputs, 2 * len(times), ())
+        read(self.steps.outputs, 3 * len(times), ())
         for value, time in born.items():
             if value.form in ("kept", "streamed"):
                 yield value, time, max(until.get(value, 0), time)

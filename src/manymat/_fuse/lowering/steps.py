@@ -25,7 +25,7 @@ from manymat._fuse.graph.nodes import (
     ordered,
 )
 from manymat._fuse.lowering.callees import Callee, callees_of
-from manymat._fuse.lowering.indexing import Piece, pieces_of
+from manymat._fuse.lowering.indexing import Piece, as_gather, pieces_of
 
 Form = Literal["lazy", "held", "kept", "streamed", "operand"]
 
@@ -107,9 +107,12 @@ class Steps:
         self, outputs: Sequence[Node], known: dict[Node, Any], loops: tuple[LoopStep, ...]
     ) -> list[Step]:
         steps: list[Step] = []
-        for node in ordered(outputs, known):
+        for node in (x for x in ordered(outputs, known) if x not in known):
             sources = [known[arg] for arg in node.args]
-            if isinstance(node, Result):
+            if isinstance(node, Constant) and (same := as_gather(node)):
+                steps += self._steps([same], known, loops)
+                known[node] = known[same]
+            elif isinstance(node, Result):
                 known[node] = sources[0][node.number]
             elif isinstance(node, Call):
                 known[node] = [self._value("result", x, loops) for x in node.results()]

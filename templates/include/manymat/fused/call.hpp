@@ -84,6 +84,7 @@ MANYMAT_FN void call(const Threads& team, Kernel kernel, const Operands&... oper
   if constexpr (LANES * GROUPS == 1) {
     [&](auto... copies) __attribute__((always_inline)) {
       kernel(Team<1, 1, Threads::block>{}, copies.view()...);
+      team.sync();  // an output may lie where an input did
       (copies.finish(team), ...);
     }(operands.copy()...);
   } else {

@@ -4,6 +4,7 @@
 #include <manymat/core/divisor.hpp>
 #include <manymat/core/view.hpp>
 #include <manymat/lu/tile.hpp>
+#include <manymat/matrix/register_view.hpp>
 #include <manymat/triangular/substitution.hpp>
 
 namespace manymat {
@@ -119,13 +120,13 @@ MANYMAT_FN decltype(auto) divisors_of(const Factors& factors) {
 
 // Solves A X = B with A's factors, or A^T X = B with their transpose. Each group takes one
 // right-hand side at a time. read(i, j) gives an entry of B, and write(i, j, x) takes one of X.
-template <class Team, class Factors, class Read, class Write>
-MANYMAT_FN void solve_columns(const Team& team, Factors& factors, bool transposed, int count,
+template <class Team, class Factors, class Count, class Read, class Write>
+MANYMAT_FN void solve_columns(const Team& team, Factors& factors, bool transposed, Count count,
                               Read read, Write write) {
   using T = typename Factors::Value;
   const auto& rows = factors.rows;
   const auto& diagonal = divisors_of(factors);
-  for (int first = 0; first < count; first += Team::groups) {
+  const auto solve_from = [&](int first) {
     const int j = first + team.group();
     Array<typename Factors::Column, 1> x{};
     if (j < count && transposed)
@@ -141,7 +142,11 @@ MANYMAT_FN void solve_columns(const Team& team, Factors& factors, bool transpose
       rows.write_original(x[0], [&](int i, T value) { write(i, j, value); });
     else if (j < count)
       rows.each([&](int r) { write(rows.number(r), j, x[0][r]); });
-  }
+  };
+  if constexpr (is_same<Count, int>)
+    for (int first = 0; first < count; first += Team::groups) solve_from(first);
+  else
+    unrolled<Count::value>(solve_from);
 }
 
 }  // namespace manymat

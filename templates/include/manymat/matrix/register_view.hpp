@@ -28,4 +28,14 @@ struct RegisterView : View<T, M, N> {
   }
 };
 
+// How many columns a view has. In a GPU's registers that is a Constant, over which loops unroll.
+template <class Other>
+MANYMAT_FN int columns_in(const Other& a) {
+  return a.columns;
+}
+template <class T, int M, int N>
+MANYMAT_FN auto columns_in(const RegisterView<T, M, N>&) {
+  return Conditional<platform::is_gpu, Constant<N>, int>(Constant<N>{});
+}
+
 }  // namespace manymat

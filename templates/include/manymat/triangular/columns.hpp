@@ -31,11 +31,16 @@ MANYMAT_FN void transform_columns(const Team&, const B& b, const Result& result,
                                   Body body, After after) {
   static_assert(Team::groups == 1);
   using T = typename B::Value;
-  MANYMAT_ROLLED
-  for (int j = 0; j < b.columns; j++) {
+  const auto transform = [&](int j) {
     Matrix<T, B::fixed_rows, 1, Team> x({}, {}, [&](int i, int) { return before(T(b(i, j))); });
     body(x);
     x.store([&](int i, int, T value) { result(i, j) = after(value); });
+  };
+  if constexpr (is_same<decltype(columns_in(b)), int>) {
+    MANYMAT_ROLLED
+    for (int j = 0; j < b.columns; j++) transform(j);
+  } else {
+    unrolled<B::fixed_columns>(transform);
   }
 }
 
