@@ -22,12 +22,16 @@
 // MANYMAT_LARGE marks an algorithm for matrices of any size. A CPU's kernel inlines all else that
 // it calls, but that would make these several times slower to compile, and no faster.
 #if defined(MANYMAT_AMD) || defined(MANYMAT_NVIDIA)
-#if defined(MANYMAT_AMD)
-// Without `flatten`, a long kernel calls its lambdas, and what they capture goes to scratch memory.
+// Without `flatten`, ROCm 5 leaves a long kernel's lambdas as calls, and what they capture goes to
+// scratch memory. With it, ROCm 6 puts tiles there.
+#if defined(MANYMAT_AMD) && __clang_major__ < 17
 #define MANYMAT_FN __device__ inline __attribute__((always_inline, flatten))
-#define MANYMAT_OUTLINED MANYMAT_FN  // or each kernel would pay for all functions' shared memory
 #else
 #define MANYMAT_FN __device__ inline __attribute__((always_inline))
+#endif
+#if defined(MANYMAT_AMD)
+#define MANYMAT_OUTLINED MANYMAT_FN  // or each kernel would pay for all functions' shared memory
+#else
 #define MANYMAT_OUTLINED __device__ __attribute__((noinline))
 #endif
 #define MANYMAT_LARGE MANYMAT_FN
