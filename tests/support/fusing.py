@@ -40,14 +40,14 @@ def assert_as_vectorize(function, signature, *arrays, device=None, epsilons=100)
 
 
 @contextlib.contextmanager
-def in_several_calls():
+def in_several_calls(limit=-1):
     """Inside this no program fits one kernel. NumPy does its products, which saves compiling them."""
 
     def launch(routine, inputs, options=(), real=EAGER.launch):
         return [np.matmul(*inputs)] if routine.name == "matmul" else real(routine, inputs, options)
 
     with (
-        patch.object(placement, "MOST_STATEMENTS", -1),
+        patch.object(placement, "MOST_STATEMENTS", limit),
         patch.dict(program.PROGRAMS, clear=True),
         patch.object(EAGER, "launch", launch),
     ):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -42,7 +43,7 @@ _unused_numbers = itertools.count(-1, -1)
 
 def matrix_shape(shape: Sequence[int]) -> Shape:
     """An array's as a node. A vector is a column, and the first axis of any is its rows."""
-    return (shape[0], int(np.prod(shape[1:]))) if shape else (1, 1)
+    return (shape[0], math.prod(shape[1:])) if shape else (1, 1)
 
 
 def new_input(shape: Shape, element: Element) -> Node:
@@ -52,7 +53,7 @@ def new_input(shape: Shape, element: Element) -> Node:
 def constant(value: Any, shape: Shape, element: Element | None = None) -> Node:
     element = element or ("complex" if np.iscomplexobj(value) else "real")
     array = np.array(value, complex if element == "complex" else float)
-    return Constant(np.broadcast_to(array, shape), element)
+    return Constant(array if array.shape == shape else np.broadcast_to(array, shape), element)
 
 
 def zeros_like(node: Node) -> Node:
@@ -74,6 +75,13 @@ def places(node: Node) -> NDArray[Any]:
 def gather(sources: Sequence[Node], table: NDArray[Any]) -> Node:
     """The table numbers the sources' entries, end to end. Its -1 stands for a zero."""
     element: Element = "complex" if any(x.element == "complex" for x in sources) else "real"
+    if len(sources) == 1 and table.size and table.min() >= 0:  # as most are
+        if isinstance(first := sources[0], Constant):
+            return constant(first.value.flat[table], matrix_shape(table.shape), element)
+        if np.array_equal(table, places(first)):
+            return first
+        if not isinstance(first, Gather):
+            return Gather(sources, np.zeros(table.shape, np.int32), table.astype(np.int32))
     if not table.size:
         return constant(0, matrix_shape(table.shape), element)
     sources = [constant(0, (1, 1)), *sources]

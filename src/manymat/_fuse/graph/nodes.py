@@ -25,7 +25,7 @@ Line = tuple[str, int]
 
 
 def users_line() -> Line:
-    """The innermost that is neither manymat's nor NumPy's."""
+    """The innermost that is not manymat's, NumPy's or SciPy's."""
     frame = sys._getframe(1)
     while frame.f_back and is_library(frame.f_globals):
         frame = frame.f_back
@@ -33,7 +33,7 @@ def users_line() -> Line:
 
 
 def is_library(names: dict[str, Any]) -> bool:
-    return str(names.get("__name__")).partition(".")[0] in ("manymat", "numpy")
+    return str(names.get("__name__")).partition(".")[0] in ("manymat", "numpy", "scipy")
 
 
 def _digest(*facts: object) -> bytes:

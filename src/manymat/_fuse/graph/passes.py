@@ -74,11 +74,16 @@ def _without_dead_results(outputs: Sequence[Node]) -> list[Node]:
 
 def _untransposed(a: Node) -> tuple[Node, str]:
     """The matrix that this is the transpose or the adjoint of, if any; and which."""
-    inner = a.args[0] if isinstance(a, Map) and a.function == "conjugate" else a
-    if isinstance(inner, Gather) and len(inner.args) == 1:
-        if np.array_equal(inner.flat, build.places(inner.args[0]).T):
-            return inner.args[0], "T" if inner is a else "C"
-    return a, "N"
+    inner, is_transposed, is_conjugated = a, False, False
+    while len(inner.args) == 1:
+        if isinstance(inner, Map) and inner.function == "conjugate":
+            is_conjugated = not is_conjugated
+        elif isinstance(inner, Gather) and np.array_equal(inner.flat, build.places(inner.args[0]).T):
+            is_transposed = not is_transposed
+        else:
+            break
+        inner = inner.args[0]
+    return (inner, "TC"[is_conjugated]) if is_transposed else (a, "N")
 
 
 def _with_shared_factors(outputs: Sequence[Node], varying: Sequence[Node]) -> list[Node]:

@@ -59,7 +59,7 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         """Its value now, perhaps broadcast to a shape."""
         if self.buffer.scope.root is not scope.required().root:
             raise refusal("this value was kept from an earlier trace; pass it as an argument")
-        places = self.places if shape is None else np.broadcast_to(self.places, shape)
+        places = self.places if shape in (None, self.shape) else np.broadcast_to(self.places, shape)
         require_size(places.shape)
         return build.gather([self.buffer.node], places.reshape(build.matrix_shape(places.shape)))
 

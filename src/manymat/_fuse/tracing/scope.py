@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from manymat._fuse.graph import build
 from manymat._fuse.graph.nodes import Node, ordered, users_line
 
-MOST_OPERATIONS = 20_000
+MOST_OPERATIONS = 10_000
 MOST_ENTRIES = 2**24
 
 _current: ContextVar[Scope | None] = ContextVar("manymat_scope", default=None)

@@ -281,20 +281,25 @@ class _Globals(dict[str, Any]):
 
 
 class _Module:
+    __slots__ = ("_real", "_surroundings")
+    _real: types.ModuleType
+    _surroundings: Surroundings
+
     def __init__(self, surroundings: Surroundings, real: types.ModuleType) -> None:
-        vars(self).update(_surroundings=surroundings, _real=real, __name__=real.__name__)
+        object.__setattr__(self, "_surroundings", surroundings)
+        object.__setattr__(self, "_real", real)
 
     def __getattr__(self, name: str) -> Any:
-        value = getattr(self._real, name)
-        if self.__name__.partition(".")[0] in ("numpy", *_PURE):
-            found = self._surroundings.stand_in(value)
-        elif (found := self._surroundings.looked_up(vars(self._real), name)) is _MISSING:
-            found, self._surroundings.is_volatile = self._surroundings.stand_in(value), True
-        vars(self)[name] = found
+        value, surroundings = getattr(self._real, name), self._surroundings
+        if self._real.__name__.partition(".")[0] in ("numpy", *_PURE):
+            return surroundings.stand_in(value)
+        if (found := surroundings.looked_up(vars(self._real), name)) is _MISSING:
+            surroundings.is_volatile = True
+            return value if name == "__dict__" else surroundings.stand_in(value)
         return found
 
     def __setattr__(self, name: str, value: Any) -> None:
-        raise refusal(f"a fused function can't assign to {self.__name__}.{name}; return it")
+        raise refusal(f"a fused function can't assign to {self._real.__name__}.{name}; return it")
 
 
 class _OfNumpy:
