@@ -1,4 +1,4 @@
-"""Stiff chemistry in 100,000 cells at once: two batched 8 x 8 solves for each implicit step.
+"""Stiff chemistry in 100,000 cells at once, as one kernel: 30 implicit steps of order 8.
 
 The mechanism is HIRES (Schäfer, 1975), a model of how light steers a plant's growth, and a standard
 test for stiff solvers. Each cell has its own rate for the one nonlinear reaction. The method is
@@ -42,60 +42,48 @@ GAMMA = 1 / (2 + np.sqrt(2))
 TRUNCATION_ERROR = 1e-3
 
 
-class Cells:
-    def __init__(self, xp: Any, rates: Array) -> None:
-        self.xp, self.rates = xp, xp.asarray(rates)[:, None]
-        self.linear, self.source, self.binding = map(xp.asarray, (LINEAR, SOURCE, BINDING))
-
-    def slope(self, y: Array) -> Array:
-        bound = self.rates * y[:, 5:6] * y[:, 7:8]
-        return y @ self.linear.T + self.source + bound * self.binding
-
-    def step_matrix(self, y: Array, h: float) -> Array:
-        """I - gamma h J, for the Jacobian J."""
-        w = self.xp.empty((len(y), 8, 8))
-        w[...] = self.xp.eye(8) - GAMMA * h * self.linear
-        w[:, 5:, 5] -= GAMMA * h * self.rates * y[:, 7:8] * self.binding[5:]
-        w[:, 5:, 7] -= GAMMA * h * self.rates * y[:, 5:6] * self.binding[5:]
-        return w
-
-    def integrate(self, solve: Callable[[Array, Array], Array], times: Array) -> Array:
-        y = self.xp.tile(self.xp.asarray(START), (len(self.rates), 1))
-        for h in np.diff(times):
-            w = self.step_matrix(y, h)
-            k1 = solve(w, self.slope(y)[..., None])[..., 0]
-            k2 = solve(w, (self.slope(y + h / 2 * k1) - k1)[..., None])[..., 0] + k1
-            y += h * k2
-        return y
+def slope(y: Array, rate: Array) -> Array:
+    """Of one cell's concentrations, or of a batch's."""
+    return y @ LINEAR.T + SOURCE + rate * y[..., 5:6] * y[..., 7:8] * BINDING
 
 
-def timed(name: str, xp: Any, solve: Callable[[Array, Array], Array], rates: Array) -> Array:
-    def now() -> float:
-        if xp is not np:
-            xp.cuda.Device().synchronize()
-        return time.perf_counter()
+@manymat.fuse("()->(8)")
+def integrate(rate: Array) -> Array:
+    def step(y: Array, h: Array) -> tuple[Array, None]:
+        w = np.eye(8) - GAMMA * h * manymat.jacobian(slope)(y, rate)
+        k1 = np.linalg.solve(w, slope(y, rate))
+        k2 = np.linalg.solve(w, slope(y + h / 2 * k1, rate) - k1) + k1
+        return y + h * k2, None
 
-    def timed_solve(a: Array, b: Array) -> Array:
-        start = now()
-        x = solve(a, b)
-        in_solves.append(now() - start)
-        return x
+    return manymat.scan(step, START, np.diff(TIMES))[0]
 
-    cells = Cells(xp, rates)
-    cells.integrate(solve, TIMES[:2])  # compiles the kernels
-    in_solves: list[float] = []
-    start = now()
-    y = cells.integrate(timed_solve, TIMES)
-    print(f"  {name:<20} {now() - start:7.3f} s, of which {sum(in_solves):7.3f} s in solves")
-    return y if xp is np else y.get()
+
+def in_numpy(rates: Array) -> Array:
+    """The same steps on the whole batch, with the Jacobian by hand."""
+    y, rates = np.tile(START, (len(rates), 1)), rates[:, None]
+    for h in np.diff(TIMES):
+        w = np.tile(np.eye(8) - GAMMA * h * LINEAR, (len(y), 1, 1))
+        w[:, 5:, 5] -= GAMMA * h * rates * y[:, 7:8] * BINDING[5:]
+        w[:, 5:, 7] -= GAMMA * h * rates * y[:, 5:6] * BINDING[5:]
+        k1 = np.linalg.solve(w, slope(y, rates)[..., None])[..., 0]
+        k2 = np.linalg.solve(w, (slope(y + h / 2 * k1, rates) - k1)[..., None])[..., 0] + k1
+        y += h * k2
+    return y
+
+
+def timed(name: str, function: Callable[[Array], Array], rates: Array) -> Array:
+    function(rates[:2])  # compiles the kernel
+    start = time.perf_counter()
+    y = function(rates)  # a checked call waits for the device
+    print(f"  {name:<20} {time.perf_counter() - start:8.4f} s")
+    return y if isinstance(y, np.ndarray) else y.get()
 
 
 def radau(rate: float) -> Array:
-    cell = Cells(np, [rate])
-    solution = solve_ivp(
-        lambda _, y: cell.slope(y[None])[0], TIMES[[0, -1]], START, "Radau", rtol=1e-9, atol=1e-12
-    )
-    return solution.y[:, -1]
+    ends = TIMES[[0, -1]]
+    return solve_ivp(lambda _, y: slope(y, rate), ends, START, "Radau", rtol=1e-9, atol=1e-12).y[
+        :, -1
+    ]
 
 
 def best_device() -> tuple[str, Any]:
@@ -117,8 +105,8 @@ def main() -> int:
     device, xp = best_device()
 
     print(f"HIRES in {count:,} cells, {len(TIMES) - 1} implicit steps", flush=True)
-    ours = timed(f"manymat on the {device}", xp, manymat.solve, rates)
-    numpys = timed("NumPy on the CPU", np, np.linalg.solve, rates)
+    ours = timed(f"manymat on the {device}", integrate, xp.asarray(rates))
+    numpys = timed("NumPy on the CPU", in_numpy, rates)
 
     checked = np.linspace(0, count - 1, 8, dtype=int)
     from_radau = abs(ours[checked] - [radau(rate) for rate in rates[checked]]).max()

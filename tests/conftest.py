@@ -12,6 +12,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from manymat._backends import cxx  # noqa: E402
 from manymat._runtime import tuning  # noqa: E402
 from support import c_library, devices, routines, sanitizers, toolchains  # noqa: E402
 from support.forced import Forced, ThroughC  # noqa: E402
@@ -43,6 +44,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "slow: compiles too much for a plain `make test`")
     if unknown := set(config.getoption("devices").split(",")) - set(devices.NAMES):
         raise pytest.UsageError(f"--devices takes {', '.join(devices.NAMES)}, not {unknown}")
+    if not any(map(config.getoption, ("every_target", "sweep", "library"))):
+        cxx.OPTIMISED = ("-O2", *cxx.OPTIMISED[1:])  # compiles in half the time
     if config.getoption("sanitize") and not config.getoption("numprocesses"):
         sanitizers.switch_on(config.getoption("devices"))  # not in what only starts the workers
 

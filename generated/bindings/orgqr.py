@@ -143,6 +143,11 @@ ROUTINE = Routine(
             Row("blocked", (0,), {}),
         ),
     },
+    tuned={
+        ("gfx90a", "gfx942"): (
+            Row("small", (2, 4, 64, 0), {"m": (7, 8), "n": (7, 8)}, ("complex64",)),
+        ),
+    },
 )
 
 

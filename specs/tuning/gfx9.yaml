@@ -7,6 +7,8 @@ routines:
     - {dtype: complex64, n: 57..64, kernel: small, lanes: 16, groups: 4, block: 64}
   getri_outofplace:
     - {dtype: complex64, n: 57..64, kernel: small, lanes: 16, groups: 4, block: 64}
+  orgqr:
+    - {dtype: complex64, m: 7..8, n: 7..8, kernel: small, lanes: 2, groups: 4, block: 64}
   solve_triangular:
     - {dtype: float32, n: 5..8, nrhs: 1, kernel: small, block: 64}
     - {dtype: float32, n: 16, nrhs: 1, kernel: small, lanes: 2, block: 64}

@@ -11,6 +11,7 @@ if sys.platform == "win32":
 from manymat import lapack
 from manymat._backends.source import get_include
 from manymat._errors import BackendError, LinAlgError
+from manymat._fuse import backward as _backward  # noqa: F401 (ops find it there)
 from manymat._fuse.function import fuse
 from manymat._fuse.tracing.jacobian import jacobian
 from manymat._fuse.tracing.loops import scan, while_loop

@@ -30,7 +30,10 @@ def kalman_inputs(dtype, n, m):
 
 @pytest.mark.parametrize(
     ("dtype", "n", "m"),
-    [("float32", 6, 3), *(pytest.param(*x, marks=pytest.mark.slow) for x in [("complex128", 32, 32)])],
+    [
+        ("float32", 6, 3),
+        *(pytest.param(*x, marks=pytest.mark.slow) for x in [("complex128", 32, 32)]),
+    ],
 )
 def test_kalman_is_one_launch(device, dtype, n, m, monkeypatch, capfd):
     monkeypatch.setenv("MANYMAT_LAYER", "1")
@@ -56,7 +59,12 @@ def test_strides_and_broadcasting(device):
 
 def test_a_number_is_read_at_run_time():
     a, b = np.diag([1.0, 3]), np.ones(2)
-    assert [shifted(a, b, x)[0] for x in (1, 3.0, np.float32(7), np.array(0.0))] == [1 / 2, 1 / 4, 1 / 8, 1]
+    assert [shifted(a, b, x)[0] for x in (1, 3.0, np.float32(7), np.array(0.0))] == [
+        1 / 2,
+        1 / 4,
+        1 / 8,
+        1,
+    ]
     assert shifted(a, b, [1, 3]).tolist() == [[1 / 2, 1 / 4], [1 / 4, 1 / 6]]
     assert len({shifted.explain(a, b, x) for x in (1, 3.0, np.ones(4))}) == 1
     assert shifted(shift=2, b=b, a=a, sign=-1).tolist() == [-1, 1]
@@ -98,7 +106,10 @@ def test_empty_batches_and_axes():
 
 
 def test_failure_stays_in_its_problem(device):
-    a, b = device.put([np.eye(2), [[0, 2], [3, 5]], -np.eye(2), 3 * np.eye(2)]), device.put([2.0, 4])
+    a, b = (
+        device.put([np.eye(2), [[0, 2], [3, 5]], -np.eye(2), 3 * np.eye(2)]),
+        device.put([2.0, 4]),
+    )
     with pytest.raises(manymat.LinAlgError, match=r"Singular matrix in 2 of 4 .* index 1") as error:
         shifted(a, b, 1.0)
     x, info = device.get(shifted(a, b, 1.0, return_info=True))
@@ -136,7 +147,9 @@ def test_out():
 
 def test_one_fused_function_calls_another():
     def function(a, b):
-        return shifted(definite(a), b, np.arange(5.0)).T @ shifted(a[0, 0] ** 2 * np.eye(5), np.ones(5), 1)
+        return shifted(definite(a), b, np.arange(5.0)).T @ shifted(
+            a[0, 0] ** 2 * np.eye(5), np.ones(5), 1
+        )
 
     with in_several_calls():
         fused = assert_as_vectorize(function, "(n,n),(n)->(n)", *random_arrays("f8", (2, 2), (2,)))
@@ -160,7 +173,9 @@ def test_a_matrix_is_factored_once(device):
 
     # Rows of far-apart scales are balanced, as `solve` balances them.
     scales = np.float32(2.0 ** np.linspace(-100, 100, n))[:, None]
-    twice = manymat.fuse("(n,n),(n,k)->(n,k),()")(lambda a, b: (np.linalg.solve(a, b), np.linalg.det(a)))
+    twice = manymat.fuse("(n,n),(n,k)->(n,k),()")(
+        lambda a, b: (np.linalg.solve(a, b), np.linalg.det(a))
+    )
     found = device.get(twice(device.put(a * scales), device.put(b[..., None] * scales)))
     assert_close(found[0], np.linalg.solve(a, b[..., None]), "float32")
 
@@ -168,14 +183,25 @@ def test_a_matrix_is_factored_once(device):
 def test_pickles():
     assert pickle.loads(pickle.dumps(shifted)) is shifted
     copy = pickle.loads(pickle.dumps(manymat.fuse(KALMAN)(kalman)))
-    assert_close(copy(*(inputs := kalman_inputs("float32", 6, 3))), np.vectorize(kalman, signature=KALMAN)(*inputs), "f4")
+    assert_close(
+        copy(*(inputs := kalman_inputs("float32", 6, 3))),
+        np.vectorize(kalman, signature=KALMAN)(*inputs),
+        "f4",
+    )
 
 
 def test_other_threads_see_numpy_as_it_is():
     seen, zeros = [], np.zeros
 
     def look():
-        seen.extend([np.zeros is zeros, type(np.zeros(2)), type(np.array([1.0])), shifted(np.eye(2), np.ones(2), 1.0)[0]])
+        seen.extend(
+            [
+                np.zeros is zeros,
+                type(np.zeros(2)),
+                type(np.array([1.0])),
+                shifted(np.eye(2), np.ones(2), 1.0)[0],
+            ]
+        )
 
     other = threading.Thread(target=look)
 
@@ -192,8 +218,16 @@ def test_other_threads_see_numpy_as_it_is():
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ((np.eye(2), np.ones(3), 1), ValueError, r"b has shape \(3,\), but must have \(\.\.\., n\), where n = 2"),
-        ((np.ones(2), np.ones(2), 1), ValueError, r"a has shape \(2,\), but must have \(\.\.\., n, n\)"),
+        (
+            (np.eye(2), np.ones(3), 1),
+            ValueError,
+            r"b has shape \(3,\), but must have \(\.\.\., n\), where n = 2",
+        ),
+        (
+            (np.ones(2), np.ones(2), 1),
+            ValueError,
+            r"a has shape \(2,\), but must have \(\.\.\., n, n\)",
+        ),
         ((np.ones((3, 2, 2)), np.ones((4, 2)), 1), ValueError, r"a has \(3,\), b has \(4,\)"),
         ((np.eye(2), np.ones(2)), TypeError, "takes the inputs a, b, shift, but lacks shift"),
         ((np.eye(2), np.ones(2), 1, 1), TypeError, "but got 4"),
@@ -206,7 +240,9 @@ def test_wrong_argument(arguments, error, message):
         shifted(*arguments)
 
 
-@pytest.mark.parametrize("signature", ["(n)", "(n)->", "n->n", "(n?)->()", "(n,)->()", "(n)->()->()"])
+@pytest.mark.parametrize(
+    "signature", ["(n)", "(n)->", "n->n", "(n?)->()", "(n,)->()", "(n)->()->()"]
+)
 def test_wrong_signature(signature):
     with pytest.raises(ValueError, match="is not a signature such as"):
         manymat.fuse(signature)
@@ -217,7 +253,9 @@ def test_wrong_function():
         manymat.fuse(kalman)
     with pytest.raises(TypeError, match="has a keyword `check`"):
         manymat.fuse("()->()")(lambda x, check=True: x)
-    with pytest.raises(ValueError, match=r"result 0 has shape \(1,\), but .* says \(n\), where n = 2"):
+    with pytest.raises(
+        ValueError, match=r"result 0 has shape \(1,\), but .* says \(n\), where n = 2"
+    ):
         manymat.fuse("(n)->(n)")(lambda x: x[1:])(np.ones(2))
     with pytest.raises(ValueError, match="gives 2 results, but its signature has 1"):
         manymat.fuse("(n)->(n)")(lambda x: (x, x))(np.ones(2))

@@ -7,6 +7,7 @@ import pytest
 
 import manymat
 from support.fusing import assert_as_vectorize, assert_close, in_several_calls, random_arrays
+from support.traced_subset import FILTER, robust_filter
 
 
 class State(NamedTuple):
@@ -27,7 +28,9 @@ def smoothed(a, zs):
     return last.total + firsts[::-1] @ zs[:, 0], products
 
 
-@pytest.mark.parametrize(("n", "dtype"), [(3, "float64"), pytest.param(12, "complex64", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("n", "dtype"), [(3, "float64"), pytest.param(12, "complex64", marks=pytest.mark.slow)]
+)
 def test_scan(device, n, dtype):
     arrays = random_arrays(dtype, (n, n), (150, n), batch=(3,))
     fused = assert_as_vectorize(smoothed, "(n,n),(t,n)->(),(t,n,2)", *arrays, device=device)
@@ -91,6 +94,11 @@ def test_failure_in_a_scan_spoils_all_its_steps(device):
     assert (x[::2] == a[::2] / 4).all()
 
 
+def test_loops_nest(device):
+    arrays = random_arrays("float64", (3, 3), (30, 3))
+    assert_as_vectorize(robust_filter, FILTER, *arrays, device=device)
+
+
 def test_jacobians_nest():
     def function(x, a):
         def energy(x):
@@ -110,13 +118,20 @@ def test_jacobians_nest():
 def test_derivatives_through_loops(device):
     def function(t, a, zs):
         def total(t):
-            return smoothed(a * t[0], zs + t[1] * zs**2)[0] + square_root(np.exp(t[1]) * np.eye(2))[0][0, 0]
+            return (
+                smoothed(a * t[0], zs + t[1] * zs**2)[0]
+                + square_root(np.exp(t[1]) * np.eye(2))[0][0, 0]
+            )
 
-        return manymat.jacobian(lambda t: smoothed(a * t[0], zs + t[1] * zs**2)[0])(t), manymat.jacobian(total)(t)
+        return manymat.jacobian(lambda t: smoothed(a * t[0], zs + t[1] * zs**2)[0])(
+            t
+        ), manymat.jacobian(total)(t)
 
     t, (a, zs) = np.array([0.9, 0.2]), random_arrays("float64", (2, 2), (20, 2), batch=())
     fused = manymat.fuse("(2),(n,n),(t,n)->(2),(2)")(function)
-    ends = [[smoothed(a * x[0], zs + x[1] * zs**2)[0] for x in (t + h, t - h)] for h in 1e-5 * np.eye(2)]
+    ends = [
+        [smoothed(a * x[0], zs + x[1] * zs**2)[0] for x in (t + h, t - h)] for h in 1e-5 * np.eye(2)
+    ]
     wanted = -np.diff(ends)[:, 0] / 2e-5
     found = device.get(fused(*map(device.put, (t, a, zs))))
     assert_close(found, (wanted, wanted + np.array([0, np.exp(0.1) / 2])), "float32", 4)

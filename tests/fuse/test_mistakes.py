@@ -51,7 +51,11 @@ def from_a_step(x):
         (lambda x: np.arcsin(1j * x), TypeError, "arcsin only for real numbers"),
         (lambda x: scipy.linalg.expm(np.diag(x)), TypeError, "can't go into a real array"),
         (lambda x: x + "1", TypeError, "can't take a str"),
-        (lambda x: x[:, None, None, None] * np.ones((300, 1, 1)) * np.ones((300, 300)), TypeError, "16777216 entries"),
+        (
+            lambda x: x[:, None, None, None] * np.ones((300, 1, 1)) * np.ones((300, 300)),
+            TypeError,
+            "16777216 entries",
+        ),
         (in_place, TypeError, "can't change its inputs"),
         (into_integers, TypeError, "can't become a Python number"),
         (into_reals, TypeError, "make it with dtype=complex"),

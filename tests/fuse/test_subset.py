@@ -76,7 +76,10 @@ def of_parameters(function, arrays):
         return manymat.jacobian(moved)(t, *given), twice[0]  # in reverse and in forward mode
 
     t = np.zeros(2)
-    wanted = [slopes_by_differences(lambda t, given=given: moved(t, *given), t) for given in zip(*arrays, strict=True)]
+    wanted = [
+        slopes_by_differences(lambda t, given=given: moved(t, *given), t)
+        for given in zip(*arrays, strict=True)
+    ]
     return manymat.fuse(f"(2),{THREE}->(2),(2)")(slopes), t, np.array(wanted)
 
 
@@ -84,7 +87,9 @@ def of_parameters(function, arrays):
 def test_derivatives_of_a_random_program(request, device, seed):
     for dtype, _ in cases(request, device, seed)[::3]:
         arrays = arrays_of(np.promote_types(dtype, "f8"), 3)
-        function = subset.random_program([9, seed, *device.name.encode()], 3, "complex" in dtype, seed)
+        function = subset.random_program(
+            [9, seed, *device.name.encode()], 3, "complex" in dtype, seed
+        )
         fused, t, wanted = of_parameters(function, arrays)
         found = device.get(fused(*map(device.put, (t, *arrays))))
         assert_close(found, (wanted, wanted), "float32", 4)  # differences have half the digits

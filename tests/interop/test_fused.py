@@ -1,6 +1,7 @@
 """Fused functions on other libraries' arrays, under their transforms."""
 
 import pickle
+import re
 
 import dask.array as da
 import jax
@@ -11,7 +12,9 @@ import pytest
 import torch
 
 import manymat
+from support.devices import forget_plans
 from support.fusing import in_several_calls, random_arrays
+from support.tensors import on_each_device, tensors_for
 
 SIGNATURE, SCALE = "(n,n),(n),()->(n),()", 2.0
 
@@ -42,48 +45,49 @@ def leaves(*arrays, device):
     return [torch.tensor(x, device=device, requires_grad=True) for x in arrays]
 
 
-@pytest.fixture(params=["cpu", "cuda"])
-def where(request):
-    if request.param == "cuda" and not torch.cuda.is_available():
-        pytest.skip("no GPU")
-    return request.param
-
-
 # ---- PyTorch
 
 
 @pytest.mark.parametrize("factor", [1, 1 + 0.5j], ids=["real", "complex"])
-def test_gradcheck(where, factor):
-    inputs = leaves(A[:2], factor * B[0], np.array(3.0), device=where)
+@on_each_device
+def test_gradcheck(place, factor):
+    inputs = leaves(A[:2], factor * B[0], np.array(3.0), device=place)
     assert torch.autograd.gradcheck(fused, inputs, check_forward_ad=True, fast_mode=True)
     if factor == 1:
         assert torch.autograd.gradgradcheck(fused, inputs, fast_mode=True)
 
 
-def test_torch_func(where):
-    a, b = leaves(A, B, device=where)
+@on_each_device
+def test_torch_func(place):
+    a, b = leaves(A, B, device=place)
     np.testing.assert_allclose(torch.vmap(fused, (0, 0, None))(a, b, 3)[0].numpy(force=True), X)
 
     def theirs(a):
-        return SCALE * torch.linalg.solve(a + 3 * torch.eye(2, device=where), b[0].sin())
+        return SCALE * torch.linalg.solve(a + 3 * torch.eye(2, device=place), b[0].sin())
 
     for transform in (torch.func.jacrev, torch.func.jacfwd):
         found = transform(lambda a: fused(a, b[0], 3)[0])(a[0])
         torch.testing.assert_close(found, transform(theirs)(a[0]))
 
 
-def test_gradients_through_loops(where):
-    assert torch.autograd.gradcheck(fused_filter, leaves(A, ZS, device=where), fast_mode=True)
-    (x,) = leaves(np.array([4.0, 9]), device=where)
+@on_each_device
+def test_gradients_through_loops(place):
+    assert torch.autograd.gradcheck(fused_filter, leaves(A, ZS, device=place), fast_mode=True)
+    (x,) = leaves(np.array([4.0, 9]), device=place)
     _, slope = torch.func.jvp(fused_root, (x,), (torch.ones_like(x),))
     np.testing.assert_allclose(slope.numpy(force=True), [1 / 4, 1 / 6])
-    with pytest.raises(NotImplementedError, match=r"reverse mode can't go through manymat\.while_loop"):
+    with pytest.raises(
+        NotImplementedError, match=r"reverse mode can't go through manymat\.while_loop"
+    ):
         fused_root(x).sum().backward()
 
 
-def test_compile_is_never_stale(where, monkeypatch):
-    a, b = leaves(A, B, device=where)
-    compiled = torch.compile(lambda a, b: fused(a * 1, b, 3.0)[0].sum(), fullgraph=True, backend="aot_eager")
+@on_each_device
+def test_compile_is_never_stale(place, monkeypatch):
+    a, b = leaves(A, B, device=place)
+    compiled = torch.compile(
+        lambda a, b: fused(a * 1, b, 3.0)[0].sum(), fullgraph=True, backend="aot_eager"
+    )
     (found,) = torch.autograd.grad(compiled(a, b), a)
     torch.testing.assert_close(found, torch.autograd.grad(fused(a, b, 3.0)[0].sum(), a)[0])
     assert compiled(a[:3], b[:3]).item() == pytest.approx(X[:3].sum())
@@ -92,8 +96,21 @@ def test_compile_is_never_stale(where, monkeypatch):
         compiled(a, b)
 
 
-def test_half_precision(where):
-    x, size = fused(*(torch.tensor(x, device=where).bfloat16() for x in (A, B)), 3)
+@pytest.mark.parametrize("name", ["inv", "solve", "cholesky"])
+@on_each_device
+def test_backward_pass_is_one_launch(place, name, monkeypatch, capfd):
+    inputs = tensors_for(name, place, (7, 3), needs_gradient=True)
+    result = getattr(manymat, name)(*inputs)
+    monkeypatch.setenv("MANYMAT_LAYER", "1")
+    forget_plans()
+    result.backward(torch.ones_like(result))
+    forget_plans()
+    assert re.findall("manymat: ([a-z]+)", capfd.readouterr().err) == ["fused"]
+
+
+@on_each_device
+def test_half_precision(place):
+    x, size = fused(*(torch.tensor(x, device=place).bfloat16() for x in (A, B)), 3)
     assert x.dtype == size.dtype == torch.bfloat16
     np.testing.assert_allclose(x.float().cpu(), X, atol=0.01)
 

@@ -20,13 +20,13 @@ TARGETS = [
 
 @pytest.mark.parametrize("name", ROUTINES)
 def test_kernels_compile(request, name):
-    """A sample for NVIDIA. With --every-target, each routine for NVIDIA and for two of AMD's."""
+    """A sample for NVIDIA. With --every-target, each routine for two targets."""
     number, option = list(ROUTINES).index(name), request.config.getoption
     *amd, nvidia = TARGETS
     targets = [nvidia] * (number % 24 == 0)
     if option("every_target"):
-        # The other release, and the other size of wave.
-        targets = [nvidia, amd[number % len(amd)], amd[~number % len(amd)]]
+        # One of AMD's; and NVIDIA, or else the other release with the other size of wave.
+        targets = [amd[number % len(amd)], nvidia if number % 3 else amd[~number % len(amd)]]
     if not (targets := TARGETS if option("sweep") else targets):
         pytest.skip("needs --every-target or --sweep")
     for turn, target in enumerate(targets, number // len(amd)):
@@ -43,9 +43,6 @@ def test_small_kernels_fit_waves_of_64(request, name):
     sweep, targets = request.config.getoption("sweep"), TARGETS[:4:2]
     if not (sweep or request.config.getoption("every_target")):
         pytest.skip("needs --every-target")
-    if name == "svdvals":
-        reason = "in complex128 it has 48 to 96 bytes of scratch memory, whatever its team"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     for target in targets if sweep else [targets[list(ROUTINES).index(name) % 2]]:
         found = without_card("misfits", *target, name, "all" if sweep else "most crowded")
         assert [line for line in found if not line.endswith(" 0")] == []

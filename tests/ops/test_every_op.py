@@ -14,7 +14,8 @@ pytestmark = pytest.mark.devices("cpu", "gpu")
 def test_every_public_function_has_an_op():
     reached = {(*call.args, call.func)[0] for call in CALLS.values()}
     public = {getattr(manymat, name) for name in manymat.__all__ if name.islower()}
-    assert public - reached == {manymat.get_include, manymat.lapack}
+    of_fusion = {manymat.fuse, manymat.jacobian, manymat.scan, manymat.while_loop}
+    assert public - reached == {manymat.get_include, manymat.lapack, *of_fusion}
 
 
 @every_op

@@ -101,6 +101,23 @@ def test_lu(case):
         assert abs(np.tril(lu, -1)).max() <= bound * (1 + 4 * np.finfo(case.dtype).eps)
 
 
+@holds_for("lu_balanced")
+def test_balanced_lu(case):
+    a, regular = lu_input(case), ~case.deficient
+    after = case.run(a * case.scale)
+    assert_failures_show(after, case.deficient, after["scales"])
+    lu, balanced = upper_times(1 / case.scale, after["lu"]), a * after["scales"][..., None]
+    assert_small(residuals.lu_residual(balanced, lu, after["piv"]), regular)
+    # The determinant is that of those factors.
+    pivots = wide(np.diagonal(after["lu"], axis1=1, axis2=2))
+    pivots = np.where(after["piv"] == np.arange(a.shape[1]), pivots, -pivots) / after["scales"]
+    logarithms = np.log(abs(pivots))
+    assert_small(abs(np.sign(pivots).prod(1) - after["sign"]) / roundoff(case), regular)
+    error = abs(logarithms.sum(1) - after["logabsdet"]) / (1 + abs(logarithms).max(1))
+    assert_small(error / roundoff(case), regular)
+    assert not after["det"][case.deficient].any()
+
+
 @holds_for("inv", "getri", "getri_npvt", "getri_outofplace", "getri_after_trtri")
 def test_inverse(case):
     is_half_done = case.name == "getri_after_trtri"

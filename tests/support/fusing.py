@@ -35,13 +35,15 @@ def assert_as_vectorize(function, signature, *arrays, device=None, epsilons=100)
     found = device.get(fused(*map(device.put, arrays))) if device else fused(*arrays)
     wide = (x.astype(np.promote_types(x.dtype, "f8")) for x in arrays)
     assert_close(found, np.vectorize(function, signature=signature)(*wide), dtype, epsilons)
-    assert all(x.real.dtype == np.finfo(dtype).dtype for x in as_tuple(found) if x.dtype.kind in "fc")
+    assert all(
+        x.real.dtype == np.finfo(dtype).dtype for x in as_tuple(found) if x.dtype.kind in "fc"
+    )
     return fused
 
 
 @contextlib.contextmanager
 def in_several_calls(limit=-1):
-    """Inside this no program fits one kernel. NumPy does its products, which saves compiling them."""
+    """Inside this no program fits one kernel. NumPy does the products, to save compiling them."""
 
     def launch(routine, inputs, options=(), real=EAGER.launch):
         return [np.matmul(*inputs)] if routine.name == "matmul" else real(routine, inputs, options)

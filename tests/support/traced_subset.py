@@ -136,6 +136,25 @@ FACTORIZATIONS = [
 ]
 
 
+FILTER = "(n,n),(t,n)->(t,n)"
+
+
+def robust_filter(a, zs):
+    """Each step is Newton's method, in a loop of its own."""
+
+    def step(x, z):
+        def misfit(y):
+            return y + np.tanh(y[[2, 0, 1]] - z) / 4 + skew(z) @ y / 9 - a @ x / 4
+
+        def newton(y):
+            return y - np.linalg.solve(manymat.jacobian(misfit)(y), misfit(y))
+
+        x = manymat.while_loop(lambda y: abs(misfit(y)).max() > 1e-14, newton, x, 20)
+        return x, x
+
+    return manymat.scan(step, np.array([0.5, 0.25, 0.125]), zs)[1]
+
+
 def side_by_side(expressions):
     return lambda a, b, v: np.concatenate([np.ravel(each(a, b, v)) for each in expressions])
 

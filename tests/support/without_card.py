@@ -3,6 +3,8 @@ releases can't share one. Run as: python -m support.without_card JOB ARCHITECTUR
 """
 
 import ctypes
+import importlib
+import re
 import sys
 
 import numpy as np
@@ -10,10 +12,11 @@ import numpy as np
 import manymat
 from manymat._backends import gpu, libraries
 from manymat._backends.source import source_of
+from manymat._bench.devices import Cpu
 from manymat._cli import main
 from manymat._commands.choices import Target
 
-from . import amd_code, routines, toolchains
+from . import amd_code, routines, toolchains, traced_subset
 from .emulator import Emulator
 from .fake_cupy import fake_cupy
 
@@ -72,6 +75,22 @@ def write_backs(architecture, version, name, dtype, *removed):
     comgr = toolchains.FOLDER / "rocm6/lib/libamd_comgr.so.2"
     waits = amd_code.write_backs(amd_code.instructions(code, architecture.partition(":")[0], comgr))
     print(len(waits), sum(waits), sep="\n")
+
+
+def fused(architecture, version, *names):
+    """The spills of the benchmark's programs, or of a filter that has every kind of step."""
+    sys.path.append(str(toolchains.ROOT / "benchmarks"))
+    programs = importlib.import_module("programs")
+    sys.modules["cupy"] = fake_cupy(architecture, version, emulate=None)
+    for name in names:
+        if program := programs.PROGRAMS.get(name):
+            function, inputs = programs.fused(program), programs.inputs_for(program, Cpu(), 0)
+        else:
+            function, inputs = (
+                manymat.fuse(traced_subset.FILTER)(traced_subset.robust_filter),
+                [np.eye(3), np.ones((99, 3))],
+            )
+        print(re.search(r"spills: +(\d+)", function.explain(*inputs, target=architecture))[1])
 
 
 def crew_size(architecture, version, name):
@@ -142,5 +161,7 @@ def solve(architecture, version):
 if __name__ == "__main__":
     job, architecture, version, *rest = sys.argv[1:]
     jobs = {"compile": compile_and_load, "misfits": misfits, "spills": spills, "solve": solve}
-    jobs |= {f.__name__: f for f in (write_backs, crew_size, refusal, doctor, show, hiprtc_file)}
+    jobs |= {
+        f.__name__: f for f in (write_backs, fused, crew_size, refusal, doctor, show, hiprtc_file)
+    }
     jobs[job](architecture, int(version), *rest)

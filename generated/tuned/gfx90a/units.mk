@@ -2,13 +2,16 @@
 #
 # The routines whose launchers and instances are in this folder, and their units.
 
-tuned_routines := getri getri_outofplace trsm trsv
+tuned_routines := getri getri_outofplace orgqr trsm trsv
 
 units.gpu.getri := s1 s2 s3 d1 d2 d3 c1 c2 c3 z1 z2 z3
 units.cpu.getri := s1 d1 c1 z1
 
 units.gpu.getri_outofplace := s1 s2 s3 d1 d2 d3 c1 c2 c3 z1 z2 z3
 units.cpu.getri_outofplace := s1 d1 c1 z1
+
+units.gpu.orgqr := s1 s2 d1 d2 c1 c2 z1 z2
+units.cpu.orgqr := s1 d1 c1 z1
 
 units.gpu.trsm := s1 s2 s3 s4 d1 d2 d3 c1 c2 c3 z1 z2
 units.cpu.trsm := s1 s2 d1 d2 c1 c2 z1 z2

@@ -57,7 +57,7 @@ def fuse(signature: str) -> Callable[[Callable[..., Any]], Fused]:
 class Fused:
     """Call it with its inputs, and with `out`, `check` and `return_info` as for `manymat.inv`.
 
-    Any other keyword is static: it goes to the function as it is, and each value has its own kernel.
+    Any other keyword is static: the function gets it as it is, and each value has its own kernel.
     """
 
     def __init__(self, function: Callable[..., Any], signature: str) -> None:
@@ -83,7 +83,12 @@ class Fused:
         return f"<fused {self.__name__} {self.signature.text}>"
 
     def __call__(
-        self, *args: Any, out: Any = None, check: bool = True, return_info: bool = False, **static: Any
+        self,
+        *args: Any,
+        out: Any = None,
+        check: bool = True,
+        return_info: bool = False,
+        **static: Any,
     ) -> Any:
         if len(args) != len(self._ranks):
             args = self._all_inputs(args, static)
@@ -92,9 +97,14 @@ class Fused:
         if xp.is_compiling():
             *results, info = xp.unseen(self._handle, args, static, mode)
         elif scope.current():
-            xp, (*results, info) = TRACING, inlined(self.function, self.signature, args, static, mode)
+            xp, (*results, info) = (
+                TRACING,
+                inlined(self.function, self.signature, args, static, mode),
+            )
         else:
-            *results, info = self._repeated(xp, args, static, mode) or self.run(xp, args, static, mode)
+            *results, info = self._repeated(xp, args, static, mode) or self.run(
+                xp, args, static, mode
+            )
         if out is not None:
             results = _written(xp, out if isinstance(out, tuple) else (out,), results)
         found = tuple(results) if len(results) > 1 else results[0]
@@ -141,10 +151,14 @@ class Fused:
         if not (trace and trace.surroundings.is_unchanged()):
             return None
         results = xp.repeat(trace.program, args, (), mode)
-        return list(map(scalar_if_single, results[:-1])) + results[-1:] if results and trace.program.has_scalar else results
+        return (
+            list(map(scalar_if_single, results[:-1])) + results[-1:]
+            if results and trace.program.has_scalar
+            else results
+        )
 
     def _shortcut_key(self, args: Sequence[Any], static: dict[str, Any]) -> Hashable:
-        key: list[Hashable] = [_static_key(static) if static else None]
+        key: list[Any] = [_static_key(static) if static else None]
         for x, rank in zip(args, self._ranks):  # noqa: B905 (small calls notice `strict`)
             key.append((x.dtype, x.shape[-rank:]) if rank else (type(x), getattr(x, "dtype", None)))
         return tuple(key)
@@ -175,7 +189,9 @@ class Fused:
         }
         shapes = [tuple(getattr(x, "shape", ())) for x in named.values()]
         own = self.signature.own_shapes(self._names, shapes)
-        batches = [shape[: len(shape) - rank] for shape, rank in zip(shapes, self._ranks, strict=True)]
+        batches = [
+            shape[: len(shape) - rank] for shape, rank in zip(shapes, self._ranks, strict=True)
+        ]
         broadcast_batches(dict(zip(self._names, batches, strict=True)))
         forms = tuple(map(Form, own, (_kind(xp, x) for x in named.values())))
         is_single, rounded = _precision(xp, named)
@@ -213,7 +229,7 @@ def _remember(traces: dict[Hashable, Trace], key: Hashable, trace: Trace) -> Non
 
 
 def _static_key(value: Any) -> Hashable:
-    """1, 1.0 and True differ. Any other object is told by its identity: its trace keeps it alive."""
+    """1, 1.0 and True differ. Another object is told by its identity: its trace keeps it alive."""
     if type(value) is dict:
         return tuple((name, _static_key(x)) for name, x in value.items())
     if type(value) in (tuple, list):
@@ -229,7 +245,13 @@ def _as_number(x: Any) -> Any:
 
 def _kind(xp: Interpreter, x: Any) -> str:
     name = xp.dtype_name(x) if hasattr(x, "shape") else type(x).__name__
-    return "i" if name.startswith(("int", "uint")) else name[0] if name.startswith(("bool", "complex")) else "f"
+    return (
+        "i"
+        if name.startswith(("int", "uint"))
+        else name[0]
+        if name.startswith(("bool", "complex"))
+        else "f"
+    )
 
 
 def _precision(xp: Interpreter, named: dict[str, Any]) -> tuple[bool, str | None]:
@@ -237,7 +259,9 @@ def _precision(xp: Interpreter, named: dict[str, Any]) -> tuple[bool, str | None
     arrays = {name: x for name, x in named.items() if hasattr(x, "shape") and _kind(xp, x) != "b"}
     names = {working_name(xp, x, name) for name, x in arrays.items()} or {"float64"}
     is_single = {xp.computed_as(name) for name in names}.isdisjoint(("float64", "complex128"))
-    is_half = len(names) == 1 and names <= {*xp.halves} and xp.narrows_halves(*[*arrays.values()][:1])
+    is_half = (
+        len(names) == 1 and names <= {*xp.halves} and xp.narrows_halves(*[*arrays.values()][:1])
+    )
     return is_single, names.pop() if is_half else None
 
 

@@ -46,17 +46,28 @@ class Program(Op):
     is_made_on_demand = True
 
     def __init__(
-        self, name: str, graph: Graph, ranks: tuple[int, ...], is_single: bool, faults: tuple[str, ...]
+        self,
+        name: str,
+        graph: Graph,
+        ranks: tuple[int, ...],
+        is_single: bool,
+        faults: tuple[str, ...],
     ) -> None:
         self.graph, self.ranks, self.is_single, self.faults = graph, ranks, is_single, faults
         self._derived: dict[Any, tuple[Program, list[int]]] = {}
         self._double: Program | None = None
         with Scope(is_single).entered():
             inputs, self._teller = self._as_passed()
-            given = [build.converted(x, y.element) for x, y in zip(inputs, graph.inputs, strict=True)]
-            self.simplified = build.closed(inputs, passes.simplified(build.applied(graph, given), expanded))
+            given = [
+                build.converted(x, y.element) for x, y in zip(inputs, graph.inputs, strict=True)
+            ]
+            self.simplified = build.closed(
+                inputs, passes.simplified(build.applied(graph, given), expanded)
+            )
         self.interface = self._interface(name)
-        self.dtypes = [o.dtype(np.dtype(self.interface.dtype)).name for o in self.interface.operands]
+        self.dtypes = [
+            o.dtype(np.dtype(self.interface.dtype)).name for o in self.interface.operands
+        ]
         try:
             self.placement: Placement | None = Placement(self.simplified, is_single)
             routine = generated(self.interface, self.placement)
@@ -151,7 +162,9 @@ class Program(Op):
         batch = broadcast_batches({name: tuple(x.shape[:-2]) for name, x in matrices.items()})
         evaluation = Evaluation(xp, like, self.is_single, batch)
         *values, code = map(evaluation.whole, evaluation.of(self.simplified, [*matrices.values()]))
-        results = [xp.where(code != 0, np.nan * x, x) for x in values] + [xp.converted(code, "int32")]
+        results = [xp.where(code != 0, np.nan * x, x) for x in values] + [
+            xp.converted(code, "int32")
+        ]
         pairs = zip(self.outputs, results, strict=True)
         return [x[(..., *[0] * (2 - len(operand.axes)))] for operand, x in pairs]
 

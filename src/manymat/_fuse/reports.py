@@ -63,8 +63,11 @@ def _work(graph: Graph, indent: str) -> list[str]:
     return [f"{indent}{count} {what}" for what, count in counts.items()] + loops
 
 
-def exported(program: Program, folder: Path, function: Callable[..., Any], names: Sequence[str]) -> Path:
+def exported(
+    program: Program, folder: Path, function: Callable[..., Any], names: Sequence[str]
+) -> Path:
     """A name that a spec can't have gives way to a neutral one."""
+    from manymat._generator.errors import GeneratorError
     from manymat._generator.names import RESERVED, is_taken_in_cxx
     from manymat._generator.output import update
 
@@ -78,8 +81,17 @@ def exported(program: Program, folder: Path, function: Callable[..., Any], names
     operands = list(program.interface.operands)
     for n, own in enumerate(names):
         operands[n] = operands[n]._replace(name=own) if is_allowed(own) else operands[n]
-    doc = ((inspect.isfunction(function) and inspect.getdoc(function)) or "").partition("\n\n")[0].strip()[:1000]
+    doc = (
+        ((inspect.isfunction(function) and inspect.getdoc(function)) or "")
+        .partition("\n\n")[0]
+        .strip()[:1000]
+    )
     doc = "".join(c if c.isprintable() else " " for c in doc) or program.interface.doc
-    interface = Interface(name if is_allowed(name) else "fused", program.interface.dtype, operands, doc, True)
-    update(sources(interface, program.placement), folder, keeps_others=True)
+    interface = Interface(
+        name if is_allowed(name) else "fused", program.interface.dtype, operands, doc, True
+    )
+    try:
+        update(sources(interface, program.placement), folder, keeps_others=True)
+    except GeneratorError as error:
+        raise FileExistsError(str(error)) from None
     return folder / f"{interface.name}.yaml"

@@ -29,13 +29,20 @@ class Signature:
         sizes: dict[str, int] = {}
         for name, shape, axes in zip(names, shapes, self.inputs, strict=True):
             if not _fits(shape[len(shape) - len(axes) :], axes, sizes):
-                raise ValueError(f"{name} has shape {shape}, but must have {_told(axes, sizes, '...')}")
+                raise ValueError(
+                    f"{name} has shape {shape}, but must have {_told(axes, sizes, '...')}"
+                )
         pairs = zip(shapes, self.inputs, strict=True)
         return [tuple(map(int, x[len(x) - len(axes) :])) for x, axes in pairs]
 
-    def check_results(self, function: str, inputs: Sequence[Shape], results: Sequence[Shape]) -> None:
+    def check_results(
+        self, function: str, inputs: Sequence[Shape], results: Sequence[Shape]
+    ) -> None:
         if len(results) != len(self.outputs):
-            raise ValueError(f"{function} gives {len(results)} results, but its signature has {len(self.outputs)}")
+            raise ValueError(
+                f"{function} gives {len(results)} results, "
+                f"but its signature has {len(self.outputs)}"
+            )
         sizes: dict[str, int] = {}
         pairs = zip([*inputs, *results], self.inputs + self.outputs, strict=True)
         for number, (shape, axes) in enumerate(pairs, -len(inputs)):
@@ -55,5 +62,9 @@ def _fits(shape: Shape, axes: Axes, sizes: dict[str, int]) -> bool:
 
 
 def _told(axes: Axes, sizes: dict[str, int], *before: str) -> str:
-    known = [f"{axis} = {sizes[axis]}" for axis in dict.fromkeys(axes) if axis in sizes and not axis.isdecimal()]
+    known = [
+        f"{axis} = {sizes[axis]}"
+        for axis in dict.fromkeys(axes)
+        if axis in sizes and not axis.isdecimal()
+    ]
     return f"({', '.join([*before, *axes])})" + (f", where {' and '.join(known)}" if known else "")

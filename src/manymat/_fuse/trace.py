@@ -42,7 +42,7 @@ class Trace:
     _pinned: Program | None = None
 
     def pinned(self) -> Program:
-        """Its op for a compiler's graph, which runs without the function, and so must look itself."""
+        """Its op for a compiler's graph. That never calls the function, so this checks it."""
 
         def compute(xp: Any, *inputs: Any) -> Any:
             if not self.surroundings.is_unchanged() and self.again().program is not self.program:
@@ -59,7 +59,10 @@ class Trace:
 
 
 def results_of(
-    function: Callable[..., Any], signature: Signature, inputs: list[Traced], static: Mapping[str, Any]
+    function: Callable[..., Any],
+    signature: Signature,
+    inputs: list[Traced],
+    static: Mapping[str, Any],
 ) -> list[Traced]:
     """In the trace that this thread is making."""
     found = stand_in(function)(*inputs, **stand_in(dict(static)))
@@ -91,8 +94,10 @@ def traced(
         outputs = [x.node() for x in results]
         failure, faults = scope.failure(outputs)
         if any(isinstance(x, Input) and x not in nodes for x in ordered(outputs)):
-            raise refusal("a value from inside a loop's step is used after it; return it from the step")
-    ranks = [min(2, len(x.shape)) for x in (*forms, *results)]
+            raise refusal(
+                "a value from inside a loop's step is used after it; return it from the step"
+            )
+    ranks = [min(2, len(x.shape)) for x in forms] + [min(2, x.ndim) for x in results]
     program = program_for(build.closed(nodes, [*outputs, failure]), ranks, is_single, faults)
     again = functools.partial(traced, function, signature, forms, is_single, static)
     return Trace(program, [Form(x.shape, x.kind) for x in results], surroundings, again)
@@ -108,10 +113,12 @@ def inlined(
     """The results and `info` of a fused function that another calls, perhaps on stacks."""
     arrays, names = list(map(lift, args)), [f"input {n}" for n in range(len(args))]
     own = signature.own_shapes(names, [x.shape for x in arrays])
-    stack = np.broadcast_shapes(*(x.shape[: x.ndim - len(y)] for x, y in zip(arrays, own, strict=True)))
+    stack = np.broadcast_shapes(
+        *(x.shape[: x.ndim - len(y)] for x, y in zip(arrays, own, strict=True))
+    )
     faults: list[str] = []
 
-    def of_one(_: None, inputs: list[Traced]) -> tuple[None, list[Traced]]:
+    def of_one(_: None, inputs: list[Traced]) -> tuple[None, list[Any]]:
         with nested() as inner:
             results = results_of(function, signature, inputs, static)
             code, faults[:] = inner.failure(x.node() for x in results)
@@ -141,4 +148,6 @@ def at_users_line(error: BaseException) -> BaseException:
         kept = types.TracebackType(kept, step.tb_frame, step.tb_lasti, step.tb_lineno)
     # NumPy hides our refusal to convert a value in a ValueError of its own.
     is_hidden = isinstance(error, ValueError) and isinstance(error.__cause__, TypeError)
-    return (error.__cause__ or error if is_hidden else error).with_traceback(kept or error.__traceback__)
+    return (error.__cause__ or error if is_hidden else error).with_traceback(
+        kept or error.__traceback__
+    )

@@ -39,6 +39,7 @@ cholesky = define(
     "cholesky",
     CHOLESKY,
     derivative=_cholesky,
+    fuses_backward=True,
     fault="Matrix is not positive definite",
     tries_again=True,
     prepare=lambda a: [

@@ -49,6 +49,8 @@ class Op:
         inputs, and no derivative sees inside it.
     has_kernel
         False if it takes only its shapes from the routine, and must always be computed.
+    fuses_backward
+        Whether reverse mode runs its rule as one kernel, at the sizes that suit that.
     """
 
     name: str
@@ -63,6 +65,9 @@ class Op:
     tries_again: bool = False
     compute: Callable[..., list[Array] | None] | None = None
     has_kernel: bool = True
+    fuses_backward: bool = False
+    # Takes the op and then what `tangent.pull` does, and may return None. A higher layer sets it.
+    fused_pull: ClassVar[Callable[..., list[Array | None] | None]]
     is_made_on_demand: ClassVar[bool] = False  # as a fused function's is; it is not in OPS
 
     def __post_init__(self) -> None:

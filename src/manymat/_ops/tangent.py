@@ -98,6 +98,8 @@ def pull(
     wanted: Sequence[bool],
 ) -> list[Array | None]:
     """The inputs' gradients, from the results'. They have the whole batch's axes."""
+    if op.fuses_backward and (found := op.fused_pull(xp, primals, options, gradients, wanted)):
+        return found
     inputs, results = _derivative(xp, op, primals, options, wanted)
     values: dict[Tangent, Array] = {}
     for result, gradient in zip(results, gradients, strict=True):

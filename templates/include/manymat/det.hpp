@@ -126,8 +126,8 @@ MANYMAT_FN void determinant_blocked(Crew<Team>& crew, const A& a, const Info& in
 
 // The factors of diag(scales) A, which is A unless its rows need balancing; and its determinant.
 // So one factorization serves lu_solve, det and slogdet, with the results of `solve` and the rest.
-template <class Team, class A, class Lu, class Piv, class Scales, class Det, class Sign,
-          class Log, class Info>
+template <class Team, class A, class Lu, class Piv, class Scales, class Det, class Sign, class Log,
+          class Info>
 MANYMAT_FN void lu_balanced_small(const Team& team, const A& a, const Lu& lu, const Piv& piv,
                                   const Scales& scales, const Det& det, const Sign& sign,
                                   const Log& logabsdet, const Info& info) {

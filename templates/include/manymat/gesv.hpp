@@ -103,7 +103,8 @@ MANYMAT_FN void solve_small(const Team& team, const A& a, const B& b, const X& x
   auto tile = detail::tile_with_side(team, a, b);
   const auto diagnosis = detail::factor_balanced(guard, tile);
   detail::solve_with_tile(
-      team, tile, columns_in(b), [&](int i, int j) { return T(b(i, j)) * guard.scale(index<T>(i)); },
+      team, tile, columns_in(b),
+      [&](int i, int j) { return T(b(i, j)) * guard.scale(index<T>(i)); },
       [&](int i, int j, T value) {
         x(i, j) = select(diagnosis.unusable(), not_a_number<T>(), value);
       });

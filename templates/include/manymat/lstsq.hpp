@@ -31,9 +31,11 @@ MANYMAT_FN void qr_or_svd(const Team& team, T rcond, const A& a, ByQr by_qr, ByS
   constexpr int bytes =
       Svd::shared_bytes + TallQr<T, longer, shorter, Team>::shared_bytes + posts + sweeps;
   const Real<T> cutoff = absolute(real_part(rcond));
-  if constexpr (platform::is_gpu && Team::per_block * bytes > 44 * 1024) {
+  // Two short columns take one rotation, which costs no more than QR and rounds less.
+  constexpr bool is_tiny = shorter <= 2 && longer <= 4;
+  if constexpr (is_tiny || (platform::is_gpu && Team::per_block * bytes > 44 * 1024)) {
     decompose_in_registers<M, N, true>(
-        team, a, [&](const auto& svd) { by_svd(svd, false); }, cutoff);
+        team, a, [&](const auto& svd) { by_svd(svd, Mask<T>{}); }, cutoff);
   } else {
     const Mask<T> is_done = by_qr(Constant<longer>{}, Constant<shorter>{});
     if (!team.in_wave(!is_done)) return;

@@ -10,6 +10,7 @@ from manymat._backends.cpu import CpuBackend
 from manymat._backends.source import expanded, source_of
 
 HERE = Path(__file__).parent
+_QUICK = ("-O0", "-fvisibility-inlines-hidden")
 
 
 class EmulatorError(AssertionError):
@@ -46,7 +47,9 @@ class Emulator(CpuBackend):
 
     def build(self, instance):
         source = expanded(HERE / "intrinsics.hpp") + self.edit(source_of(instance))
-        return cxx.shared_library(instance.symbol, source, ["-O0", f"-DEMULATOR_WAVE={self.wave}"])
+        return cxx.shared_library(
+            instance.symbol, source, [*_QUICK, f"-DEMULATOR_WAVE={self.wave}"]
+        )
 
     def entry(self, instance):
         """The instance as a function of its grid, its block and its Args."""

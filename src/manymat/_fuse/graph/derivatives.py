@@ -203,7 +203,9 @@ class Differentiation:
                 pay(node.args, [_scattered(node, n, gradient) if yes else None for n, yes in pairs])
             else:
                 slopes = zip(_slopes(node), wanted, strict=True)
-                pay(node.args, [each[1](gradient) if each and yes else None for each, yes in slopes])
+                pay(
+                    node.args, [each[1](gradient) if each and yes else None for each, yes in slopes]
+                )
         return [gradients.get(node) for node in sources]
 
     # ---- Loops
@@ -246,7 +248,10 @@ class Differentiation:
             )
 
         first = [*states, *(or_zeros(d_states, states)[n] for n in varying)]
-        read = [*zip(sequences, shapes, strict=True), *((d_sequences[n], shapes[n]) for n in moving)]
+        read = [
+            *zip(sequences, shapes, strict=True),
+            *((d_sequences[n], shapes[n]) for n in moving),
+        ]
         results = build.loop(step, node.steps, first, read, node.stops)[node.states :]
         by_number = dict(zip(varying + made, results, strict=True))
         return [by_number.get(n) for n in range(len(node.forms))]

@@ -102,7 +102,9 @@ class Evaluation:
             found = list(map(self.whole, self.of(node.body, [*states, *rows, *others])))
             after = found[: node.states]
             if node.stops:
-                after = [xp.where(states[0] != 0, *pair) for pair in zip(after, states, strict=True)]
+                after = [
+                    xp.where(states[0] != 0, *pair) for pair in zip(after, states, strict=True)
+                ]
             sizes = (x.size for x in node.body.outputs[node.states :])
             return after, [x.reshape(*self._batch, next(sizes)) for x in found[node.states :]]
 

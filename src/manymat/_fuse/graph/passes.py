@@ -78,7 +78,9 @@ def _untransposed(a: Node) -> tuple[Node, str]:
     while len(inner.args) == 1:
         if isinstance(inner, Map) and inner.function == "conjugate":
             is_conjugated = not is_conjugated
-        elif isinstance(inner, Gather) and np.array_equal(inner.flat, build.places(inner.args[0]).T):
+        elif isinstance(inner, Gather) and np.array_equal(
+            inner.flat, build.places(inner.args[0]).T
+        ):
             is_transposed = not is_transposed
         else:
             break
@@ -87,12 +89,12 @@ def _untransposed(a: Node) -> tuple[Node, str]:
 
 
 def _with_shared_factors(outputs: Sequence[Node], varying: Sequence[Node]) -> list[Node]:
-    """A matrix that several calls eliminate, or that a loop does at every step, is factored once."""
+    """A matrix that several calls eliminate, or a loop does at every step, is factored once."""
     nodes, users = ordered(outputs), defaultdict[Node, list[Node]](list)
     for node in nodes:
-        if isinstance(node, Call) and node.op in _BY_LU:
-            if not LU_BALANCED.broken_limit({"n": node.args[0].shape[0]}):
-                users[_untransposed(node.args[0])[0]].append(node)
+        is_by_lu = isinstance(node, Call) and node.op in _BY_LU
+        if is_by_lu and not LU_BALANCED.broken_limit({"n": node.args[0].shape[0]}):
+            users[_untransposed(node.args[0])[0]].append(node)
     changing = dependent(nodes, varying)
     sharing = {
         call

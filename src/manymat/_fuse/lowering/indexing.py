@@ -33,9 +33,9 @@ class Piece(NamedTuple):
 
     source: int
     bounds: list[Bound] | None  # None if the table `which` must tell
-    # Its row and column; or from an entry number e, the digits of its own; or else the table `flat`.
-    place: tuple[Affine, Affine] | None
-    entry: tuple[Affine, list[Digit], int] | None
+    # With neither of these, the table `flat` must tell.
+    place: tuple[Affine, Affine] | None  # the source's row and column
+    entry: tuple[Affine, list[Digit], int] | None  # e; and the terms and constant of its number
 
 
 def pieces_of(node: Gather) -> list[Piece]:
@@ -53,8 +53,8 @@ def pieces_of(node: Gather) -> list[Piece]:
 
 def as_gather(node: Constant) -> Gather | None:
     """Of a few numbers, if it has them in bands and blocks, as an identity does."""
-    numbers, which = np.unique(node.value, return_inverse=True)
-    which = which.reshape(node.shape).astype(np.int32)
+    numbers, inverse = np.unique(node.value, return_inverse=True)
+    which = inverse.reshape(node.shape).astype(np.int32)
     if not 1 < len(numbers) <= 4 or numbers[which].tobytes() != node.value.tobytes():
         return None
     args = [build.constant(x, (1, 1), node.element) for x in numbers]

@@ -94,14 +94,16 @@ class Placement:
         tables = 0
         for value in self._values:
             node = value.node
-            if isinstance(node, Product) and self.is_large(value):
-                if node.args[0].shape[1] > _LONGEST_DOT:
-                    raise TooLargeError(f"a product of {value.shape} does not fit in registers")
+            is_dot = isinstance(node, Product) and self.is_large(value)
+            if is_dot and node.args[0].shape[1] > _LONGEST_DOT:
+                raise TooLargeError(f"a product of {value.shape} does not fit in registers")
             needs_table = any(x.bounds is None or not (x.place or x.entry) for x in value.pieces)
             if needs_table or (isinstance(node, Constant) and node.uniform is None):
                 tables += node.size
         if tables > _MOST_TABLE_ENTRIES:
-            raise TooLargeError(f"its constants and indices have over {_MOST_TABLE_ENTRIES} entries")
+            raise TooLargeError(
+                f"its constants and indices have over {_MOST_TABLE_ENTRIES} entries"
+            )
 
     # ---- Memory
 
@@ -109,7 +111,9 @@ class Placement:
         """What does not fit leaves shared memory: first the operands, and then the kept values."""
         operands = [*self.steps.inputs, *self.results]
         self.overwrites = self._overwrites()
-        own = [x for n, x in enumerate(operands, -len(self.steps.inputs)) if n not in self.overwrites]
+        own = [
+            x for n, x in enumerate(operands, -len(self.steps.inputs)) if n not in self.overwrites
+        ]
         staged_bytes = sum(4.5 * self.words(x) + 16 for x in own)  # with the stage's gaps
         can_stage = not any(self.is_large(x) for x in operands)
         if self.threads == 1 and self._loops and staged_bytes > _STAGED_BYTES_ALONE:
@@ -124,7 +128,9 @@ class Placement:
                 while self.threads < 32 and operand_bytes > self.threads * _SHARED_BYTES_PER_THREAD:
                     self.threads *= 2
             each = operand_bytes + self._scratch_bytes()
-            self.block = max(self.threads, 64 if 64 * each <= self.threads * _SHARED_BYTES / 4 else 32)
+            self.block = max(
+                self.threads, 64 if 64 * each <= self.threads * _SHARED_BYTES / 4 else 32
+            )
             if each * self.block / self.threads <= _SHARED_BYTES:
                 return
         raise TooLargeError("its factorizations need too much shared memory")
@@ -151,7 +157,9 @@ class Placement:
         for callee, call in seen.values():
             a = max(call.sources, key=lambda x: min(x.shape))
             entry, (short, long) = 4 * self.words(a) // math.prod(a.shape), sorted(a.shape)
-            total += entry * (16 * long + 4 * self.threads + short * (short + 1) * bool(callee.bounds))
+            total += entry * (
+                16 * long + 4 * self.threads + short * (short + 1) * bool(callee.bounds)
+            )
         return total
 
     def _allocate(self, has_near: bool) -> None:
@@ -185,7 +193,7 @@ class Placement:
         return (columns // per_vector | 1) * per_vector
 
     def _lifetimes(self) -> Iterator[tuple[Value, int, int]]:
-        """Each value that has cells. Step n reads at time 3n, writes at 3n + 1, and may end loops."""
+        """Of values in cells. Step n reads at time 3n, writes at 3n + 1, and may end loops."""
         times: dict[Step, int] = {step: 3 * n for n, step in enumerate(self.steps.all)}
         ends = {loop: times[[loop, *flattened(loop.body)][-1]] + 2 for loop in self._loops}
         born, until = dict[Value, int](), dict[Value, int]()

@@ -64,5 +64,7 @@ def generated(interface: Interface, placement: Placement) -> Routine:
         routines = load_routines(specs, TEMPLATES / "include")
         update(render_for_python(routines, TEMPLATES, package), package)
         expanded(package / "kernels" / f"{interface.name}.hip")  # which remembers it
-        routine: Routine = runpy.run_path(str(package / "bindings" / f"{interface.name}.py"))["ROUTINE"]
+        routine: Routine = runpy.run_path(str(package / "bindings" / f"{interface.name}.py"))[
+            "ROUTINE"
+        ]
     return routine

@@ -101,7 +101,9 @@ class Steps:
         self.all = list(flattened(self.body))
 
     def _value(self, kind: str, node: Node, loops: tuple[LoopStep, ...], **facts: Any) -> Value:
-        return Value(kind, f"v{next(self._numbers)}", node.shape, node.element, loops, node, **facts)
+        return Value(
+            kind, f"v{next(self._numbers)}", node.shape, node.element, loops, node, **facts
+        )
 
     def _steps(
         self, outputs: Sequence[Node], known: dict[Node, Any], loops: tuple[LoopStep, ...]
@@ -133,12 +135,19 @@ class Steps:
         return steps
 
     def _loop(self, node: Loop, args: list[Value], loops: tuple[LoopStep, ...]) -> LoopStep:
-        (first, sequences, others), (states, rows, _) = node.split(args), node.split(node.body.inputs)
+        (first, sequences, others), (states, rows, _) = (
+            node.split(args),
+            node.split(node.body.inputs),
+        )
         loop = LoopStep(node, f"loop{next(self._numbers)}", first, loops)
         loop.made = [self._value("result", x, loops) for x in node.results()[node.states :]]
         inside = (*loops, loop)
-        own = [self._value("state", x, inside, number=n, sources=[loop]) for n, x in enumerate(states)]
-        own += [self._value("row", x, inside, sources=[y]) for x, y in zip(rows, sequences, strict=True)]
+        own = [
+            self._value("state", x, inside, number=n, sources=[loop]) for n, x in enumerate(states)
+        ]
+        own += [
+            self._value("row", x, inside, sources=[y]) for x, y in zip(rows, sequences, strict=True)
+        ]
         known = dict[Node, Any](zip(node.body.inputs, own + others, strict=True))
         loop.body = [*own, *self._steps(node.body.outputs, known, inside)]
         loop.outputs = [known[x] for x in node.body.outputs]
@@ -209,7 +218,11 @@ def _read_sources(value: Value) -> None:
             source,
             value.loops[: -1 if value.kind == "row" else None],
             nesting=(value.nesting + 1) * is_lazy,
-            is_scattered=value.kind != "map" or value.form == "streamed" or (is_lazy and value.is_scattered),
-            is_repeated=repeats or (is_lazy and value.is_repeated) or value.sources.count(source) > 1,
+            is_scattered=value.kind != "map"
+            or value.form == "streamed"
+            or (is_lazy and value.is_scattered),
+            is_repeated=repeats
+            or (is_lazy and value.is_repeated)
+            or value.sources.count(source) > 1,
             is_sequence=value.kind == "row" or (is_lazy and value.is_sequence),
         )

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from manymat._fuse.tracing.array import TRACED, Traced, lift, traced_in, untraced
-from manymat._fuse.tracing.functions import traces
+from manymat._fuse.tracing.functions import axis_moved, traces
 from manymat._fuse.tracing.reductions import squares
 from manymat._fuse.tracing.scope import refusal
 from manymat._linalg.calls import PUBLIC_FUNCTIONS
@@ -80,9 +80,11 @@ def _kron(a: Any, b: Any) -> Any:
 
 @traces(np.cross, np.linalg.cross)
 def _cross(a: Any, b: Any, *, axis: int = -1) -> Any:
-    a, b = (np.moveaxis(lift(x), axis, -1) for x in (a, b))
+    a, b = (axis_moved(x, axis, -1) for x in (a, b))
     if a.shape[-1] != 3 or b.shape[-1] != 3:
-        raise ValueError(f"np.cross takes vectors of 3 entries, not {a.shape[-1]} and {b.shape[-1]}")
+        raise ValueError(
+            f"np.cross takes vectors of 3 entries, not {a.shape[-1]} and {b.shape[-1]}"
+        )
     after, before = [1, 2, 0], [2, 0, 1]
     return np.moveaxis(a[..., after] * b[..., before] - a[..., before] * b[..., after], -1, axis)
 
@@ -145,7 +147,9 @@ def _without_ellipses(subscripts: str, arrays: list[Traced]) -> tuple[list[str],
     if not arrow:
         wanted = "..." + "".join(sorted(c for c in given if c.isalpha() and given.count(c) == 1))
     pairs = zip(terms, counts, strict=True)
-    return [t.replace("...", batch[len(batch) - n :]) for t, n in pairs], wanted.replace("...", batch)
+    return [t.replace("...", batch[len(batch) - n :]) for t, n in pairs], wanted.replace(
+        "...", batch
+    )
 
 
 def _summed(factor: Labelled, kept: str) -> Labelled:
@@ -158,7 +162,9 @@ def _contracted(first: Labelled, second: Labelled, later: str) -> Labelled:
     (a, ours), (b, theirs) = _summed(first, later + second[1]), _summed(second, later + first[1])
     shared = [letter for letter in ours if letter in theirs]
     axes = [ours.index(c) for c in shared], [theirs.index(c) for c in shared]
-    if set(shared).isdisjoint(later) and [*np.take(a.shape, axes[0])] == [*np.take(b.shape, axes[1])]:
+    if set(shared).isdisjoint(later) and [*np.take(a.shape, axes[0])] == [
+        *np.take(b.shape, axes[1])
+    ]:
         return _tensordot(a, b, axes), "".join(c for c in ours + theirs if c not in shared)
     every = "".join(dict.fromkeys(ours + theirs))
 
@@ -202,7 +208,9 @@ def _of_matrices(x: Any, order: Any, axes: tuple[int, ...]) -> Any:
     if order not in (1, -1, math.inf, -math.inf):
         raise ValueError(f"a matrix has no norm {order!r}")
     summed, other = axes if abs(order) == 1 else axes[::-1]
-    return (np.max if order > 0 else np.min)(abs(x).sum(summed, keepdims=True), other, keepdims=True)
+    return (np.max if order > 0 else np.min)(
+        abs(x).sum(summed, keepdims=True), other, keepdims=True
+    )
 
 
 @traces(np.linalg.vector_norm)

@@ -312,7 +312,7 @@ def rearranged(function: Callable[[Any], Any], nested: Any) -> Traced:
 
 
 def adopted(result: Any) -> Any:
-    """A floating-point array from NumPy becomes a constant, so that values can be assigned to it."""
+    """NumPy's floating-point array becomes a constant, to which values can be assigned."""
     if isinstance(result, tuple):
         return getattr(result, "_make", tuple)(map(adopted, result))
     is_floating = type(result) is np.ndarray and result.dtype.kind in "fc"

@@ -42,9 +42,14 @@ def traces(*functions: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]
             try:
                 signature.bind(*args, **keywords)
             except TypeError:
-                if all(x.is_constant for x in traced_in((args, keywords))) and "out" not in keywords:
+                if (
+                    all(x.is_constant for x in traced_in((args, keywords)))
+                    and "out" not in keywords
+                ):
                     return untraced(function, args, keywords)
-                refuse_keywords(function, keywords.keys() - signature.parameters or ["these arguments"])
+                refuse_keywords(
+                    function, keywords.keys() - signature.parameters or ["these arguments"]
+                )
             return own(*args, **keywords)
 
         TRACED.update({each: functools.partial(call, each) for each in functions})
@@ -68,6 +73,10 @@ def _of_places(function: Any, a: Any, *args: Any, **keywords: Any) -> Any:
     a = lift(a)
     found = _static(function, args, keywords)(a.places)
     return type(found)(map(a.moved, found)) if isinstance(found, (list, tuple)) else a.moved(found)
+
+
+def axis_moved(a: Any, source: Any, destination: Any) -> Any:
+    return _of_places(np.moveaxis, a, source, destination)
 
 
 def _joined(function: Any, arrays: Any, *args: Any, **keywords: Any) -> Traced:
@@ -116,7 +125,7 @@ def _block(arrays: Any) -> Traced:
 
 @traces(np.append)
 def _append(arr: Any, values: Any, axis: int | None = None) -> Traced:
-    return rearranged(lambda both: np.append(*both, axis=axis), [lift(arr), lift(values)])
+    return rearranged(lambda both: np.append(both[0], both[1], axis), [lift(arr), lift(values)])
 
 
 @traces(np.pad)
@@ -244,7 +253,7 @@ def _take_along_axis(arr: Any, indices: Any, axis: int = -1) -> Any:
         return arr.moved(np.take_along_axis(arr.places, np.asarray(indices), axis))
     if arr.kind == "b":
         raise refusal("np.take_along_axis with traced indices takes numbers, and not truths")
-    length, wanted = arr.shape[axis], np.moveaxis(indices, axis, -1)[..., None]
+    length, wanted = arr.shape[axis], axis_moved(indices, axis, -1)[..., None]
     is_chosen = where(wanted < 0, wanted + length, wanted) == np.arange(length)
-    found = np.sum(where(is_chosen, np.moveaxis(arr, axis, -1)[..., None, :], 0), -1)
-    return np.moveaxis(where(np.any(is_chosen, -1), found, np.nan), -1, axis).copy()
+    found = np.sum(where(is_chosen, axis_moved(arr, axis, -1)[..., None, :], 0), -1)
+    return axis_moved(where(np.any(is_chosen, -1), found, np.nan), -1, axis).copy()

@@ -16,7 +16,7 @@ from manymat._fuse.graph.nodes import Call, Node
 from manymat._fuse.tracing import algebra, reductions, scope  # noqa: F401 (they fill TRACED)
 from manymat._fuse.tracing.array import Traced, lift
 from manymat._ops import product, tangent
-from manymat._ops.arrays import CHECKED, MARKED, Mode
+from manymat._ops.arrays import CHECKED, MARKED, UNCHECKED, Mode
 from manymat._ops.op import Op, op_of
 from manymat._runtime import Array, Operand, Routine
 from manymat._runtime.routine import Options
@@ -26,6 +26,9 @@ _MOST_UNROLLED = 3
 
 class Tracing(Immutable):
     library, kind = np, "a fused function's arrays"
+
+    def __init__(self, inner_mode: Mode = UNCHECKED) -> None:
+        self.inner_mode = inner_mode
 
     @property
     def gradients_are_whole(self) -> bool:  # type: ignore[override]
@@ -94,13 +97,15 @@ def _of_stack(op: Op, arrays: list[Traced], options: Options, is_checked: bool) 
         ]
         infos = [build.apply("to_index", results[-1]) for results in each]
     else:
-        sequences = [(x.node(), shape) for x, shape in rows]
+        sequences = [(lift(x).node(), shape) for x, shape in rows]
         nodes = build.loop(lambda _, args: build.call(op, options, args), count, [], sequences)
         infos = nodes[-1:]
     for info in infos if is_checked and op.fault else ():
         code = np.max(abs(Traced.of(build.from_index(info), info.shape)))
-        scope.required().check(info.args[0], code.node(), [op.fault])
-    return [Traced.of(x, like.shape, like.dtype.kind) for x, like in zip(nodes, outlines, strict=True)]
+        scope.required().check(info.args[0], code.node(), [str(op.fault)])
+    return [
+        Traced.of(x, like.shape, like.dtype.kind) for x, like in zip(nodes, outlines, strict=True)
+    ]
 
 
 TRACING = Traced.interpreter = Tracing()
@@ -108,7 +113,9 @@ TRACING = Traced.interpreter = Tracing()
 
 def _as_operand(operand: Operand, node: Node | None) -> Traced | None:
     kind = "i" if operand.element == "int32" else "f"
-    return node and Traced.of(build.from_index(node), build.own_shape(operand, node), kind)
+    if node is None:
+        return None
+    return Traced.of(build.from_index(node), build.own_shape(operand, node), kind)
 
 
 def _as_terms(arrays: Sequence[Any], operands: Sequence[Operand], like: Sequence[Node]) -> Terms:

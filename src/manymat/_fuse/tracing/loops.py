@@ -89,7 +89,12 @@ class _Loop:
     def __init__(
         self, step: Callable[..., Any], state: Any, steps: int, xs: Any, condition: Any = None
     ) -> None:
-        self._step, self._steps, self._xs, self._condition = step, operator.index(steps), xs, condition
+        self._step, self._steps, self._xs, self._condition = (
+            step,
+            operator.index(steps),
+            xs,
+            condition,
+        )
         self._state = trees.mapped(lift, state)
         self._own = 1 + bool(condition)
 
@@ -125,7 +130,9 @@ class _Loop:
     def _traced_step(self, now: list[Node], rows: list[Node]) -> list[Node]:
         before, xs = trees.leaves(self._state), trees.leaves(self._xs)
         with scope.nested() as inner:
-            states = [Traced.of(n, x.shape, x.kind) for n, x in zip(now[self._own :], before, strict=True)]
+            states = [
+                Traced.of(n, x.shape, x.kind) for n, x in zip(now[self._own :], before, strict=True)
+            ]
             items = [Traced.of(n, x.shape[1:], x.kind) for n, x in zip(rows, xs, strict=True)]
             for item in items:
                 item.buffer.why_read_only = "a step can't change xs; copy its x first"
@@ -141,7 +148,9 @@ class _Loop:
 
     def _as_before(self, state: Any) -> list[Traced]:
         if (old := trees.outline(self._state)) != (new := trees.outline(state)):
-            raise scope.refusal(f"a loop's state must keep its shapes, but went from {old} to {new}")
+            raise scope.refusal(
+                f"a loop's state must keep its shapes, but went from {old} to {new}"
+            )
         pairs = list(zip(trees.leaves(self._state), trees.leaves(state), strict=True))
         if any(KINDS.index(x.kind) < KINDS.index(y.kind) for x, y in pairs):
             wider = (max(pair, key=lambda x: KINDS.index(x.kind)) for pair in pairs)

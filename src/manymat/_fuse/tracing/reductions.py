@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from manymat._fuse.graph import build
 from manymat._fuse.tracing.array import TRACED, Traced, lift
-from manymat._fuse.tracing.functions import traces
+from manymat._fuse.tracing.functions import axis_moved, traces
 from manymat._fuse.tracing.ufuncs import truth
 
 Combine = Callable[[Any, Any], Any]
@@ -99,7 +99,7 @@ def _count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
 
 def _running(combine: Combine, a: Any, axis: int | None = None) -> Any:
     """In steps that double, as Hillis and Steele do."""
-    rows, step = _numbers(np.ravel(lift(a)) if axis is None else np.moveaxis(lift(a), axis, 0)), 1
+    rows, step = _numbers(np.ravel(lift(a)) if axis is None else axis_moved(a, axis, 0)), 1
     while step < len(rows):
         rows, step = np.concatenate([rows[:step], combine(rows[:-step], rows[step:])]), 2 * step
     return np.moveaxis(rows, 0, axis or 0).copy()
@@ -111,7 +111,7 @@ traces(np.cumprod)(functools.partial(_running, np.multiply))
 
 @traces(np.diff)
 def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
-    rows = np.moveaxis(lift(a), axis, 0)
+    rows = axis_moved(a, axis, 0)
     for _ in range(n):
         rows = rows[1:] != rows[:-1] if rows.dtype == bool else rows[1:] - rows[:-1]
     return np.moveaxis(rows, 0, axis)
@@ -120,7 +120,7 @@ def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
 @traces(np.argsort)
 def _argsort(a: Any, axis: int = -1) -> Any:
     """An entry's rank is the number of those that go before it. Ties keep their order."""
-    rows = np.moveaxis(lift(a), axis, -1)
+    rows = axis_moved(a, axis, -1)
     own, other, steps = rows[..., :, None], rows[..., None, :], np.arange(rows.shape[-1])
     is_less = (other < own) | (np.isnan(own) & ~np.isnan(other))
     ranks = _sum(is_less | (~is_less.mT & (steps < steps[:, None])), -1)

@@ -1,4 +1,4 @@
-"""What a thread is tracing: a fused function, or inside one a loop's step or a Jacobian's function."""
+"""What a thread is tracing: a fused function, or a part of one such as a loop's step."""
 
 from __future__ import annotations
 
@@ -49,7 +49,9 @@ class Scope:
         """A `code` that is not 0 fails the problem, unless nothing uses that `work`."""
         self._checks.append((work, code, faults))
 
-    def failure(self, outputs: Iterable[Node], earlier: Node | None = None) -> tuple[Node, list[str]]:
+    def failure(
+        self, outputs: Iterable[Node], earlier: Node | None = None
+    ) -> tuple[Node, list[str]]:
         """The first such code on the way to these outputs, and what it could mean."""
         live, first = {None, *ordered(outputs)}, earlier or build.constant(0, (1, 1))
         checks = [(code, faults) for work, code, faults in self._checks if work in live]

@@ -2,7 +2,7 @@
 
 The trace runs on a copy of the function, in which each name gives a stand-in. For NumPy that is a
 module whose new arrays can take traced values; for a helper, another such copy. Nothing that other
-threads see is touched. Each lookup is noted, so that a later call can tell that it would be the same.
+threads see is touched. Each lookup is noted, so that a later call can tell whether it has changed.
 """
 
 from __future__ import annotations
@@ -27,6 +27,7 @@ from manymat._fuse.tracing.array import Traced, adopted, dispatch, traced_in
 from manymat._fuse.tracing.scope import refusal
 
 _MISSING: Any = object()
+_FIXED: tuple[type, ...]
 _FIXED = (numbers.Number, np.generic, np.dtype, str, bytes, range, slice, frozenset, enum.Enum)
 _FIXED += (types.NoneType, types.EllipsisType, Traced)
 _PLAIN_DATA = (*_FIXED, np.ndarray, tuple, list, dict)
@@ -54,7 +55,9 @@ class Surroundings:
         self._names: list[tuple[Any, Any, Any]] = []
         self._others: list[Callable[[], bool]] = []
         self._stand_ins: dict[int, tuple[Any, Any]] = {}
-        self._copies: list[tuple[Any, list[Any]]] = []  # of containers, with what they held at first
+        self._copies: list[
+            tuple[Any, list[Any]]
+        ] = []  # of containers, with what they held at first
 
     @contextlib.contextmanager
     def entered(self) -> Iterator[Surroundings]:
@@ -182,7 +185,7 @@ class Surroundings:
     def _of_object(self, thing: Any) -> Any:
         """A copy, whose attributes and methods are stand-ins."""
         kind, members = type(thing), self._members_of(type(thing))
-        copy = (kind if kind is types.SimpleNamespace else object).__new__(kind)
+        copy = kind() if kind is types.SimpleNamespace else object.__new__(kind)
         self._stand_ins[id(thing)] = thing, copy
         for name, member in (members or {}).items():
             if isinstance(member, types.FunctionType) and not name.startswith("__"):
@@ -216,8 +219,10 @@ def _is_named_tuple(value: Any) -> bool:
 
 def _is_plain_object(value: Any, package: str) -> bool:
     """All its state is in its `__dict__`."""
-    bases = type(value).__mro__
-    is_python = all(base.__new__ is object.__new__ and not vars(base).get("__slots__") for base in bases)
+    bases: tuple[Any, ...] = type(value).__mro__
+    is_python = all(
+        base.__new__ is object.__new__ and not vars(base).get("__slots__") for base in bases
+    )
     return is_python and package not in _FOREIGN and hasattr(value, "__dict__")
 
 

@@ -25,7 +25,7 @@ def mapped(function: str, *operands: Any, kind: str = "f") -> Traced:
         raise refusal(f"manymat.fuse traces {function} only for real numbers")
     require_size(shape := np.broadcast_shapes(*(x.shape for x in arrays)))
     node = build.apply(function, *(x.node(shape) for x in arrays))
-    like = functools.reduce(np.add, [x.places for x in arrays], 0) if len(shape) > 1 else None
+    like = sum(x.places for x in arrays) if len(shape) > 1 else None
     return Traced.of(node, shape, kind, like)
 
 
@@ -181,7 +181,7 @@ def _called(ufunc: np.ufunc, *args: Any, out: Any = None, **others: Any) -> Any:
     if others:
         refuse_keywords(ufunc, others)
     found = _UFUNCS[ufunc.__name__](*map(lift, args[: ufunc.nin]))
-    target, *_ = (*args[ufunc.nin :], *(out if isinstance(out, tuple) else [out]))
+    (target,) = args[ufunc.nin :] or (out if isinstance(out, tuple) else (out,))
     if target is None:
         return found
     if not isinstance(target, Traced):

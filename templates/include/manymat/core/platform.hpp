@@ -18,6 +18,7 @@
 #include <manymat/core/cpu_stack.hpp>
 
 // MANYMAT_UNROLL marks loops that index registers. A CPU has too few for that to matter.
+// MANYMAT_ROLLED keeps a loop rolled on a GPU, and MANYMAT_COMPACT on a CPU too.
 // MANYMAT_OUTLINED marks long functions with several callers, so that they are compiled once.
 // MANYMAT_LARGE marks an algorithm for matrices of any size. A CPU's kernel inlines all else that
 // it calls, but that would make these several times slower to compile, and no faster.
@@ -39,6 +40,7 @@
 #define MANYMAT_UNROLL _Pragma("unroll")
 #define MANYMAT_UNROLL_BY_4 _Pragma("unroll 4")
 #define MANYMAT_ROLLED _Pragma("unroll 1")
+#define MANYMAT_COMPACT MANYMAT_ROLLED
 #define MANYMAT_INDEPENDENT
 #define MANYMAT_GLOBAL __device__
 #else
@@ -49,6 +51,7 @@
 #define MANYMAT_UNROLL
 #define MANYMAT_UNROLL_BY_4
 #define MANYMAT_ROLLED
+#define MANYMAT_COMPACT _Pragma("GCC unroll 1")
 #if defined(__clang__)
 #define MANYMAT_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else

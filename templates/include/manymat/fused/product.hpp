@@ -50,8 +50,7 @@ MANYMAT_FN auto tile_of_product(const A& a, const B& b, Row row, Column column, 
 // One entry, for a product that is too large to hold.
 template <int K, class A, class B>
 MANYMAT_FN auto dot(const A& a, const B& b, At at) {
-  return tile_of_product<1, 1, K>(
-      a, b, [&](int) { return at.i; }, [&](int) { return at.j; })[0][0];
+  return tile_of_product<1, 1, K>(a, b, [&](int) { return at.i; }, [&](int) { return at.j; })[0][0];
 }
 
 template <int M, int K, int N, class Team, class A, class B>

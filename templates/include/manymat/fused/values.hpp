@@ -55,25 +55,43 @@ struct Held {
   }
 };
 
+// A CPU's compiler would take seconds to unroll a large value's loops, for no gain.
+template <class T, int M, int N, class Team, class Body>
+MANYMAT_FN void each_register(const Held<T, M, N, Team>& value, Body body) {
+  if constexpr (platform::is_gpu || M * N <= 64) {
+    value.matrix.each(body);
+  } else {
+    MANYMAT_COMPACT
+    for (int c = 0; c < N; c++) {
+      MANYMAT_COMPACT
+      for (int r = 0; r < M; r++) body(r, c);
+    }
+  }
+}
+
 template <int M, int N, class Team, class Value>
 MANYMAT_FN auto held(const Team&, const Value& value) {
   Held<EntryOf<Value>, M, N, Holder<Team, M, N>> found;
-  found.matrix.each([&](int r, int c) { found.matrix.columns[c][r] = value(found.place(r, c)); });
+  each_register(found,
+                [&](int r, int c) { found.matrix.columns[c][r] = value(found.place(r, c)); });
   return found;
 }
 
 // write(i, j, x) once for each entry.
 template <class Team, class T, int M, int N, class Holders, class Write>
 MANYMAT_FN void each_entry(const Team& team, const Held<T, M, N, Holders>& value, Write write) {
-  if (Holders::size == Team::size || team.leads()) value.matrix.store(write);
+  if constexpr (!platform::is_gpu)
+    each_register(value, [&](int i, int j) { write(i, j, value.matrix(i, j)); });
+  else if (Holders::size == Team::size || team.leads())
+    value.matrix.store(write);
 }
 
 // A loop's next state, for the problems that go on.
 template <class Condition, class State>
 MANYMAT_FN void advance(Condition goes_on, State& state, const State& next) {
   auto& x = state.matrix.columns;
-  state.matrix.each(
-      [&](int r, int c) { x[c][r] = select(goes_on, next.matrix.columns[c][r], x[c][r]); });
+  each_register(
+      state, [&](int r, int c) { x[c][r] = select(goes_on, next.matrix.columns[c][r], x[c][r]); });
 }
 
 // ---- Kept
