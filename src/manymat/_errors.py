@@ -30,6 +30,10 @@ class BackendError(RuntimeError):
     __module__ = "manymat"
 
 
+class SharedMemoryError(BackendError):
+    """A kernel declares more shared memory than a block can have."""
+
+
 class OverlapError(ValueError):
     """An output shares memory with another operand, in a way that its kernel does not allow."""
 

@@ -15,7 +15,7 @@ from manymat._ops.op import OPS
 from manymat._ops.residuals import THRESHOLD
 from support.calls import CALLS, inputs_for, leaves
 from support.fusing import in_several_calls, random_arrays
-from support.toolchains import without_card
+from support.toolchains import runtime_compiler, without_card
 
 # An order, a dtype, and the entries of one more input, whose size decides the team's.
 CASES = [
@@ -81,6 +81,16 @@ def test_programs_compile_and_fit(compiler, target, names):
     spills = without_card("fused", compiler, target, *names)
     assert len(spills) == len(names)
     assert compiler == "hiprtc5" or set(spills) == {"0"}  # ROCm 5 keeps an LU's copy of A in memory
+
+
+@pytest.mark.slow
+def test_what_the_compiler_refuses_leaves_shared_memory(tmp_path):
+    """The estimate is too low for `eigh`, which copies its matrix."""
+    runtime_compiler("nvrtc")
+    vectors, a = manymat.fuse("(n,n)->(n,n)")(lambda a: np.linalg.eigh(a + a.T)[1]), np.eye(38)
+    assert "staged: false" not in vectors.export(tmp_path, a).read_text()
+    assert "one kernel" in vectors.explain(a, target="sm_90")
+    assert "staged: false" in vectors.export(tmp_path, a).read_text()
 
 
 @manymat.fuse("(n,n),(n),()->(n)")

@@ -31,6 +31,12 @@ class Concrete(Interpreter):
     def bind(
         self, op: Op, inputs: Sequence[Array], options: Options, mode: Mode, out: Array = None
     ) -> list[Array]:
+        found: list[Array] = op.fitting(lambda: self._bind(op, inputs, options, mode, out))
+        return found
+
+    def _bind(
+        self, op: Op, inputs: Sequence[Array], options: Options, mode: Mode, out: Array
+    ) -> list[Array]:
         results = op.compute(self, *inputs) if op.compute else None
         is_written = out is None
         if results is None and not is_written:

@@ -21,13 +21,16 @@ from manymat._backends import cache, libraries
 from manymat._backends.compiler_log import first_error
 from manymat._backends.job import Instance
 from manymat._backends.source import source_of
-from manymat._errors import BackendError
+from manymat._errors import BackendError, SharedMemoryError
 
 _REGISTER_COUNT, _STACK_SIZE = b"\x04\x2f\x08\x00", b"\x04\x12\x08\x00"
 # Bytes. A kernel that spills more needs other knobs.
 _MOST_SPILLS_WITH_CAP, _MOST_SPILLS_WITHOUT = 32, 128
 _OLDEST_CARD_OF_CUDA_12 = 50
 _ONE_COMPILATION = threading.Lock()
+
+
+_TOO_MUCH_SHARED = re.compile(r"too much shared data|local memory.* exceeds limit")
 
 
 class Resources(NamedTuple):
@@ -93,7 +96,7 @@ class RuntimeCompiler:
             failed = self._call("CompileProgram", program, len(flags), options)
             if failed:
                 log = self._result(program, "ProgramLog").rstrip(b"\0").decode(errors="replace")
-                raise BackendError(
+                raise (SharedMemoryError if _TOO_MUCH_SHARED.search(log) else BackendError)(
                     f"{first_error(log)}\n{self.identity} failed, given {' '.join(flags)}."
                 )
             return self._result(program, self.code_name)

@@ -115,20 +115,23 @@ class Fused:
 
         That is for their device, or for a `target` such as "sm_90" or "gfx90a".
         """
-        xp, (trace, values, _) = self._traced_for(args, static)
-        return reports.explanation(trace.program, target or reports.target_of(xp, values))
+        trace, values, _ = self._traced_for(args, static)
+        target = target or reports.target_of(values)
+        return str(trace.program.fitting(lambda: reports.explanation(trace.program, target)))
 
     def export(self, folder: str | os.PathLike[str], *args: Any, **static: Any) -> Path:
         """Writes a spec and its header, for the shapes and dtype of these arguments.
 
         Returns the spec's path. `manymat generate` makes a package of the folder, with launchers.
         """
-        _, (trace, _, _) = self._traced_for(args, static)
+        trace, _, _ = self._traced_for(args, static)
         return reports.exported(trace.program, Path(folder), self.function, self._names)
 
-    def _traced_for(self, args: Sequence[Any], static: dict[str, Any]) -> Any:
+    def _traced_for(
+        self, args: Sequence[Any], static: dict[str, Any]
+    ) -> tuple[Trace, list[Any], str | None]:
         args = self._all_inputs(args, static)
-        return (xp := interpreter_for(args)), self._prepared(xp, args, static)
+        return self._prepared(interpreter_for(args), args, static)
 
     def _all_inputs(self, args: Sequence[Any], keywords: dict[str, Any]) -> tuple[Any, ...]:
         """Takes those that are given by name out of the keywords."""

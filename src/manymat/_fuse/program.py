@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from manymat._arrays.interpreter import Interpreter
+from manymat._errors import SharedMemoryError
 from manymat._fuse.graph import build, passes
 from manymat._fuse.graph.derivatives import or_zeros
 from manymat._fuse.graph.evaluate import Evaluation, dtype_name
@@ -43,8 +44,6 @@ def program_for(
 
 
 class Program(Op):
-    is_made_on_demand = True
-
     def __init__(
         self,
         name: str,
@@ -68,13 +67,7 @@ class Program(Op):
         self.dtypes = [
             o.dtype(np.dtype(self.interface.dtype)).name for o in self.interface.operands
         ]
-        try:
-            self.placement: Placement | None = Placement(self.simplified, is_single)
-            routine = generated(self.interface, self.placement)
-        except TooLargeError as error:
-            self.placement, self.why_several = None, str(error)
-            dtypes, operands = (self.interface.dtype,), tuple(self.interface.operands)
-            routine = Routine(name, name, dtypes, (), {}, operands, (), {}, {})
+        routine = self._lowered(0)
 
         def rule(xp: Interpreter, **known: Any) -> Any:
             return self._tangents(xp, known)
@@ -88,17 +81,35 @@ class Program(Op):
             rule,
             fault=" or ".join(faults) or None,
             tries_again=is_single and bool(faults),
-            compute=self.computed,
+            compute=self._compute,
             has_kernel=self.placement is not None,
+            is_made_on_demand=True,
         )
+
+    def _lowered(self, least_tier: int) -> Routine:
+        try:
+            self.placement: Placement | None = Placement(
+                self.simplified, self.is_single, least_tier
+            )
+            return generated(self.interface, self.placement)
+        except TooLargeError as error:
+            self.placement, self.why_several = None, str(error)
+            name, dtype, operands, *_ = self.interface
+            return Routine(name, name, (dtype,), (), {}, tuple(operands), (), {}, {})
+
+    def fitting(self, launch: Callable[[], Any]) -> Any:
+        while tried := self.placement:
+            try:
+                return launch()
+            except SharedMemoryError:
+                with _making:
+                    if self.placement is tried:
+                        self.routine = self._lowered(tried.tier + 1)
+                        self.has_kernel = self.placement is not None
+        return launch()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return program_for, (self.graph, self.ranks, self.is_single, self.faults)
-
-    def __copy__(self) -> Program:
-        twin = object.__new__(Program)
-        vars(twin).update(vars(self))
-        return twin
 
     def _as_passed(self) -> tuple[list[Node], int]:
         """The inputs, and which tells a routine its dtype: its first array that has that dtype.
@@ -144,7 +155,7 @@ class Program(Op):
                 inputs.append(x if operand.may_be_number else xp.constant(np.array(x, dtype), like))
         return inputs
 
-    def computed(self, xp: Interpreter, *inputs: Array) -> list[Array] | None:
+    def _compute(self, xp: Interpreter, *inputs: Array) -> list[Array] | None:
         like = inputs[self._teller]
         if self.is_single and not xp.is_single[like.dtype]:  # for a second try
             self._double = self._double or program_for(self.graph, self.ranks, False, self.faults)

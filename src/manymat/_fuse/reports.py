@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from manymat._arrays.interpreter import Interpreter
 from manymat._backends import BACKENDS, rtc
 from manymat._fuse.graph.nodes import Call, Graph, Loop, Map, Product
 from manymat._fuse.lowering.routine import Interface, sources
@@ -20,7 +19,7 @@ _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
 _OWN_NAMES = re.compile(r"info|far_cells|no_dims|(arg|out)[0-9]+")
 
 
-def target_of(xp: Interpreter, values: Sequence[Any]) -> str:
+def target_of(values: Sequence[Any]) -> str:
     """That of the first array that a back end owns."""
     backends = (BACKENDS[type(x)](x) for x in values if type(x) in BACKENDS)
     return next((str(backend.architecture) for backend in backends), "cpu")

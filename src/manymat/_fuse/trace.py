@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import copy
 import functools
 import itertools
 import math
 import types
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +20,8 @@ from manymat._fuse.tracing.array import Traced, lift
 from manymat._fuse.tracing.loops import scan
 from manymat._fuse.tracing.scope import Scope, nested, refusal, required
 from manymat._fuse.tracing.surroundings import Surroundings, stand_in
-from manymat._ops.arrays import CHECKED, Mode
+from manymat._ops.arrays import CHECKED, MARKED, Mode
+from manymat._ops.op import Op
 
 _pins = itertools.count()
 
@@ -39,9 +39,9 @@ class Trace:
     results: list[Form]
     surroundings: Surroundings
     again: Callable[[], Trace]
-    _pinned: Program | None = None
+    _pinned: Op | None = None
 
-    def pinned(self) -> Program:
+    def pinned(self) -> Op:
         """Its op for a compiler's graph. That never calls the function, so this checks it."""
 
         def compute(xp: Any, *inputs: Any) -> Any:
@@ -50,11 +50,16 @@ class Trace:
                     "a value that a fused function names has changed since torch.compile traced "
                     "it; pass that value as an input, or call torch.compiler.reset()"
                 )
-            return self.program.computed(xp, *inputs)
+            return xp.bind(self.program, inputs, (), MARKED)
 
         if not self._pinned:
-            self._pinned = copy.copy(self.program)
-            self._pinned.name, self._pinned.compute = f"{self.program.name}_{next(_pins)}", compute
+            facts = {field.name: getattr(self.program, field.name) for field in fields(Op)}
+            own: dict[str, Any] = {
+                "name": f"{self.program.name}_{next(_pins)}",
+                "compute": compute,
+                "has_kernel": False,
+            }
+            self._pinned = Op(**(facts | own))
         return self._pinned
 
 

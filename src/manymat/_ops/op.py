@@ -68,7 +68,7 @@ class Op:
     fuses_backward: bool = False
     # Takes the op and then what `tangent.pull` does, and may return None. A higher layer sets it.
     fused_pull: ClassVar[Callable[..., list[Array | None] | None]]
-    is_made_on_demand: ClassVar[bool] = False  # as a fused function's is; it is not in OPS
+    is_made_on_demand: bool = False  # as a fused function's is; it is not in OPS
 
     def __post_init__(self) -> None:
         """Works out what every call reads."""
@@ -122,6 +122,10 @@ class Op:
         if self.has_info:
             results.pop()
         return results if len(results) > 1 else results[0]
+
+    def fitting(self, launch: Callable[[], Any]) -> Any:
+        """What this gives, which compiles its kernel. An op that makes its own may try others."""
+        return launch()
 
     def operands(self, inputs: Sequence[Any], outputs: Sequence[Any] | None = None) -> list[Any]:
         """Both, in the routine's order. By default the outputs are None."""

@@ -209,7 +209,7 @@ def _lower_op(platform: str, context: Any, *arrays: Any, how: Call) -> Any:
             op.routine, inputs, how.options
         )
 
-    return _lowered(compute, context, *arrays)
+    return _lowered(lambda *inputs: op.fitting(lambda: compute(*inputs)), context, *arrays)
 
 
 def _jvp(inputs: Sequence[Array], tangents: Sequence[Any], how: Call) -> Any:

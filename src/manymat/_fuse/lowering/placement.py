@@ -18,6 +18,8 @@ _LONGEST_DOT = 64  # in a product that is too large to hold
 _LONG_SCAN = 16
 # Of the 48 KiB that any GPU gives a block.
 _SHARED_BYTES = 46 * 1024
+# In tier 1 the operands stay out of shared memory, and in tier 2 the kept values too.
+_TIERS = 3
 # Beyond this for each thread, shared memory and not registers would limit occupancy.
 _SHARED_BYTES_PER_THREAD = 400
 _STAGED_BYTES_ALONE = 1280
@@ -32,8 +34,10 @@ class Cells(NamedTuple):
 
 
 class Placement:
-    def __init__(self, graph: Graph, is_single: bool) -> None:
+    def __init__(self, graph: Graph, is_single: bool, least_tier: int = 0) -> None:
         """The graph's last output is the code of a failure."""
+        if least_tier >= _TIERS:
+            raise TooLargeError("its factorizations need too much shared memory")
         operands = [*graph.inputs, *graph.outputs[:-1]]
         if len(operands) > _MOST_OPERANDS or not all(x.size for x in operands):
             raise TooLargeError(f"a kernel takes {_MOST_OPERANDS} arrays, none of them empty")
@@ -61,7 +65,7 @@ class Placement:
         for number, value in enumerate(self.results):
             if value in made and value.form != "operand":
                 value.form, value.number = "operand", number
-        self._fit_on_chip()
+        self._fit_on_chip(least_tier)
         self.simd = self._suits_simd()
 
     def words(self, value: Value) -> int:
@@ -107,8 +111,7 @@ class Placement:
 
     # ---- Memory
 
-    def _fit_on_chip(self) -> None:
-        """What does not fit leaves shared memory: first the operands, and then the kept values."""
+    def _fit_on_chip(self, least_tier: int) -> None:
         operands = [*self.steps.inputs, *self.results]
         self.overwrites = self._overwrites()
         own = [
@@ -119,21 +122,18 @@ class Placement:
         if self.threads == 1 and self._loops and staged_bytes > _STAGED_BYTES_ALONE:
             can_stage = False
         least = self.threads
-        for self.is_staged, has_near in ((can_stage, True), (False, True), (False, False)):
-            self._allocate(has_near)
-            self.threads = least
-            operand_bytes = staged_bytes * self.is_staged
-            if least > 1 or operand_bytes > _STAGED_BYTES_ALONE:
-                operand_bytes += self.sizes["near"] * (4 if self.is_single else 8)
-                while self.threads < 32 and operand_bytes > self.threads * _SHARED_BYTES_PER_THREAD:
+        for self.tier in range(max(least_tier, int(not can_stage)), _TIERS):
+            self.is_staged, self.threads = self.tier == 0, least
+            self._allocate(has_near=self.tier < 2)
+            own_bytes = staged_bytes * self.is_staged
+            if least > 1 or own_bytes > _STAGED_BYTES_ALONE:
+                own_bytes += self.sizes["near"] * (4 if self.is_single else 8)
+                while self.threads < 32 and own_bytes > self.threads * _SHARED_BYTES_PER_THREAD:
                     self.threads *= 2
-            each = operand_bytes + self._scratch_bytes()
-            self.block = max(
-                self.threads, 64 if 64 * each <= self.threads * _SHARED_BYTES / 4 else 32
-            )
-            if each * self.block / self.threads <= _SHARED_BYTES:
+            per_thread = (own_bytes + self._scratch_bytes()) / self.threads
+            self.block = max(self.threads, 64 if 64 * per_thread <= _SHARED_BYTES / 4 else 32)
+            if self.block * per_thread <= _SHARED_BYTES:
                 return
-        raise TooLargeError("its factorizations need too much shared memory")
 
     def _overwrites(self) -> dict[int, int]:
         """By a result's number, that of an input whose stage it can share."""
@@ -147,20 +147,14 @@ class Placement:
         return found
 
     def _scratch_bytes(self) -> int:
-        """No less than what the team's calls and sums declare for themselves."""
-        total = 0 if self.threads <= 32 else 64 * self.threads
-        seen = {
-            (callee.function, *(x.shape for x in callee.operands)): (callee, call)
+        """About what the team's calls declare for themselves. The compiler has the last word."""
+        vectors = {
+            (callee.function, a.shape): 4 * self.words(a) // min(a.shape)
             for call in self.calls
             if (callee := call.callees["gpu"]).threads > 1
+            for a in [max(call.sources, key=lambda x: min(x.shape))]
         }
-        for callee, call in seen.values():
-            a = max(call.sources, key=lambda x: min(x.shape))
-            entry, (short, long) = 4 * self.words(a) // math.prod(a.shape), sorted(a.shape)
-            total += entry * (
-                16 * long + 4 * self.threads + short * (short + 1) * bool(callee.bounds)
-            )
-        return total
+        return sum(12 * size + 32 * self.threads for size in vectors.values())
 
     def _allocate(self, has_near: bool) -> None:
         """First fit, over the times for which each value must last."""
