@@ -45,12 +45,27 @@ def in_turns(ours: Call, peer: Call, wait: Call = lambda: None, calls: int = _CA
     return [statistics.median(each) for each in zip(*rounds[1:], strict=True)]
 
 
+@manymat.fuse("(n,n),(n)->(n)")
+def shifted_solve(a: Array, b: Array) -> Array:
+    return np.linalg.solve(a + np.eye(len(a)), b)
+
+
+def beside_solve(kind: str, a: Array, wait: Call) -> Row:
+    b = a[0, 0] + 0
+    ours, peer = in_turns(
+        lambda: shifted_solve(a, b, check=False), lambda: manymat.solve(a, b, check=False), wait
+    )
+    return Row(f"a fused function of {kind}; solve", ours, peer, 1.5)
+
+
 def on_cpu() -> Iterator[Row]:
     a, b = MATRICES[0, :3, :3].astype(float), np.ones(3)
     ours, peer = in_turns(lambda: manymat.inv(a), lambda: np.linalg.inv(a))
     yield Row("one 3 x 3 inv; NumPy", ours, peer, 1.5)
     ours, peer = in_turns(lambda: manymat.solve(a, b), lambda: np.linalg.solve(a, b))
     yield Row("one 3 x 3 solve; NumPy", ours, peer, 1.5)
+
+    yield beside_solve("NumPy's", MATRICES[:100], lambda: None)
 
     manymat.inv(MATRICES)
     batches = [MATRICES[:count] for count in range(20, 20 + 10 * (_ROUNDS + 1))]
@@ -72,6 +87,7 @@ def on_cupy() -> Iterator[Row]:
         cupy.cuda.Device().synchronize,
     )
     yield Row("checked inv of CuPy's; an empty launch", ours, peer, 3.5)
+    yield beside_solve("CuPy's", a, cupy.cuda.Device().synchronize)
 
 
 def on_torch() -> Iterator[Row]:
@@ -83,6 +99,7 @@ def on_torch() -> Iterator[Row]:
     yield Row("unchecked inv of a tensor; inv_ex", ours, peer, 0.4)
     ours, peer = in_turns(lambda: manymat.matmul(a, a), lambda: torch.matmul(a, a), wait)
     yield Row("matmul of tensors; PyTorch", ours, peer, 1.6)
+    yield beside_solve("tensors", a, wait)
 
     def with_backward(inv: Callable[[Array], Array]) -> Call:
         return lambda: inv(leaf).sum().backward()

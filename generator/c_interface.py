@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .model import CInterface, Operand, Option, Routine
+from .model import ArrayType, CInterface, Operand, Option, Routine
 
 LETTERS = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
 # The C enum that stands for an option with these letters, or some of them.
@@ -14,6 +14,8 @@ ENUMS = {
     "fill": {"L": "lower", "U": "upper"},
     "diagonal": {"N": "non_unit", "U": "unit"},
     "side": {"L": "left", "R": "right"},
+    "evect": {"V": "original", "N": "none"},
+    "svect": {"S": "singular", "A": "all", "O": "overwrite", "N": "none"},
 }
 FORMS = ("", "_batched", "_strided_batched")
 
@@ -24,10 +26,11 @@ class Passed:
 
     operand: Operand
     name: str
-    kind: str  # matrix, vector, scalar (one for all problems) or result (one for each)
+    kind: str  # matrix, vector, scalar (one for all problems), result (one for each) or workmode
     step: str | None  # its leading dimension or increment
     stride: str | None
     is_table: bool  # whether it is an array of pointers
+    is_used: bool = True  # or else it is there only because ROCm has it
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,10 @@ class Form:
     suffix: str
     operands: tuple[Passed, ...]
     after_count: tuple[Passed, ...]  # rocBLAS puts its results last
+
+    @property
+    def used(self) -> tuple[Passed, ...]:
+        return tuple(passed for passed in self.operands + self.after_count if passed.is_used)
 
     @property
     def is_batched(self) -> bool:
@@ -68,6 +75,7 @@ def forms(routine: Routine) -> Iterator[Form]:
     c = _interface(routine)
     for suffix in (*FORMS, *["_ptr_batched"] * c.ptr_batched):
         passed = [_passed(o, c, suffix) for o in routine.operands if o.name not in c.without]
+        passed[-1:-1] = [_unused(name, suffix) for name in c.unused]
         last = [p for p in passed if p.kind == "result" and c.is_blas]
         yield Form(suffix, tuple(p for p in passed if p not in last), tuple(last))
 
@@ -92,6 +100,15 @@ def _interface(routine: Routine) -> CInterface:
     return routine.c
 
 
+def _unused(name: str, suffix: str) -> Passed:
+    """rocSOLVER's work array E, or its choice of fast_alg."""
+    operand = Operand(name, ArrayType("out", "real", (), False), "Not used.")
+    if name == "fast_alg":
+        return Passed(operand, name, "workmode", None, None, is_table=False, is_used=False)
+    stride = "strideE" if suffix else None
+    return Passed(operand, "E", "vector", None, stride, is_table=False, is_used=False)
+
+
 def _passed(operand: Operand, c: CInterface, suffix: str) -> Passed:
     name, axes = operand.name, len(operand.type.shape)
     if not axes:
@@ -104,6 +121,7 @@ def _passed(operand: Operand, c: CInterface, suffix: str) -> Passed:
     else:
         kind, step, stride = "vector", "", "strideP"
     is_table = suffix == "_ptr_batched" or (suffix == "_batched" and bool(step))
+    is_table &= operand.name not in c.strided
     return Passed(
         operand, name, kind, step or None, stride if suffix and not is_table else None, is_table
     )

@@ -128,6 +128,12 @@ def workspace_type(value: object) -> ArrayType:
     return _array_type(value, ())
 
 
+def shape(value: object) -> tuple[Extent, ...]:
+    if not re.fullmatch(r"\[.*[^?\s]\s*\]", written := _phrase(value)):
+        raise BadValueError(f"{written!r} is not a shape", 'write it like "[m, n]"')
+    return _array_type(f"T{written}", ()).shape
+
+
 def _array_type(value: object, intents: tuple[str, ...]) -> ArrayType:
     example = 'write it like "inout T[m, n]"' if intents else 'write it like "T[m, n]"'
     match = _TYPE.fullmatch(_phrase(value))

@@ -28,6 +28,8 @@ def load_interface(entry: CEntry, dims: tuple[str, ...]) -> CInterface:
         empty_unless_positive=tuple(entry.empty_unless_positive),
         adjoint_only=entry.adjoint_only,
         ptr_batched=entry.ptr_batched,
+        strided=tuple(entry.strided),
+        unused=tuple(entry.unused),
     )
 
 
@@ -67,6 +69,7 @@ def check_interface(document: Document, routine: Routine, c: CInterface) -> None
     forms = list(c_interface.forms(routine))
     steps = [passed.step for passed in forms[0].operands if passed.kind == "vector" and passed.step]
     require("without", c.without, [o.name for o in routine.scalars], "an operand with a default")
+    require("strided", c.strided, [o.name for o in routine.operands], "an operand")
     require("idle_if_zero", c.idle_if_zero, c.sizes, "one of the sizes")
     require("empty_unless_positive", c.empty_unless_positive, [*c.sizes, *steps], "a size or step")
     require("adjoint_only", [c.adjoint_only], [o.name for o in routine.options], "an option")

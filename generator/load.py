@@ -13,7 +13,7 @@ from .document import Document, Location, yaml_files
 from .errors import suggest
 from .headers import local_headers
 from .library import check_interface, load_buckets, load_interface
-from .model import TARGETS, ArrayType, Choices, Kernel, Operand, Option, Routine, Span
+from .model import TARGETS, ArrayType, Choices, Extent, Kernel, Operand, Option, Routine, Span
 from .names import check_identifiers
 from .schema import (
     ROW_ENTRIES,
@@ -68,6 +68,9 @@ class _Spec:
         for number, limit in enumerate(entry.limits):
             for dim in (*limit.lesser.dims, *limit.greater.dims):
                 self._require_dim(dim, ("limits", number))
+        for number, letters in enumerate(entry.refuses):
+            for option, letter in letters.items():
+                self._require_letters(option, [letter], ("refuses", number))
         operands = tuple(map(self._operand, entry.operands))
         knobs = self._knobs(specs)
         kernels = {
@@ -97,6 +100,7 @@ class _Spec:
             dims=self.dims,
             limits=tuple(entry.limits),
             options=tuple(Option(n, tuple(o.letters), o.doc) for n, o in entry.options.items()),
+            refuses=tuple(entry.refuses),
             operands=operands,
             kernels=tuple(kernels.values()),
             dispatch=dispatch,
@@ -210,6 +214,7 @@ class _Spec:
             tuple(entry.triangle),
             entry.ignored_if_zero,
             is_scalar_input and name != self._teller(),
+            self._shape_if(name),
         )
 
     def _check_default(self, default: complex, element: str, location: Location) -> None:
@@ -220,19 +225,36 @@ class _Spec:
             cause = "this default is complex, but the operand may be real"
             self.document.fail(location, cause, "make it real, or list only complex dtypes")
 
+    def _require_letters(self, option: str, letters: Iterable[str], location: Location) -> None:
+        options = self.entry.options
+        if option not in options:
+            self.document.fail(location, f"there is no option '{option}'", suggest(option, options))
+        for letter in sorted({*letters} - {*options[option].letters}):
+            cause = f"'{letter}' is not a letter of '{option}'"
+            self.document.fail(location, cause, suggest(letter, options[option].letters))
+
     def _transposed_if(self, name: str) -> tuple[str, tuple[str, ...]] | None:
-        entry, options = self.entry.operands[name], self.entry.options
-        location = ("operands", name, "transposed_if")
+        entry, location = self.entry.operands[name], ("operands", name, "transposed_if")
         for option, letters in entry.transposed_if.items():
             if len(entry.type.shape) != 2 or entry.type.may_be_vector:
                 self.document.fail(location, f"'{name}' is not always a matrix", "remove this key")
-            if option not in options:
-                cause = f"there is no option '{option}'"
-                self.document.fail(location, cause, suggest(option, options))
-            for letter in sorted({*letters} - {*options[option].letters}):
-                cause = f"'{letter}' is not a letter of '{option}'"
-                self.document.fail(location, cause, suggest(letter, options[option].letters))
+            self._require_letters(option, letters, location)
             return option, tuple(letters)
+        return None
+
+    def _shape_if(self, name: str) -> tuple[str, tuple[tuple[str, tuple[Extent, ...]], ...]] | None:
+        entry, location = self.entry.operands[name], ("operands", name, "shape_if")
+        for option, shapes in entry.shape_if.items():
+            if entry.type.intent != "out" or entry.may_be or entry.transposed_if:
+                cause = "only an output without may_be or transposed_if can change its shape"
+                self.document.fail(location, cause, "remove this key")
+            self._require_letters(option, shapes, location)
+            for shape in shapes.values():
+                if len(shape) != len(entry.type.shape):
+                    cause = f"each shape of '{name}' must have as many axes as its type"
+                    self.document.fail(location, cause, "an axis of length 0 makes it empty")
+                self._check_shape(replace(entry.type, shape=shape), location)
+            return option, tuple(shapes.items())
         return None
 
     def _kernel(self, name: str, entry: KernelEntry) -> Kernel:

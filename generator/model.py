@@ -83,6 +83,8 @@ class Operand:
     triangle: tuple[str, ...] = ()  # the options that say which part is used: uplo, perhaps diag
     ignored_if_zero: str | None = None  # a scalar; where it is 0, this input does not matter
     may_be_number: bool = False  # a scalar input that callers need not put in an array
+    # An option, and the shape that this output has with some of its letters.
+    shape_if: tuple[str, tuple[tuple[str, tuple[Extent, ...]], ...]] | None = None
 
 
 @dataclass(frozen=True)
@@ -160,6 +162,8 @@ class CInterface:
     empty_unless_positive: tuple[str, ...]
     adjoint_only: str | None
     ptr_batched: bool
+    strided: tuple[str, ...]
+    unused: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -175,6 +179,7 @@ class Routine:
     dims: tuple[str, ...]
     limits: tuple[Limit, ...]
     options: tuple[Option, ...]
+    refuses: tuple[Mapping[str, str], ...]  # letters, by option, that do not go together
     operands: tuple[Operand, ...]
     kernels: tuple[Kernel, ...]
     dispatch: Mapping[str, tuple[Row, ...]]

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationErr
 from . import grammar
 from .document import Document, Location
 from .errors import BadValueError, closest, suggest
-from .model import DTYPES, ArrayType, Limit, Span
+from .model import DTYPES, ArrayType, Extent, Limit, Span
 
 FORMAT = 1
 MAX_PARTS = 64
@@ -57,6 +57,7 @@ OperandType = Annotated[
     _matching(f"({'|'.join(grammar.INTENTS)}) +{_ARRAY}"),
 ]
 WorkspaceType = Annotated[ArrayType, PlainValidator(grammar.workspace_type), _matching(_ARRAY)]
+Shape = Annotated[tuple[Extent, ...], PlainValidator(grammar.shape), _matching(r"\[.*\]")]
 Count = Annotated[int, Field(ge=1, le=1024)]
 Registers = Annotated[int, Field(ge=0, le=MAX_REGISTERS)]
 Letter = Annotated[str, PlainValidator(grammar.letter), _matching(grammar.LETTER)]
@@ -74,6 +75,7 @@ class OperandEntry(Entry):
     may_be: Name | None = None
     default: Number | None = None
     transposed_if: Annotated[dict[Name, list[Letter]], Field(max_length=1)] = {}
+    shape_if: Annotated[dict[Name, dict[Letter, Shape]], Field(max_length=1)] = {}
     triangle: Annotated[list[Name], Field(max_length=2)] = []
     ignored_if_zero: Name | None = None
 
@@ -161,6 +163,8 @@ class CEntry(Entry):
     empty_unless_positive: list[Name] = []
     adjoint_only: Name | None = None
     ptr_batched: bool = False
+    strided: list[Name] = []
+    unused: list[Literal["e", "fast_alg"]] = []
 
 
 class SpecEntry(Entry):
@@ -172,6 +176,9 @@ class SpecEntry(Entry):
     dtypes: Dtypes
     header: Annotated[str, PlainValidator(grammar.header), _matching(grammar.HEADER)]
     options: Annotated[dict[Name, OptionEntry], Field(max_length=MAX_PARTS)] = {}
+    refuses: Annotated[
+        list[Annotated[dict[Name, Letter], Field(min_length=1)]], Field(max_length=MAX_PARTS)
+    ] = []
     operands: Annotated[dict[Name, OperandEntry], Field(min_length=1, max_length=MAX_PARTS)]
     limits: Limits = []
     kernels: Annotated[dict[Name, KernelEntry], Field(min_length=1, max_length=MAX_PARTS)]

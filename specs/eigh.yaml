@@ -18,32 +18,43 @@ operands:
     doc: The eigenvalues, in increasing order.
   v:
     type: out T[n, n]
+    may_be: a
     doc: The eigenvectors, as columns.
   info:
     type: out int32
     doc: 0, or how many off-diagonal entries were left when the iteration reached its cap.
 limits: ["n <= 1024"]
 kernels:
-  small: {dim: {n: 1..6}, launch_bounds: 64}
+  small: {dim: {n: 1..8}, launch_bounds: 64}
   padded: {up_to: [n], launch_bounds: 128}
-  large: {workspace: {zt: "T[n, n]"}, launch_bounds: 512}
+  large: {workspace: {zt: "T[n, n]", spare: "real[n, 16]"}, launch_bounds: 512}
 dispatch:
   gpu:
     - {n: 1..4, kernel: small, block: 32}
-    - {dtype: [float32, float64], n: 5..6, kernel: small, block: 32}
-    # Each thread takes rows of its own. A smaller bound leaves shared memory for more problems.
-    - {dtype: [complex64, complex128], n: 1..6, kernel: padded, groups: 2, block: 32}
-    - {n: 1..8, kernel: padded, groups: 2, block: 32}
-    - {n: 1..12, kernel: padded, groups: 4, block: 32}
+    - {dtype: [float32, float64], n: 5..8, kernel: small, block: 32}
+
+    # Every thread finds every rotation, so a team is as small as 128 words for each one allow.
+    - {dtype: float32, n: 1..12, kernel: padded, groups: 2, block: 32}
     - {dtype: float32, n: 1..16, kernel: padded, groups: 4, block: 32}
     - {dtype: float32, n: 1..24, kernel: padded, groups: 8, block: 32}
-    - {dtype: [float64, complex64, complex128], n: 1..16, kernel: padded, groups: 8, block: 32}
-    - {dtype: [float64, complex64, complex128], n: 1..24, kernel: padded, groups: 16, block: 32}
-    - {n: 1..32, kernel: padded, groups: 16, block: 32}
-    - {n: 1..48, kernel: padded, groups: 32, block: 32}
-    - {n: 1..64, kernel: padded, groups: 32, block: 32}
-    - {kernel: large, lanes: 32, groups: 8, block: 256}
+    - {dtype: float32, n: 1..32, kernel: padded, groups: 16, block: 32}
+    - {dtype: float32, n: 1..48, kernel: padded, groups: 32, block: 32}
+    - {dtype: float32, n: 1..64, kernel: padded, groups: 32, block: 32}
+    - {dtype: float32, n: 1..96, kernel: padded, groups: 96, block: 96}
+    - {dtype: float32, n: 1..128, kernel: padded, groups: 128, block: 128}
+    - {dtype: complex64, n: 1..8, kernel: padded, groups: 2, block: 32}
+    - {dtype: [float64, complex64], n: 1..12, kernel: padded, groups: 4, block: 32}
+    - {dtype: [float64, complex64], n: 1..16, kernel: padded, groups: 4, block: 32}
+    - {dtype: [float64, complex64], n: 1..24, kernel: padded, groups: 16, block: 32}
+    - {dtype: [float64, complex64], n: 1..32, kernel: padded, groups: 16, block: 32}
+    - {dtype: [float64, complex64], n: 1..64, kernel: padded, groups: 64, block: 64}
+    - {dtype: complex128, n: 1..8, kernel: padded, groups: 4, block: 32}
+    - {dtype: complex128, n: 1..16, kernel: padded, groups: 8, block: 32}
+    - {dtype: complex128, n: 1..32, kernel: padded, groups: 32, block: 32}
+
+    # One thread finds the rotations, so many small blocks are better than a few large ones.
+    - {kernel: large, lanes: 32, groups: 4, block: 128}
   cpu:
     - {n: 1..6, kernel: small, simd: true}
-    - {n: 1..64, kernel: padded}
+    - {n: 1..32, kernel: padded, simd: true}
     - {kernel: large}

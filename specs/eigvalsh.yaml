@@ -21,9 +21,9 @@ operands:
     doc: 0, or how many off-diagonal entries were left when the iteration reached its cap.
 limits: ["n <= 1024"]
 kernels:
-  small: {dim: {n: 1..6}, launch_bounds: 64}
+  small: {dim: {n: 1..8}, launch_bounds: 64}
   padded: {up_to: [n], launch_bounds: 128}
-  large: {workspace: {zt: "T[n, n]"}, launch_bounds: 512}
+  large: {workspace: {zt: "T[n, n]", spare: "real[n, 16]"}, launch_bounds: 512}
 dispatch:
   gpu: eigh
   cpu: eigh

@@ -27,7 +27,7 @@ operands:
     doc: How many singular values count.
   info:
     type: out int32
-    doc: 0, or 1 if the iteration reached its cap.
+    doc: 0, unless the iteration reached its cap.
 limits: ["min(m, n) <= 1024"]
 kernels:
   small: {dim: {n: 1..4, m: 1..4}, special: {nrhs: 1}, calls: padded, launch_bounds: 64}
@@ -44,6 +44,7 @@ kernels:
     workspace:
       wt: T[min(m, n), max(m, n)]
       vt: T[min(m, n), min(m, n)]
+      spare: real[min(m, n), 32]
     launch_bounds: 512
 dispatch:
   gpu: lstsq

@@ -19,7 +19,7 @@ operands:
     doc: The conjugates of the right ones, as rows.
   info:
     type: out int32
-    doc: 0, or 1 if the iteration reached its cap.
+    doc: 0, unless the iteration reached its cap.
 limits: ["min(m, n) <= 1024"]
 kernels:
   small: {dim: {n: 1..4, m: 1..4}, calls: padded, launch_bounds: 64}
@@ -28,6 +28,7 @@ kernels:
     workspace:
       wt: T[min(m, n), max(m, n)]
       vt: T[min(m, n), min(m, n)]
+      spare: real[min(m, n), 32]
     launch_bounds: 512
 dispatch:
   gpu:
@@ -51,9 +52,9 @@ dispatch:
     - {dtype: complex128, m: 1..32, n: 1..32, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {m: 1..48, n: 1..48, kernel: padded, lanes: 8, groups: 24, block: 192}
     - {m: 1..64, n: 1..64, kernel: padded, lanes: 8, groups: 32, block: 256}
-    - {kernel: large, lanes: 32, groups: 8, block: 256}
+    - {kernel: large, lanes: 32, groups: 4, block: 128}
   cpu:
     - {m: 1..4, n: 1..4, kernel: small, simd: true}
-    - {m: 1..64, n: 1..64, kernel: padded, simd: true}
+    - {m: 1..24, n: 1..24, kernel: padded, simd: true}
     - {m: 1..1024, n: 1..8, kernel: padded, simd: true}
     - {kernel: large}

@@ -12,6 +12,7 @@ from .gemm import gemm
 from .gemv import gemv
 from .geqrf import geqrf
 from .gesv import gesv
+from .gesvd import gesvd
 from .getf2 import getf2
 from .getf2_npvt import getf2_npvt
 from .getrf import getrf
@@ -46,6 +47,7 @@ from .solve_triangular import solve_triangular as solve_triangular
 from .svd import svd as svd
 from .svd_full import svd_full as svd_full
 from .svdvals import svdvals as svdvals
+from .syev import syev
 from .trmm import trmm
 from .trmm_outofplace import trmm_outofplace as trmm_outofplace
 from .trsm import trsm
@@ -54,6 +56,7 @@ from .trtri import trtri
 
 ungqr = orgqr
 unmqr = ormqr
+heev = syev
 
 __all__ = [
     "axpy",
@@ -62,6 +65,7 @@ __all__ = [
     "gemv",
     "geqrf",
     "gesv",
+    "gesvd",
     "getf2",
     "getf2_npvt",
     "getrf",
@@ -71,12 +75,14 @@ __all__ = [
     "getri_npvt",
     "getri_outofplace",
     "getrs",
+    "heev",
     "iamax",
     "orgqr",
     "ormqr",
     "posv",
     "potrf",
     "potrs",
+    "syev",
     "trmm",
     "trsm",
     "trsv",

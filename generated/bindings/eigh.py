@@ -12,11 +12,12 @@ ROUTINE = Routine(
     operands=(
         Operand("a", "in", "T", (("n",), ("n",)), triangle=("uplo",)),
         Operand("w", "out", "real", (("n",),)),
-        Operand("v", "out", "T", (("n",), ("n",))),
+        Operand("v", "out", "T", (("n",), ("n",)), may_be="a"),
         Operand("info", "out", "int32", ()),
     ),
     workspace=(
         Operand("zt", "work", "T", (("n",), ("n",))),
+        Operand("spare", "work", "real", (("n",), (16,))),
     ),
     limits={
         "n <= 1024": (("n",), (1024,)),
@@ -24,7 +25,7 @@ ROUTINE = Routine(
     kernels={
         "small": Kernel(
             "EighSmall",
-            dims={"n": (1, 6)},
+            dims={"n": (1, 8)},
             ties={},
             special={},
             workspace=(),
@@ -48,7 +49,7 @@ ROUTINE = Routine(
             dims={},
             ties={},
             special={},
-            workspace=("zt",),
+            workspace=("zt", "spare"),
             crew=False,
             launch_bounds=512,
             function=("eigh_large",),
@@ -58,29 +59,31 @@ ROUTINE = Routine(
         # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
             Row("small", (1, 1, 32, 0), {"n": (1, 4)}),
-            Row("small", (1, 1, 32, 0), {"n": (5, 6)}, ("float32", "float64")),
-            Row("padded", (1, 2, 32, 0), {"n": (1, 6)}, ("complex64", "complex128")),
-            Row("padded", (1, 2, 32, 0), {"n": (1, 8)}),
-            Row("padded", (1, 4, 32, 0), {"n": (1, 12)}),
+            Row("small", (1, 1, 32, 0), {"n": (5, 8)}, ("float32", "float64")),
+            Row("padded", (1, 2, 32, 0), {"n": (1, 12)}, ("float32",)),
             Row("padded", (1, 4, 32, 0), {"n": (1, 16)}, ("float32",)),
             Row("padded", (1, 8, 32, 0), {"n": (1, 24)}, ("float32",)),
-            Row("padded", (1, 8, 32, 0), {"n": (1, 16)}, ("float64", "complex64", "complex128")),
-            Row("padded", (1, 16, 32, 0), {"n": (1, 24)}, ("float64", "complex64", "complex128")),
-            Row("padded", (1, 16, 32, 0), {"n": (1, 32)}),
-            Row("padded", (1, 32, 32, 0), {"n": (1, 48)}),
-            Row("padded", (1, 32, 32, 0), {"n": (1, 64)}),
-            Row("large", (32, 8, 256, 0), {}),
+            Row("padded", (1, 16, 32, 0), {"n": (1, 32)}, ("float32",)),
+            Row("padded", (1, 32, 32, 0), {"n": (1, 48)}, ("float32",)),
+            Row("padded", (1, 32, 32, 0), {"n": (1, 64)}, ("float32",)),
+            Row("padded", (1, 96, 96, 0), {"n": (1, 96)}, ("float32",)),
+            Row("padded", (1, 128, 128, 0), {"n": (1, 128)}, ("float32",)),
+            Row("padded", (1, 2, 32, 0), {"n": (1, 8)}, ("complex64",)),
+            Row("padded", (1, 4, 32, 0), {"n": (1, 12)}, ("float64", "complex64")),
+            Row("padded", (1, 4, 32, 0), {"n": (1, 16)}, ("float64", "complex64")),
+            Row("padded", (1, 16, 32, 0), {"n": (1, 24)}, ("float64", "complex64")),
+            Row("padded", (1, 16, 32, 0), {"n": (1, 32)}, ("float64", "complex64")),
+            Row("padded", (1, 64, 64, 0), {"n": (1, 64)}, ("float64", "complex64")),
+            Row("padded", (1, 4, 32, 0), {"n": (1, 8)}, ("complex128",)),
+            Row("padded", (1, 8, 32, 0), {"n": (1, 16)}, ("complex128",)),
+            Row("padded", (1, 32, 32, 0), {"n": (1, 32)}, ("complex128",)),
+            Row("large", (32, 4, 128, 0), {}),
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (
             Row("small", (1,), {"n": (1, 6)}),
-            Row("padded", (0,), {"n": (1, 64)}),
+            Row("padded", (1,), {"n": (1, 32)}),
             Row("large", (0,), {}),
-        ),
-    },
-    tuned={
-        ("sm_90",): (
-            Row("padded", (2, 32, 64, 255), {"n": (49, 64)}, ("complex128",)),
         ),
     },
 )

@@ -23,6 +23,7 @@ ROUTINE = Routine(
         Operand("wt", "work", "T", ((min, "m", "n"), (max, "m", "n"))),
         Operand("vt", "work", "T", ((min, "m", "n"), (min, "m", "n"))),
         Operand("bt", "work", "T", (("nrhs",), ("m",))),
+        Operand("spare", "work", "real", ((min, "m", "n"), (32,))),
     ),
     limits={
         "min(m, n) <= 1024": ((min, "m", "n"), (1024,)),
@@ -82,7 +83,7 @@ ROUTINE = Routine(
             dims={},
             ties={},
             special={},
-            workspace=("wt", "vt"),
+            workspace=("wt", "vt", "spare"),
             crew=False,
             launch_bounds=512,
             function=("lstsq_large",),
@@ -148,12 +149,12 @@ ROUTINE = Routine(
             Row("tall", (32, 4, 128, 168), {"m": (65, 2147483647), "n": (1, 8)}),
             Row("tall", (16, 8, 128, 0), {"m": (65, 2147483647), "n": (9, 16)}),
             Row("tall", (16, 16, 256, 128), {"m": (65, 2147483647), "n": (17, 32)}),
-            Row("large", (32, 8, 256, 0), {}),
+            Row("large", (32, 4, 128, 0), {}),
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (
             Row("small", (1,), {"m": (1, 4), "n": (1, 4)}),
-            Row("padded", (1,), {"m": (1, 64), "n": (1, 64)}),
+            Row("padded", (1,), {"m": (1, 24), "n": (1, 24)}),
             Row("padded", (1,), {"m": (1, 1024), "n": (1, 8)}),
             Row("tall", (0,), {"m": (65, 2147483647), "n": (1, 32)}),
             Row("large", (0,), {}),
@@ -197,7 +198,7 @@ def lstsq(
     s : (..., min(m, n)) real, out
         The singular values, in decreasing order.
     info : (...) int32, out
-        0, or 1 if the iteration reached its cap.
+        0, unless the iteration reached its cap.
 
     Notes
     -----

@@ -18,6 +18,7 @@ ROUTINE = Routine(
     workspace=(
         Operand("wt", "work", "T", ((min, "m", "n"), (max, "m", "n"))),
         Operand("vt", "work", "T", ((min, "m", "n"), (min, "m", "n"))),
+        Operand("spare", "work", "real", ((min, "m", "n"), (32,))),
     ),
     limits={
         "min(m, n) <= 1024": ((min, "m", "n"), (1024,)),
@@ -66,7 +67,7 @@ ROUTINE = Routine(
             dims={},
             ties={},
             special={},
-            workspace=("wt", "vt"),
+            workspace=("wt", "vt", "spare"),
             crew=False,
             launch_bounds=512,
             function=("pinv_large",),
@@ -131,12 +132,12 @@ ROUTINE = Routine(
             Row("padded", (32, 4, 128, 0), {"m": (1, 256), "n": (1, 8)}, ("float64", "complex64")),
             Row("padded", (32, 8, 256, 0), {"m": (1, 256), "n": (1, 8)}, ("complex128",)),
             Row("padded", (32, 8, 256, 0), {"m": (1, 1024), "n": (1, 8)}, ("float32", "float64")),
-            Row("large", (32, 8, 256, 0), {}),
+            Row("large", (32, 4, 128, 0), {}),
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (
             Row("small", (1,), {"m": (1, 4), "n": (1, 4)}),
-            Row("padded", (1,), {"m": (1, 64), "n": (1, 64)}),
+            Row("padded", (1,), {"m": (1, 24), "n": (1, 24)}),
             Row("padded", (1,), {"m": (1, 1024), "n": (1, 8)}),
             Row("large", (0,), {}),
         ),
@@ -167,7 +168,7 @@ def pinv(
     out : (..., n, m) T, out
         Its pseudo-inverse.
     info : (...) int32, out
-        0, or 1 if the iteration reached its cap.
+        0, unless the iteration reached its cap.
 
     Notes
     -----

@@ -19,6 +19,7 @@ ROUTINE = Routine(
     workspace=(
         Operand("wt", "work", "T", ((min, "m", "n"), (max, "m", "n"))),
         Operand("vt", "work", "T", ((min, "m", "n"), (min, "m", "n"))),
+        Operand("spare", "work", "real", ((min, "m", "n"), (32,))),
     ),
     limits={
         "min(m, n) <= 1024": ((min, "m", "n"), (1024,)),
@@ -50,7 +51,7 @@ ROUTINE = Routine(
             dims={},
             ties={},
             special={},
-            workspace=("wt", "vt"),
+            workspace=("wt", "vt", "spare"),
             crew=False,
             launch_bounds=512,
             function=("svd_full_large",),
@@ -94,12 +95,12 @@ ROUTINE = Routine(
             Row("padded", (8, 16, 128, 0), {"m": (1, 32), "n": (1, 32)}, ("complex128",)),
             Row("padded", (8, 24, 192, 0), {"m": (1, 48), "n": (1, 48)}),
             Row("padded", (8, 32, 256, 0), {"m": (1, 64), "n": (1, 64)}),
-            Row("large", (32, 8, 256, 0), {}),
+            Row("large", (32, 4, 128, 0), {}),
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (
             Row("small", (1,), {"m": (1, 4), "n": (1, 4)}),
-            Row("padded", (1,), {"m": (1, 64), "n": (1, 64)}),
+            Row("padded", (1,), {"m": (1, 24), "n": (1, 24)}),
             Row("padded", (1,), {"m": (1, 1024), "n": (1, 8)}),
             Row("large", (0,), {}),
         ),
@@ -137,7 +138,7 @@ def svd_full(
     vh : (..., n, n) T, out
         Unitary.
     info : (...) int32, out
-        0, or 1 if the iteration reached its cap.
+        0, unless the iteration reached its cap.
 
     Notes
     -----

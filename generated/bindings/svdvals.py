@@ -16,6 +16,7 @@ ROUTINE = Routine(
     ),
     workspace=(
         Operand("wt", "work", "T", ((min, "m", "n"), (max, "m", "n"))),
+        Operand("spare", "work", "real", ((min, "m", "n"), (32,))),
     ),
     limits={
         "min(m, n) <= 1024": ((min, "m", "n"), (1024,)),
@@ -47,7 +48,7 @@ ROUTINE = Routine(
             dims={},
             ties={},
             special={},
-            workspace=("wt",),
+            workspace=("wt", "spare"),
             crew=False,
             launch_bounds=512,
             function=("svdvals_large",),
@@ -91,12 +92,12 @@ ROUTINE = Routine(
             Row("padded", (8, 16, 128, 0), {"m": (1, 32), "n": (1, 32)}, ("complex128",)),
             Row("padded", (8, 24, 192, 0), {"m": (1, 48), "n": (1, 48)}),
             Row("padded", (8, 32, 256, 0), {"m": (1, 64), "n": (1, 64)}),
-            Row("large", (32, 8, 256, 0), {}),
+            Row("large", (32, 4, 128, 0), {}),
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (
             Row("small", (1,), {"m": (1, 4), "n": (1, 4)}),
-            Row("padded", (1,), {"m": (1, 64), "n": (1, 64)}),
+            Row("padded", (1,), {"m": (1, 24), "n": (1, 24)}),
             Row("padded", (1,), {"m": (1, 1024), "n": (1, 8)}),
             Row("large", (0,), {}),
         ),
@@ -128,7 +129,7 @@ def svdvals(
     out : (..., min(m, n)) real, out
         The singular values, in decreasing order.
     info : (...) int32, out
-        0, or 1 if the iteration reached its cap.
+        0, unless the iteration reached its cap.
 
     Notes
     -----

@@ -28,6 +28,10 @@ every_routine += gesv
 units.gpu.gesv := s1 s2 s3 s4 s5 d1 d2 d3 d4 d5 c1 c2 c3 c4 c5 z1 z2 z3 z4 z5
 units.cpu.gesv := s1 s2 d1 d2 c1 c2 z1 z2
 
+every_routine += gesvd
+units.gpu.gesvd := s1 d1 c1 z1
+units.cpu.gesvd := s1 d1 c1 z1
+
 every_routine += getf2
 units.gpu.getf2 := s1 s2 s3 s4 s5 d1 d2 d3 d4 d5 c1 c2 c3 c4 c5 z1 z2 z3 z4
 units.cpu.getf2 := s1 d1 c1 z1
@@ -85,6 +89,11 @@ units.cpu.potrf := s1 d1 c1 z1
 every_routine += potrs
 units.gpu.potrs := s1 s2 s3 s4 s5 d1 d2 d3 d4 d5 c1 c2 c3 c4 c5 z1 z2 z3 z4 z5
 units.cpu.potrs := s1 s2 d1 d2 c1 c2 z1 z2
+
+every_routine += syev
+routine_of.heev := syev
+units.gpu.syev := s1 d1 c1 z1
+units.cpu.syev := s1 d1 c1 z1
 
 every_routine += trmm_outofplace
 routine_of.trmm := trmm_outofplace

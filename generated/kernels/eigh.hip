@@ -24,6 +24,8 @@ struct EighArgs {
   Batch<int> info;
   // Workspace of shape (n, n).
   Batch<T> zt;
+  // Workspace of shape (n, 16).
+  Batch<Real<T>> spare;
 };
 
 template <class T, int N, class Plan>
@@ -32,7 +34,7 @@ struct EighSmall {
   using Schedule = Plan;
   static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 64, "over the launch bounds");
-  static_assert(1 <= N && N <= 6, "outside the DIM range");
+  static_assert(1 <= N && N <= 8, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N;
@@ -48,7 +50,7 @@ struct EighSmall {
         },
         operand<Intent::in, 0, N, N>(args.a, args.n, args.n),
         operand<Intent::out, 1, N, 1>(args.w, args.n, 1),
-        operand<Intent::out, 2, N, N>(args.v, args.n, args.n),
+        operand<Intent::out, 0, N, N>(args.v, args.n, args.n),
         operand<Intent::out, 3, 1, 1>(args.info, 1, 1));
   }
 };
@@ -74,7 +76,7 @@ struct EighPadded {
         },
         operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
         operand<Intent::out, 1, DYNAMIC, 1>(args.w, args.n, 1),
-        operand<Intent::out, 2, DYNAMIC, DYNAMIC>(args.v, args.n, args.n),
+        operand<Intent::out, 0, DYNAMIC, DYNAMIC>(args.v, args.n, args.n),
         operand<Intent::out, 3, 1, 1>(args.info, 1, 1));
   }
 };
@@ -92,19 +94,21 @@ struct EighLarge {
   template <class Visit>
   static void each_workspace(Args& args, Visit visit) {
     visit(args.zt, args.n, args.n);
+    visit(args.spare, args.n, 16);
   }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto&& team, auto a, auto w, auto v, auto info, auto zt) {
-          manymat::eigh_large(team, char(args.uplo), a, w, v, info, zt);
+        [&](auto&& team, auto a, auto w, auto v, auto info, auto zt, auto spare) {
+          manymat::eigh_large(team, char(args.uplo), a, w, v, info, zt, spare);
         },
         operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
         operand<Intent::out, 1, DYNAMIC, 1>(args.w, args.n, 1),
-        operand<Intent::out, 2, DYNAMIC, DYNAMIC>(args.v, args.n, args.n),
+        operand<Intent::out, 0, DYNAMIC, DYNAMIC>(args.v, args.n, args.n),
         operand<Intent::out, 3, 1, 1>(args.info, 1, 1),
-        operand<Intent::work, 4, DYNAMIC, DYNAMIC>(args.zt, args.n, args.n));
+        operand<Intent::work, 4, DYNAMIC, DYNAMIC>(args.zt, args.n, args.n),
+        operand<Intent::work, 5, DYNAMIC, 16>(args.spare, args.n, 16));
   }
 };
 

@@ -22,6 +22,8 @@ struct EigvalshArgs {
   Batch<int> info;
   // Workspace of shape (n, n).
   Batch<T> zt;
+  // Workspace of shape (n, 16).
+  Batch<Real<T>> spare;
 };
 
 template <class T, int N, class Plan>
@@ -30,7 +32,7 @@ struct EigvalshSmall {
   using Schedule = Plan;
   static constexpr bool has_crew = false;
   static_assert(Schedule::block <= 64, "over the launch bounds");
-  static_assert(1 <= N && N <= 6, "outside the DIM range");
+  static_assert(1 <= N && N <= 8, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
     return args.n == N;
@@ -88,18 +90,20 @@ struct EigvalshLarge {
   template <class Visit>
   static void each_workspace(Args& args, Visit visit) {
     visit(args.zt, args.n, args.n);
+    visit(args.spare, args.n, 16);
   }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto&& team, auto a, auto out, auto info, auto zt) {
-          manymat::eigvalsh_large(team, char(args.uplo), a, out, info, zt);
+        [&](auto&& team, auto a, auto out, auto info, auto zt, auto spare) {
+          manymat::eigvalsh_large(team, char(args.uplo), a, out, info, zt, spare);
         },
         operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
         operand<Intent::out, 1, DYNAMIC, 1>(args.out, args.n, 1),
         operand<Intent::out, 2, 1, 1>(args.info, 1, 1),
-        operand<Intent::work, 3, DYNAMIC, DYNAMIC>(args.zt, args.n, args.n));
+        operand<Intent::work, 3, DYNAMIC, DYNAMIC>(args.zt, args.n, args.n),
+        operand<Intent::work, 4, DYNAMIC, 16>(args.spare, args.n, 16));
   }
 };
 

@@ -25,7 +25,7 @@ struct GelsyArgs {
   Batch<Real<T>> residuals;
   // How many singular values count.
   Batch<int> rank;
-  // 0, or 1 if the iteration reached its cap.
+  // 0, unless the iteration reached its cap.
   Batch<int> info;
   // Workspace of shape (min(m, n), max(m, n)).
   Batch<T> wt;
@@ -33,6 +33,8 @@ struct GelsyArgs {
   Batch<T> vt;
   // Workspace of shape (nrhs, m).
   Batch<T> bt;
+  // Workspace of shape (min(m, n), 32).
+  Batch<Real<T>> spare;
 };
 
 template <class T, int N, int M, int NRHS, class Plan>
@@ -175,13 +177,14 @@ struct GelsyLarge {
   static void each_workspace(Args& args, Visit visit) {
     visit(args.wt, min_of(args.m, args.n), max_of(args.m, args.n));
     visit(args.vt, min_of(args.m, args.n), min_of(args.m, args.n));
+    visit(args.spare, min_of(args.m, args.n), 32);
   }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto&& team, auto rcond, auto a, auto b, auto x, auto residuals, auto rank, auto info, auto wt, auto vt) {
-          manymat::gelsy_large(team, rcond, a, b, x, residuals, rank, info, wt, vt);
+        [&](auto&& team, auto rcond, auto a, auto b, auto x, auto residuals, auto rank, auto info, auto wt, auto vt, auto spare) {
+          manymat::gelsy_large(team, rcond, a, b, x, residuals, rank, info, wt, vt, spare);
         },
         args.rcond,
         operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
@@ -191,7 +194,8 @@ struct GelsyLarge {
         operand<Intent::out, 5, 1, 1>(args.rank, 1, 1),
         operand<Intent::out, 6, 1, 1>(args.info, 1, 1),
         operand<Intent::work, 7, min_of(DYNAMIC, DYNAMIC), longer_extent(DYNAMIC, DYNAMIC)>(args.wt, min_of(args.m, args.n), max_of(args.m, args.n)),
-        operand<Intent::work, 8, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.vt, min_of(args.m, args.n), min_of(args.m, args.n)));
+        operand<Intent::work, 8, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.vt, min_of(args.m, args.n), min_of(args.m, args.n)),
+        operand<Intent::work, 9, min_of(DYNAMIC, DYNAMIC), 32>(args.spare, min_of(args.m, args.n), 32));
   }
 };
 

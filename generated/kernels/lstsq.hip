@@ -27,7 +27,7 @@ struct LstsqArgs {
   Batch<int> rank;
   // The singular values, in decreasing order.
   Batch<Real<T>> s;
-  // 0, or 1 if the iteration reached its cap.
+  // 0, unless the iteration reached its cap.
   Batch<int> info;
   // Workspace of shape (min(m, n), max(m, n)).
   Batch<T> wt;
@@ -35,6 +35,8 @@ struct LstsqArgs {
   Batch<T> vt;
   // Workspace of shape (nrhs, m).
   Batch<T> bt;
+  // Workspace of shape (min(m, n), 32).
+  Batch<Real<T>> spare;
 };
 
 template <class T, int N, int M, int NRHS, class Plan>
@@ -181,13 +183,14 @@ struct LstsqLarge {
   static void each_workspace(Args& args, Visit visit) {
     visit(args.wt, min_of(args.m, args.n), max_of(args.m, args.n));
     visit(args.vt, min_of(args.m, args.n), min_of(args.m, args.n));
+    visit(args.spare, min_of(args.m, args.n), 32);
   }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto&& team, auto rcond, auto a, auto b, auto x, auto residuals, auto rank, auto s, auto info, auto wt, auto vt) {
-          manymat::lstsq_large(team, rcond, a, b, x, residuals, rank, s, info, wt, vt);
+        [&](auto&& team, auto rcond, auto a, auto b, auto x, auto residuals, auto rank, auto s, auto info, auto wt, auto vt, auto spare) {
+          manymat::lstsq_large(team, rcond, a, b, x, residuals, rank, s, info, wt, vt, spare);
         },
         args.rcond,
         operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
@@ -198,7 +201,8 @@ struct LstsqLarge {
         operand<Intent::out, 6, min_of(DYNAMIC, DYNAMIC), 1>(args.s, min_of(args.m, args.n), 1),
         operand<Intent::out, 7, 1, 1>(args.info, 1, 1),
         operand<Intent::work, 8, min_of(DYNAMIC, DYNAMIC), longer_extent(DYNAMIC, DYNAMIC)>(args.wt, min_of(args.m, args.n), max_of(args.m, args.n)),
-        operand<Intent::work, 9, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.vt, min_of(args.m, args.n), min_of(args.m, args.n)));
+        operand<Intent::work, 9, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.vt, min_of(args.m, args.n), min_of(args.m, args.n)),
+        operand<Intent::work, 10, min_of(DYNAMIC, DYNAMIC), 32>(args.spare, min_of(args.m, args.n), 32));
   }
 };
 

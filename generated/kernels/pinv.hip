@@ -19,12 +19,14 @@ struct PinvArgs {
   Batch<const T> a;
   // Its pseudo-inverse.
   Batch<T> out;
-  // 0, or 1 if the iteration reached its cap.
+  // 0, unless the iteration reached its cap.
   Batch<int> info;
   // Workspace of shape (min(m, n), max(m, n)).
   Batch<T> wt;
   // Workspace of shape (min(m, n), min(m, n)).
   Batch<T> vt;
+  // Workspace of shape (min(m, n), 32).
+  Batch<Real<T>> spare;
 };
 
 template <class T, int N, int M, class Plan>
@@ -122,20 +124,22 @@ struct PinvLarge {
   static void each_workspace(Args& args, Visit visit) {
     visit(args.wt, min_of(args.m, args.n), max_of(args.m, args.n));
     visit(args.vt, min_of(args.m, args.n), min_of(args.m, args.n));
+    visit(args.spare, min_of(args.m, args.n), 32);
   }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto&& team, auto rcond, auto a, auto out, auto info, auto wt, auto vt) {
-          manymat::pinv_large(team, rcond, a, out, info, wt, vt);
+        [&](auto&& team, auto rcond, auto a, auto out, auto info, auto wt, auto vt, auto spare) {
+          manymat::pinv_large(team, rcond, a, out, info, wt, vt, spare);
         },
         args.rcond,
         operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
         operand<Intent::out, 2, DYNAMIC, DYNAMIC>(args.out, args.n, args.m),
         operand<Intent::out, 3, 1, 1>(args.info, 1, 1),
         operand<Intent::work, 4, min_of(DYNAMIC, DYNAMIC), longer_extent(DYNAMIC, DYNAMIC)>(args.wt, min_of(args.m, args.n), max_of(args.m, args.n)),
-        operand<Intent::work, 5, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.vt, min_of(args.m, args.n), min_of(args.m, args.n)));
+        operand<Intent::work, 5, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.vt, min_of(args.m, args.n), min_of(args.m, args.n)),
+        operand<Intent::work, 6, min_of(DYNAMIC, DYNAMIC), 32>(args.spare, min_of(args.m, args.n), 32));
   }
 };
 

@@ -20,12 +20,14 @@ struct SvdArgs {
   Batch<Real<T>> s;
   // The conjugates of the right ones, as rows.
   Batch<T> vh;
-  // 0, or 1 if the iteration reached its cap.
+  // 0, unless the iteration reached its cap.
   Batch<int> info;
   // Workspace of shape (min(m, n), max(m, n)).
   Batch<T> wt;
   // Workspace of shape (min(m, n), min(m, n)).
   Batch<T> vt;
+  // Workspace of shape (min(m, n), 32).
+  Batch<Real<T>> spare;
 };
 
 template <class T, int N, int M, class Plan>
@@ -98,13 +100,14 @@ struct SvdLarge {
   static void each_workspace(Args& args, Visit visit) {
     visit(args.wt, min_of(args.m, args.n), max_of(args.m, args.n));
     visit(args.vt, min_of(args.m, args.n), min_of(args.m, args.n));
+    visit(args.spare, min_of(args.m, args.n), 32);
   }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto&& team, auto a, auto u, auto s, auto vh, auto info, auto wt, auto vt) {
-          manymat::svd_large(team, a, u, s, vh, info, wt, vt);
+        [&](auto&& team, auto a, auto u, auto s, auto vh, auto info, auto wt, auto vt, auto spare) {
+          manymat::svd_large(team, a, u, s, vh, info, wt, vt, spare);
         },
         operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
         operand<Intent::out, 1, DYNAMIC, min_of(DYNAMIC, DYNAMIC)>(args.u, args.m, min_of(args.m, args.n)),
@@ -112,7 +115,8 @@ struct SvdLarge {
         operand<Intent::out, 3, min_of(DYNAMIC, DYNAMIC), DYNAMIC>(args.vh, min_of(args.m, args.n), args.n),
         operand<Intent::out, 4, 1, 1>(args.info, 1, 1),
         operand<Intent::work, 5, min_of(DYNAMIC, DYNAMIC), longer_extent(DYNAMIC, DYNAMIC)>(args.wt, min_of(args.m, args.n), max_of(args.m, args.n)),
-        operand<Intent::work, 6, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.vt, min_of(args.m, args.n), min_of(args.m, args.n)));
+        operand<Intent::work, 6, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.vt, min_of(args.m, args.n), min_of(args.m, args.n)),
+        operand<Intent::work, 7, min_of(DYNAMIC, DYNAMIC), 32>(args.spare, min_of(args.m, args.n), 32));
   }
 };
 

@@ -20,12 +20,14 @@ struct SvdFullArgs {
   Batch<Real<T>> s;
   // Unitary.
   Batch<T> vh;
-  // 0, or 1 if the iteration reached its cap.
+  // 0, unless the iteration reached its cap.
   Batch<int> info;
   // Workspace of shape (min(m, n), max(m, n)).
   Batch<T> wt;
   // Workspace of shape (min(m, n), min(m, n)).
   Batch<T> vt;
+  // Workspace of shape (min(m, n), 32).
+  Batch<Real<T>> spare;
 };
 
 template <class T, int N, int M, class Plan>
@@ -98,13 +100,14 @@ struct SvdFullLarge {
   static void each_workspace(Args& args, Visit visit) {
     visit(args.wt, min_of(args.m, args.n), max_of(args.m, args.n));
     visit(args.vt, min_of(args.m, args.n), min_of(args.m, args.n));
+    visit(args.spare, min_of(args.m, args.n), 32);
   }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto&& team, auto a, auto u, auto s, auto vh, auto info, auto wt, auto vt) {
-          manymat::svd_full_large(team, a, u, s, vh, info, wt, vt);
+        [&](auto&& team, auto a, auto u, auto s, auto vh, auto info, auto wt, auto vt, auto spare) {
+          manymat::svd_full_large(team, a, u, s, vh, info, wt, vt, spare);
         },
         operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
         operand<Intent::out, 1, DYNAMIC, DYNAMIC>(args.u, args.m, args.m),
@@ -112,7 +115,8 @@ struct SvdFullLarge {
         operand<Intent::out, 3, DYNAMIC, DYNAMIC>(args.vh, args.n, args.n),
         operand<Intent::out, 4, 1, 1>(args.info, 1, 1),
         operand<Intent::work, 5, min_of(DYNAMIC, DYNAMIC), longer_extent(DYNAMIC, DYNAMIC)>(args.wt, min_of(args.m, args.n), max_of(args.m, args.n)),
-        operand<Intent::work, 6, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.vt, min_of(args.m, args.n), min_of(args.m, args.n)));
+        operand<Intent::work, 6, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.vt, min_of(args.m, args.n), min_of(args.m, args.n)),
+        operand<Intent::work, 7, min_of(DYNAMIC, DYNAMIC), 32>(args.spare, min_of(args.m, args.n), 32));
   }
 };
 

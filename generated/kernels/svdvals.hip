@@ -16,10 +16,12 @@ struct SvdvalsArgs {
   Batch<const T> x;
   // The singular values, in decreasing order.
   Batch<Real<T>> out;
-  // 0, or 1 if the iteration reached its cap.
+  // 0, unless the iteration reached its cap.
   Batch<int> info;
   // Workspace of shape (min(m, n), max(m, n)).
   Batch<T> wt;
+  // Workspace of shape (min(m, n), 32).
+  Batch<Real<T>> spare;
 };
 
 template <class T, int N, int M, class Plan>
@@ -87,18 +89,20 @@ struct SvdvalsLarge {
   template <class Visit>
   static void each_workspace(Args& args, Visit visit) {
     visit(args.wt, min_of(args.m, args.n), max_of(args.m, args.n));
+    visit(args.spare, min_of(args.m, args.n), 32);
   }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto&& team, auto x, auto out, auto info, auto wt) {
-          manymat::svdvals_large(team, x, out, info, wt);
+        [&](auto&& team, auto x, auto out, auto info, auto wt, auto spare) {
+          manymat::svdvals_large(team, x, out, info, wt, spare);
         },
         operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.x, args.m, args.n),
         operand<Intent::out, 1, min_of(DYNAMIC, DYNAMIC), 1>(args.out, min_of(args.m, args.n), 1),
         operand<Intent::out, 2, 1, 1>(args.info, 1, 1),
-        operand<Intent::work, 3, min_of(DYNAMIC, DYNAMIC), longer_extent(DYNAMIC, DYNAMIC)>(args.wt, min_of(args.m, args.n), max_of(args.m, args.n)));
+        operand<Intent::work, 3, min_of(DYNAMIC, DYNAMIC), longer_extent(DYNAMIC, DYNAMIC)>(args.wt, min_of(args.m, args.n), max_of(args.m, args.n)),
+        operand<Intent::work, 4, min_of(DYNAMIC, DYNAMIC), 32>(args.spare, min_of(args.m, args.n), 32));
   }
 };
 

@@ -49,8 +49,6 @@ routines:
     - {dtype: complex128, n: 49..64, kernel: padded, lanes: 16, groups: 8, block: 128, registers: 128}
     - {dtype: complex128, n: 65, kernel: padded, lanes: 16, groups: 8, block: 128}
     - {dtype: complex128, n: 66..96, kernel: padded, lanes: 16, groups: 8, block: 128}
-  eigh:
-    - {dtype: complex128, n: 49..64, kernel: padded, lanes: 2, groups: 32, block: 64, registers: 255}
   inv:
     - {dtype: float32, n: 2, kernel: small, block: 64}
     - {dtype: float32, n: 9, kernel: small, block: 64}

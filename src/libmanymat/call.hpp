@@ -29,6 +29,15 @@ class Call {
   char option(const char* name, manymat_side value, const char* letters) {
     return letter(name, int64(value) - manymat_side_left, "LR", letters);
   }
+  char option(const char* name, manymat_evect value, const char* letters) {
+    return letter(name, int64(value) - manymat_evect_original, "VTN", letters);
+  }
+  char option(const char* name, manymat_svect value, const char* letters) {
+    return letter(name, int64(value) - manymat_svect_all, "ASON", letters);
+  }
+  void refuse_if(bool are_at_odds, const char* options) {
+    if (are_at_odds) fault(manymat_status_invalid_value, options);
+  }
 
   int size(const char* name, int value);
   void require(bool limit_holds, const char* limit);

@@ -9,6 +9,7 @@ import pytest
 import manymat
 from generator import c_interface
 from support.c_library import GUARD, Status, specs
+from support.routines import ROUTINES
 
 
 def calls(example, name):
@@ -17,7 +18,7 @@ def calls(example, name):
 
 def faults(call):
     """In the order of checks: (argument, bad value, status)."""
-    c, passed = call.spec.c, call.form.operands + call.form.after_count
+    c, passed = call.spec.c, call.form.used
     yield "handle", None, Status.invalid_handle
     for option in call.spec.options:
         of_another_enum = 141 if option.name == "uplo" else 122
@@ -72,10 +73,9 @@ def test_empty_problems(example, name):
     for count, suffix in itertools.product((1, 2, 3), ("_batched", "_strided_batched")):
         for zeros in itertools.combinations(spec.dims, count):
             dims = {"m": 5, "n": 4, "k": 3} | dict.fromkeys(zeros, 0)
-            limits = [
-                (str(limit.lesser), str(limit.greater)) for limit in spec.limits + spec.c.limits
-            ]
-            if any(dims[lesser] > dims[greater] for lesser, greater in limits):
+            if ROUTINES[name].broken_limit(dims) or any(
+                dims[str(limit.lesser)] > dims[str(limit.greater)] for limit in spec.c.limits
+            ):
                 continue
             call = example(name, suffix=suffix, dims=dims)
             if any(call.values[size] == 0 for size in spec.c.idle_if_zero):
@@ -118,6 +118,16 @@ def test_limits(example):
     assert example("ormqr")(k=6) == Status.invalid_size
     assert example("ormqr")(side=142, k=5) == Status.invalid_size
     assert example("gels")(n=7) == Status.invalid_size  # ldb must hold max(m, n)
+
+
+def test_choices_of_vectors(example):
+    assert example("syev")(evect=212) == Status.invalid_value
+    assert example("gesvd")(left_svect=193, right_svect=193) == Status.invalid_value
+    assert example("gesvd")(right_svect=191, n=5, ldvh=4) == Status.invalid_size
+    values_only = example("gesvd", left_svect="N", right_svect="N")
+    assert values_only(U=None, ldu=1, VH=None, ldvh=1) == Status.success
+    expected = np.linalg.svdvals(values_only.given["a"])
+    np.testing.assert_allclose(values_only.results()["s"], expected, rtol=1e-14)
 
 
 @pytest.mark.parametrize("routine", ["gels", "ormqr"])

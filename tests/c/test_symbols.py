@@ -28,6 +28,10 @@ SIGNATURES = {
     "zunmqr": "side trans m n k A lda tau C ldc",
     "dgels": "trans m n nrhs A lda B ldb info",
     "cposv_batched": "uplo n nrhs A lda B ldb info batch_count",
+    "dsyev": "evect uplo n A lda w E info",
+    "cheev_batched": "evect uplo n A lda w strideP E strideE info batch_count",
+    "sgesvd_batched": "left_svect right_svect m n A lda s strideP U ldu strideU VH ldvh strideVH"
+    " E strideE fast_alg info batch_count",
     "strsv_strided_batched": "uplo trans diag n A lda strideA x incx stridex batch_count",
     "dtrsm": "side uplo trans diag m n alpha A lda B ldb",
     "ctrmm_batched": "side uplo trans diag m n alpha A lda B ldb C ldc batch_count",

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import manymat
-from manymat._backends import cache
+from manymat._backends import cache, cxx
 from manymat._cli import main
 from support import toolchains
 
@@ -109,6 +109,7 @@ def test_fill_fails_if_nothing_is_kept(tmp_path, monkeypatch, capsys):
 @pytest.mark.devices("cpu", "gpu")
 def test_fill_and_clear(device, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("MANYMAT_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(cxx, "OPTIMISED", ("-O3", *cxx.OPTIMISED[1:]))  # as another process has
     (tmp_path / "mine.so").touch()
     target = device.backend.architecture
     assert main(["cache", "fill", "inv", "solve", "-n", "2", "--target", target]) == 0

@@ -191,7 +191,7 @@ def own_kernel():
 def test_device_header_has_every_algorithm():
     folder = ROOT / "templates/include/manymat"
     included = re.findall(r"<manymat/(.*)>", (folder / "device.hpp").read_text())
-    apart = {"device.hpp", "entrywise.hpp", "linalg.hpp", "maths.hpp"}
+    apart = {"device.hpp", "entrywise.hpp", "fused.hpp", "linalg.hpp", "maths.hpp"}
     assert {*included, *apart} == {path.name for path in folder.glob("*.hpp")}
 
 

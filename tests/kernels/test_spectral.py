@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -8,20 +10,20 @@ from manymat._ops.residuals import (
     orthogonality_residual,
     svd_residual,
 )
-from support.spectra import Spectra, assert_least_squares, only_triangle
+from support.spectra import Spectra, assert_least_squares, assert_singular_vectors, only_triangle
 from support.zoo import assert_stable
 
 
 def spectra(forced):
-    is_emulated = forced.device.name.startswith("wave")
-    for m, n in forced.shapes([(37, 5), (4, 6)] if is_emulated else [(70, 37), (35, 66)]):
+    for m, n in forced.shapes([(37, 5), (4, 6)] if forced.is_emulated else [(70, 37), (35, 66)]):
         yield Spectra(forced.dtype, m, n, forced.count)
 
 
-@pytest.mark.routines("eigh", "eigvalsh")
+@pytest.mark.routines("eigh", "eigvalsh", "syev")
 def test_hermitian(forced):
-    is_emulated = forced.device.name.startswith("wave")
-    for n, uplo in zip(forced.orders([2, 11] if is_emulated else [2, 70]), "ULUL", strict=False):
+    for n, uplo in zip(
+        forced.orders([2, 11] if forced.is_emulated else [2, 70]), "ULUL", strict=False
+    ):
         zoo = Spectra(forced.dtype, n, n, forced.count, hermitian=True)
         after = forced.run(only_triangle(zoo.a, uplo), uplo=uplo)
         w = after.get("w", after.get("out"))
@@ -29,7 +31,7 @@ def test_hermitian(forced):
         zoo.assert_twins_agree(w)
         assert (np.diff(w[zoo.ordinary]) >= 0).all()
         assert not after["info"].any()
-        if (v := after.get("v")) is not None:
+        if (v := after.get("a" if forced.name == "syev" else "v")) is not None:
             assert_stable(eigh_residual(zoo.scaled(zoo.a), zoo.scaled(w), v[zoo.ordinary]))
             np.testing.assert_array_equal(v[zoo.zero], np.eye(n))
             assert np.isnan(v[zoo.not_finite]).all()
@@ -53,6 +55,31 @@ def test_singular(forced):
             )
             assert all(np.isnan(x[zoo.not_finite]).all() for x in (u, vh))
             zoo.assert_twins_agree(u, vh)
+
+
+@pytest.mark.routines("syev")
+def test_values_alone_leave_the_matrix(forced):
+    n = forced.orders([9])[0]
+    zoo = Spectra(forced.dtype, n, n, forced.count, hermitian=True)
+    after = forced.run(zoo.a, evect="N")
+    zoo.assert_values(after["w"], np.linalg.eigvalsh)
+    assert after["a"].tobytes() == zoo.a.tobytes()
+
+
+@pytest.mark.routines("gesvd")
+def test_every_choice_of_vectors(forced):
+    zoos = list(spectra(forced))
+    pairs = ["OA", "NO", "SN"] if forced.is_emulated else itertools.product("SAON", repeat=2)
+    for (left, right), zoo in zip(pairs, itertools.cycle(zoos[:3])):
+        if left == right == "O":
+            continue
+        after = forced.run(zoo.a, left_svect=left, right_svect=right)
+        zoo.assert_values(after["s"], np.linalg.svdvals)
+        assert not after["info"].any()
+        assert (after["a"].tobytes() == zoo.a.tobytes()) == ("O" not in (left, right))
+        assert all(np.isnan(after[name][zoo.not_finite]).all() for name in ("u", "vh"))
+        good = {name: x[zoo.ordinary] for name, x in after.items()} | {"s": zoo.scaled(after["s"])}
+        assert_singular_vectors(zoo.scaled(zoo.a), good, left, right)
 
 
 @pytest.mark.routines("pinv", "lstsq", "gelsy")

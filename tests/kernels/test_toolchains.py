@@ -58,7 +58,7 @@ def test_small_kernels_fit_the_h100(request, name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "n"), [("lstsq", 8), ("getri", 7)], ids=["shared memory", "fewer blocks"]
+    ("name", "n"), [("svd", 8), ("getri", 7)], ids=["shared memory", "fewer blocks"]
 )
 def test_stray_spill_is_removed(name, n):
     """NVRTC 13.0 spills both of these at first, and each needs another remedy."""

@@ -183,6 +183,16 @@ def huge(*shape):
         (lambda: manymat.pinv(huge(2, 2), 0.1, rtol=0.1), ValueError, "be both set"),
         (lambda: manymat.pinv(huge(2, 2), 1j), TypeError, "rcond must be real"),
         (lambda: manymat.lstsq(huge(3, 2), [1, 2]), manymat.LinAlgError, r"must have \(3,\)"),
+        (
+            lambda: lapack.gesvd(np.eye(2), left_svect="O", right_svect="o"),
+            ValueError,
+            "refuses left_svect='O' together with right_svect='O'",
+        ),
+        (
+            lambda: lapack.gesvd(np.eye(3, 2), left_svect="A", u=np.eye(3, 2)),
+            ValueError,
+            r"u has shape \(3, 2\), but must have \(3, 3\)",
+        ),
         (lambda: lapack.ungqr(np.ones((2, 3)), np.ones(2)), ValueError, "needs n <= m"),
         (lambda: lapack.orgqr(np.ones((3, 2)), np.ones(3)), ValueError, "needs k <= n"),
         (lambda: lapack.gels(np.ones((2, 3)), np.ones(2)), ValueError, r"must have \(3,\)"),
@@ -240,8 +250,8 @@ def test_slow_neighbours_change_no_bits(device):
 
 def test_limits_are_what_the_headers_have_room_for():
     headers = {
-        "eigh.hpp": ("eigh", "eigvalsh"),
-        "svd/jacobi.hpp": ("svd", "svd_full", "svdvals", "pinv", "lstsq", "gelsy"),
+        "eigen/memory.hpp": ("eigh", "eigvalsh", "syev"),
+        "svd/factors.hpp": ("svd", "gesvd", "svd_full", "svdvals", "pinv", "lstsq", "gelsy"),
     }
     for header, names in headers.items():
         text = (ROOT / "templates/include/manymat" / header).read_text()

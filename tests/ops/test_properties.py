@@ -14,7 +14,7 @@ from support.cases import DEFICIENT, REGULAR, WELL_CONDITIONED, Case
 from support.devices import open_device
 from support.layouts import Placed
 from support.routines import ROUTINES
-from support.spectra import explicit_q, only_triangle, reflectors_of
+from support.spectra import assert_singular_vectors, explicit_q, only_triangle, reflectors_of
 from support.triangles import hidden, meant, op
 
 COVERED = []
@@ -341,7 +341,7 @@ def assert_values(case, found, expected):
     assert_small(error / (roundoff(case) * abs(expected).max(1)))
 
 
-@holds_for("eigh", "eigvalsh")
+@holds_for("eigh", "eigvalsh", "syev")
 def test_eigenvalues(case):
     half = np.tril(case.matrices(case.sizes["n"], case.sizes["n"]))
     a = half + adjoint(half) + (half.real == 0).all((1, 2), keepdims=True)
@@ -349,8 +349,8 @@ def test_eigenvalues(case):
     w = result_of(after, "w", "out")
     assert not after["info"].any()
     assert_values(case, w, np.linalg.eigvalsh(wide(a)))
-    if "v" in after:
-        assert_small(residuals.eigh_residual(a, w / case.scale[:, 0], after["v"]))
+    if "v" in after or case.options.get("evect") == "V":
+        assert_small(residuals.eigh_residual(a, w / case.scale[:, 0], result_of(after, "v", "a")))
 
 
 @holds_for("svd", "svd_full", "svdvals")
@@ -362,6 +362,16 @@ def test_singular_values(case):
     assert_values(case, s, np.linalg.svdvals(wide(a)))
     if "u" in after:
         assert_small(residuals.svd_residual(a, after["u"], s / case.scale[:, 0], after["vh"]))
+
+
+@holds_for("gesvd")
+def test_some_singular_vectors(case):
+    a = case.matrices(case.sizes["m"], case.sizes["n"])
+    after = case.run(a * case.scale)
+    assert not after["info"].any()
+    assert_values(case, after["s"], np.linalg.svdvals(wide(a)))
+    after["s"] /= case.scale[:, 0]
+    assert_singular_vectors(a, after, **case.options)
 
 
 @holds_for("matmul", "minus_matmul", "gemm", "gemv")

@@ -116,7 +116,7 @@ def test_nothing_is_written_after_ctrl_c(presses):
         except KeyboardInterrupt:
             written = out[:, 0, 1].copy()
             time.sleep(0.5)
-            print((written == out[:, 0, 1]).all(), 0 < (written != 0).sum() < 5000)"""
+            print((written == out[:, 0, 1]).all(), 0 < (written != 0).sum() < 15_000)"""
     assert python(code, MANYMAT_NUM_THREADS="2").stdout == "True True\n"
 
 

@@ -23,6 +23,8 @@ ENUMS = {
     "fill": {"U": 121, "L": 122},
     "diagonal": {"N": 131, "U": 132},
     "side": {"L": 141, "R": 142},
+    "svect": {"A": 191, "S": 192, "O": 193, "N": 194},
+    "evect": {"V": 211, "N": 213},
 }
 # Enough to have every kind of argument, and quick to build.
 SAMPLE = ("ROUTINES=getrf,getrs,getri,trsv,gemv,iamax", "DTYPES=d", "OPTIMISE=-O0")
@@ -129,7 +131,8 @@ class Call:
         shaped = self.given[spec.c.shape_of].shape[1:] if spec.c.shape_of else ()
         sizes = [*shaped, *(dims[size] for size in spec.c.sizes[len(shaped) :])]
         self.values |= dict(zip(spec.c.sizes, sizes, strict=True))
-        for passed in self.form.operands + self.form.after_count:
+        self.values |= {"E": None, "strideE": 0, "fast_alg": 201}
+        for passed in self.form.used:
             operand = passed.operand
             if passed.kind == "scalar":
                 batch = np.array([options.get(operand.name, operand.default)], self.dtype)
@@ -137,7 +140,9 @@ class Call:
                 batch = self.given[operand.name]
             else:
                 shape = [_length(axis, dims) for axis in self._axes(operand)]
-                dtype = np.int32 if operand.type.element == "int32" else self.dtype
+                dtype = {"int32": np.int32, "real": self.dtype.char.lower()}.get(
+                    operand.type.element, self.dtype
+                )
                 batch = np.full((self.count, *shape), GUARD, dtype)
             self._lay_out(passed, batch, 2 if name == "iamax" else inc, gaps)
         self.before = self.memory()
@@ -147,13 +152,13 @@ class Call:
         self.library.set_pointer_mode(self.values["handle"], ctypes.c_int(self._on_device))
         for name in ["handle", *c_interface.parameter_names(self.spec, self.form)]:
             kind = ctypes.c_int64 if name.startswith("stride") else ctypes.c_int32
-            is_pointer = name == "handle" or name in self.pointers
+            is_pointer = name in ("handle", "E") or name in self.pointers
             typed.append(values[name] if is_pointer else kind(values[name]))
         return getattr(self.library, self.function)(*typed)
 
     @property
     def pointers(self):
-        return [passed.name for passed in self.form.operands + self.form.after_count]
+        return [passed.name for passed in self.form.used]
 
     def memory(self):
         return {
@@ -174,6 +179,9 @@ class Call:
         return after
 
     def _axes(self, operand):
+        if operand.shape_if:
+            option, shapes = operand.shape_if
+            return dict(shapes).get(self.letters[option], operand.type.shape)
         option, letters = operand.transposed_if or (None, ())
         return operand.type.shape[:: -1 if self.letters.get(option) in letters else 1]
 

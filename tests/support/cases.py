@@ -29,6 +29,8 @@ class Case:
         self.options = {
             name: str(rng.choice(letters)) for name, letters in self._routine.options.items()
         }
+        if self.options in self._routine.refuses:
+            self.options |= {name: self._routine.options[name][0] for name in [*self.options][:1]}
         self.sizes = self._sizes()
         batches = [(), (1,), (2, 3), (3,), (forced.count,), (forced.count + 4,)]
         is_slow = self._is_emulated and max(self.sizes.values()) > 24

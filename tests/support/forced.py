@@ -20,6 +20,7 @@ class Forced:
         self.device, self.choice = device, choice
         self.name, self.n, self.dtype = choice.routine.name, choice.n, np.dtype(choice.dtype)
         self.pivoting, self.kernel = "npvt" not in self.name, choice.row.kernel
+        self.is_emulated = bool(device) and device.name.startswith("wave")
         kernel = choice.routine.kernels[self.kernel]
         self._bounds = {dim: (0, choice.row.sizes[dim][1]) for dim in kernel.up_to}
         self._dims = kernel.dims
@@ -44,7 +45,7 @@ class Forced:
         if self.kernel == "tall":  # several blocks of rows, and just one
             return [(700, min(n, 10) - 1), (40, 2)]
         # An emulator's time grows with the size, and the bound itself matters only to a sweep.
-        if self.device and self.device.name.startswith("wave"):
+        if self.is_emulated:
             widest = 45 if self.kernel == "slabs" else 19  # more than one slab
             return [(min(m, 70), min(n, widest)), (min(m - 1, 3), min(n, 5))]
         return [(m, n), (m - 1, n // 2), (min(m, n) // 2, n - 1), (1, 1)]

@@ -20,8 +20,10 @@ def blocks_of(page, language):
 
 
 def run_examples(page, **names):
+    """As a reader would, in one session."""
+    names |= {"manymat": manymat, "numpy": numpy}
     for block in blocks_of(page, "python"):
-        exec(block, {"manymat": manymat, "numpy": numpy, **names})
+        exec(block, names)
 
 
 def follow_the_guide(folder, *tests):

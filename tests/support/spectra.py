@@ -3,7 +3,13 @@
 import numpy as np
 import scipy.linalg
 
-from manymat._ops.residuals import THRESHOLD, adjoint, solve_residual
+from manymat._ops.residuals import (
+    THRESHOLD,
+    adjoint,
+    orthogonality_residual,
+    solve_residual,
+    svd_residual,
+)
 
 from .zoo import assert_stable, random
 
@@ -81,6 +87,59 @@ def only_triangle(a, uplo):
     if a.dtype.kind == "c":
         a.imag[:, lower & lower.T] = np.nan
     return a
+
+
+def assert_singular_vectors(a, after, left_svect, right_svect):
+    """Those that gesvd has left. Without the other side's, they must make A A^H diagonal."""
+    s, k = after["s"], min(a.shape[1:])
+    u = after["a"][:, :, :k] if left_svect == "O" else after["u"]
+    vh = after["a"][:, :k] if right_svect == "O" else after["vh"]
+    if "N" not in (left_svect, right_svect):
+        assert_stable(svd_residual(a, u, s, vh))
+    for letter, matrix, vectors in [(left_svect, a, u), (right_svect, adjoint(a), adjoint(vh))]:
+        rows = matrix.shape[1]
+        assert vectors.shape[1:] == {"A": (rows, rows), "N": (0, 0)}.get(letter, (rows, k))
+        if letter != "N":
+            assert_stable(orthogonality_residual(vectors))
+            image = adjoint(vectors[..., :k]) @ (matrix / s[:, :1, None]).astype(complex)
+            error = image @ adjoint(image) - (s / s[:, :1])[:, None] ** 2 * np.eye(k)
+            assert_stable(abs(error).max((1, 2)) / (max(a.shape[1:]) * np.finfo(a.dtype).eps))
+
+
+def hard_spectra(n, dtype):
+    """By name: Hermitian matrices whose values are clustered, graded or of low rank."""
+    rng, eps, steps = np.random.default_rng(n), np.finfo(dtype).eps, np.arange(n)
+    q, noise = np.linalg.qr(random(rng, (n, n), dtype))[0], random(rng, (n, n), dtype)
+    noise, grades = noise + adjoint(noise), np.geomspace(1, eps, n)
+
+    def tridiagonal(d, e):
+        return np.diag(d + np.zeros(n)) + np.diag(e[1:], 1) + np.diag(e[1:], -1)
+
+    def with_values(values):
+        a = q * values @ adjoint(q)
+        return a + adjoint(a)
+
+    kinds = {
+        "Wilkinson": tridiagonal(abs(steps - n // 2), np.ones(n)),
+        "glued": tridiagonal(abs(steps % 11 - 5), np.where(steps % 11, 1, np.sqrt(eps))),
+        "barely glued": tridiagonal(abs(steps % 7 - 3), np.where(steps % 7, 1, 4 * eps)),
+        "one cluster": with_values(1 + eps * steps),
+        "three clusters": with_values(steps % 3 - 1 + np.sqrt(eps) * steps / n),
+        "geometric": with_values(grades),
+        "graded down": noise * np.outer(grades, grades),
+        "graded up": noise * np.outer(grades, grades)[::-1, ::-1],
+        "tridiagonal, graded up": tridiagonal(grades[::-1] ** 3, grades[::-1] ** 3 / 3),
+        "valley": tridiagonal(1e-3 * (dip := np.maximum(grades, grades[::-1]) ** 5), dip),
+        "hollow": noise * (1 - np.eye(n)),
+        "hollow and tridiagonal": tridiagonal(0, np.ones(n)),
+        "Clement": tridiagonal(0, np.sqrt(steps * (n - steps))),
+        "exchange": np.eye(n)[::-1],
+        "ones": np.ones((n, n)),
+        "rank three": with_values(1.0 * (steps < 3)),
+        "identity": np.eye(n),
+        "near the identity": np.eye(n) + eps * noise,
+    }
+    return {name: a.astype(dtype) for name, a in kinds.items()}
 
 
 def reflectors_of(a):

@@ -388,6 +388,92 @@ MANYMAT_API manymat_status manymat_zgesv_strided_batched(manymat_handle handle, 
     manymat_int* ipiv, manymat_stride strideP, manymat_double_complex* B, manymat_int ldb,
     manymat_stride strideB, manymat_int* info, manymat_int batch_count);
 
+// ---- gesvd
+//
+// Finds the singular value decomposition A = U S Vh, or some of it.
+//
+// left_svect: Whether U has just the singular vectors, or all m columns; or the singular vectors
+//   overwrite the first columns of a; or none is found.
+// right_svect: The same for the rows of Vh.
+// A (in and out; m x n): The matrix. It changes only where vectors overwrite it.
+// s (out; length min(m, n)): The singular values, in decreasing order. Like the vectors, they are
+//   NaN if a is not finite or info is not 0.
+// U (out; m x min(m, n); m x m if left_svect is all; 0 x 0 if left_svect is overwrite; 0 x 0 if
+//   left_svect is none): The left singular vectors, as columns.
+// VH (out; min(m, n) x n; n x n if right_svect is all; 0 x 0 if right_svect is overwrite; 0 x 0 if
+//   right_svect is none): The conjugates of the right ones, as rows.
+// info (out; one for each problem): 0, unless the iteration reached its cap.
+// E: Not used.
+// fast_alg: Not used.
+// It refuses left_svect = overwrite together with right_svect = overwrite.
+// It needs min(m, n) <= 1024.
+
+MANYMAT_API manymat_status manymat_sgesvd(manymat_handle handle, manymat_svect left_svect,
+    manymat_svect right_svect, manymat_int m, manymat_int n, float* A, manymat_int lda, float* s,
+    float* U, manymat_int ldu, float* VH, manymat_int ldvh, float* E, manymat_workmode fast_alg,
+    manymat_int* info);
+MANYMAT_API manymat_status manymat_dgesvd(manymat_handle handle, manymat_svect left_svect,
+    manymat_svect right_svect, manymat_int m, manymat_int n, double* A, manymat_int lda, double* s,
+    double* U, manymat_int ldu, double* VH, manymat_int ldvh, double* E, manymat_workmode fast_alg,
+    manymat_int* info);
+MANYMAT_API manymat_status manymat_cgesvd(manymat_handle handle, manymat_svect left_svect,
+    manymat_svect right_svect, manymat_int m, manymat_int n, manymat_float_complex* A,
+    manymat_int lda, float* s, manymat_float_complex* U, manymat_int ldu, manymat_float_complex* VH,
+    manymat_int ldvh, float* E, manymat_workmode fast_alg, manymat_int* info);
+MANYMAT_API manymat_status manymat_zgesvd(manymat_handle handle, manymat_svect left_svect,
+    manymat_svect right_svect, manymat_int m, manymat_int n, manymat_double_complex* A,
+    manymat_int lda, double* s, manymat_double_complex* U, manymat_int ldu,
+    manymat_double_complex* VH, manymat_int ldvh, double* E, manymat_workmode fast_alg,
+    manymat_int* info);
+
+MANYMAT_API manymat_status manymat_sgesvd_batched(manymat_handle handle, manymat_svect left_svect,
+    manymat_svect right_svect, manymat_int m, manymat_int n, float* const A[], manymat_int lda,
+    float* s, manymat_stride strideP, float* U, manymat_int ldu, manymat_stride strideU, float* VH,
+    manymat_int ldvh, manymat_stride strideVH, float* E, manymat_stride strideE,
+    manymat_workmode fast_alg, manymat_int* info, manymat_int batch_count);
+MANYMAT_API manymat_status manymat_dgesvd_batched(manymat_handle handle, manymat_svect left_svect,
+    manymat_svect right_svect, manymat_int m, manymat_int n, double* const A[], manymat_int lda,
+    double* s, manymat_stride strideP, double* U, manymat_int ldu, manymat_stride strideU,
+    double* VH, manymat_int ldvh, manymat_stride strideVH, double* E, manymat_stride strideE,
+    manymat_workmode fast_alg, manymat_int* info, manymat_int batch_count);
+MANYMAT_API manymat_status manymat_cgesvd_batched(manymat_handle handle, manymat_svect left_svect,
+    manymat_svect right_svect, manymat_int m, manymat_int n, manymat_float_complex* const A[],
+    manymat_int lda, float* s, manymat_stride strideP, manymat_float_complex* U, manymat_int ldu,
+    manymat_stride strideU, manymat_float_complex* VH, manymat_int ldvh, manymat_stride strideVH,
+    float* E, manymat_stride strideE, manymat_workmode fast_alg, manymat_int* info,
+    manymat_int batch_count);
+MANYMAT_API manymat_status manymat_zgesvd_batched(manymat_handle handle, manymat_svect left_svect,
+    manymat_svect right_svect, manymat_int m, manymat_int n, manymat_double_complex* const A[],
+    manymat_int lda, double* s, manymat_stride strideP, manymat_double_complex* U, manymat_int ldu,
+    manymat_stride strideU, manymat_double_complex* VH, manymat_int ldvh, manymat_stride strideVH,
+    double* E, manymat_stride strideE, manymat_workmode fast_alg, manymat_int* info,
+    manymat_int batch_count);
+
+MANYMAT_API manymat_status manymat_sgesvd_strided_batched(manymat_handle handle,
+    manymat_svect left_svect, manymat_svect right_svect, manymat_int m, manymat_int n, float* A,
+    manymat_int lda, manymat_stride strideA, float* s, manymat_stride strideP, float* U,
+    manymat_int ldu, manymat_stride strideU, float* VH, manymat_int ldvh, manymat_stride strideVH,
+    float* E, manymat_stride strideE, manymat_workmode fast_alg, manymat_int* info,
+    manymat_int batch_count);
+MANYMAT_API manymat_status manymat_dgesvd_strided_batched(manymat_handle handle,
+    manymat_svect left_svect, manymat_svect right_svect, manymat_int m, manymat_int n, double* A,
+    manymat_int lda, manymat_stride strideA, double* s, manymat_stride strideP, double* U,
+    manymat_int ldu, manymat_stride strideU, double* VH, manymat_int ldvh, manymat_stride strideVH,
+    double* E, manymat_stride strideE, manymat_workmode fast_alg, manymat_int* info,
+    manymat_int batch_count);
+MANYMAT_API manymat_status manymat_cgesvd_strided_batched(manymat_handle handle,
+    manymat_svect left_svect, manymat_svect right_svect, manymat_int m, manymat_int n,
+    manymat_float_complex* A, manymat_int lda, manymat_stride strideA, float* s,
+    manymat_stride strideP, manymat_float_complex* U, manymat_int ldu, manymat_stride strideU,
+    manymat_float_complex* VH, manymat_int ldvh, manymat_stride strideVH, float* E,
+    manymat_stride strideE, manymat_workmode fast_alg, manymat_int* info, manymat_int batch_count);
+MANYMAT_API manymat_status manymat_zgesvd_strided_batched(manymat_handle handle,
+    manymat_svect left_svect, manymat_svect right_svect, manymat_int m, manymat_int n,
+    manymat_double_complex* A, manymat_int lda, manymat_stride strideA, double* s,
+    manymat_stride strideP, manymat_double_complex* U, manymat_int ldu, manymat_stride strideU,
+    manymat_double_complex* VH, manymat_int ldvh, manymat_stride strideVH, double* E,
+    manymat_stride strideE, manymat_workmode fast_alg, manymat_int* info, manymat_int batch_count);
+
 // ---- getf2
 //
 // LU factorization of a panel with partial pivoting, A = P L U. For large matrices getrf is faster.
@@ -1075,6 +1161,68 @@ MANYMAT_API manymat_status manymat_zpotrs_strided_batched(manymat_handle handle,
     manymat_int n, manymat_int nrhs, const manymat_double_complex* A, manymat_int lda,
     manymat_stride strideA, manymat_double_complex* B, manymat_int ldb, manymat_stride strideB,
     manymat_int batch_count);
+
+// ---- syev, or heev for complex types
+//
+// Finds the eigenvalues of a Hermitian matrix, and perhaps its eigenvectors.
+//
+// evect: Whether the vectors are found too, or not.
+// uplo: Whether a holds the lower or the upper triangle. The other is not used.
+// A (in and out; n x n): The matrix's triangle. If the eigenvectors are found, they overwrite all
+//   of it, as columns.
+// w (out; length n): The eigenvalues, in increasing order. Like the vectors, they are NaN if a is
+//   not finite or info is not 0.
+// info (out; one for each problem): 0, or how many off-diagonal entries were left when the
+//   iteration reached its cap.
+// E: Not used.
+// It needs n <= 1024.
+
+MANYMAT_API manymat_status manymat_ssyev(manymat_handle handle, manymat_evect evect,
+    manymat_fill uplo, manymat_int n, float* A, manymat_int lda, float* w, float* E,
+    manymat_int* info);
+MANYMAT_API manymat_status manymat_dsyev(manymat_handle handle, manymat_evect evect,
+    manymat_fill uplo, manymat_int n, double* A, manymat_int lda, double* w, double* E,
+    manymat_int* info);
+MANYMAT_API manymat_status manymat_cheev(manymat_handle handle, manymat_evect evect,
+    manymat_fill uplo, manymat_int n, manymat_float_complex* A, manymat_int lda, float* w, float* E,
+    manymat_int* info);
+MANYMAT_API manymat_status manymat_zheev(manymat_handle handle, manymat_evect evect,
+    manymat_fill uplo, manymat_int n, manymat_double_complex* A, manymat_int lda, double* w,
+    double* E, manymat_int* info);
+
+MANYMAT_API manymat_status manymat_ssyev_batched(manymat_handle handle, manymat_evect evect,
+    manymat_fill uplo, manymat_int n, float* const A[], manymat_int lda, float* w,
+    manymat_stride strideP, float* E, manymat_stride strideE, manymat_int* info,
+    manymat_int batch_count);
+MANYMAT_API manymat_status manymat_dsyev_batched(manymat_handle handle, manymat_evect evect,
+    manymat_fill uplo, manymat_int n, double* const A[], manymat_int lda, double* w,
+    manymat_stride strideP, double* E, manymat_stride strideE, manymat_int* info,
+    manymat_int batch_count);
+MANYMAT_API manymat_status manymat_cheev_batched(manymat_handle handle, manymat_evect evect,
+    manymat_fill uplo, manymat_int n, manymat_float_complex* const A[], manymat_int lda, float* w,
+    manymat_stride strideP, float* E, manymat_stride strideE, manymat_int* info,
+    manymat_int batch_count);
+MANYMAT_API manymat_status manymat_zheev_batched(manymat_handle handle, manymat_evect evect,
+    manymat_fill uplo, manymat_int n, manymat_double_complex* const A[], manymat_int lda, double* w,
+    manymat_stride strideP, double* E, manymat_stride strideE, manymat_int* info,
+    manymat_int batch_count);
+
+MANYMAT_API manymat_status manymat_ssyev_strided_batched(manymat_handle handle, manymat_evect evect,
+    manymat_fill uplo, manymat_int n, float* A, manymat_int lda, manymat_stride strideA, float* w,
+    manymat_stride strideP, float* E, manymat_stride strideE, manymat_int* info,
+    manymat_int batch_count);
+MANYMAT_API manymat_status manymat_dsyev_strided_batched(manymat_handle handle, manymat_evect evect,
+    manymat_fill uplo, manymat_int n, double* A, manymat_int lda, manymat_stride strideA, double* w,
+    manymat_stride strideP, double* E, manymat_stride strideE, manymat_int* info,
+    manymat_int batch_count);
+MANYMAT_API manymat_status manymat_cheev_strided_batched(manymat_handle handle, manymat_evect evect,
+    manymat_fill uplo, manymat_int n, manymat_float_complex* A, manymat_int lda,
+    manymat_stride strideA, float* w, manymat_stride strideP, float* E, manymat_stride strideE,
+    manymat_int* info, manymat_int batch_count);
+MANYMAT_API manymat_status manymat_zheev_strided_batched(manymat_handle handle, manymat_evect evect,
+    manymat_fill uplo, manymat_int n, manymat_double_complex* A, manymat_int lda,
+    manymat_stride strideA, double* w, manymat_stride strideP, double* E, manymat_stride strideE,
+    manymat_int* info, manymat_int batch_count);
 
 // ---- trmm
 //

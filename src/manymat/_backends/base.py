@@ -13,7 +13,15 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from manymat._backends.job import LEDGER_BYTES, LEDGER_SLOT, Instance, Job, Launch, Words
+from manymat._backends.job import (
+    LEDGER_BYTES,
+    LEDGER_SLOT,
+    WORKSPACE_ALIGNMENT,
+    Instance,
+    Job,
+    Launch,
+    Words,
+)
 
 # An array of any library. Most have no types, and each is imported only by those who use it.
 Array: TypeAlias = Any
@@ -113,9 +121,9 @@ class Backend(ABC):
             struct.pack_into("dd", words, 8 * slot, arrays[i].real, arrays[i].imag)
         workspace = ledgers = None
         if workspace_bytes:
-            workspace = self.empty((workspace_bytes // 4,), INT32)
+            workspace = self.empty(((workspace_bytes + WORKSPACE_ALIGNMENT) // 4,), INT32)
             for slot, _ in job.workspace:
-                words[slot] += address(workspace)
+                words[slot] += address(workspace) + -address(workspace) % WORKSPACE_ALIGNMENT
         if launch.crew > 1:
             ledgers = self.zeros((LEDGER_BYTES // 4 * (launch.end - launch.first),), INT32)
             words[LEDGER_SLOT] = address(ledgers)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import functools
 import os
 import queue
@@ -53,7 +54,7 @@ def for_each(run: Callable[[int], None], shares: Sequence[int], threads: int) ->
         for lock in at_work:
             pool.tasks.put(functools.partial(work, lock))
         for _ in at_work:
-            if (failure := outcomes.get()) is not None:
+            if (failure := _next_of(outcomes)) is not None:
                 raise failure
     finally:
         while True:
@@ -67,6 +68,13 @@ def for_each(run: Callable[[int], None], shares: Sequence[int], threads: int) ->
                 interruption = error
         if interruption:
             raise interruption
+
+
+def _next_of(outcomes: queue.SimpleQueue[BaseException | None]) -> BaseException | None:
+    """A Ctrl-C that comes just before a wait, or to another thread, does not end that wait."""
+    while True:
+        with contextlib.suppress(queue.Empty):
+            return outcomes.get(timeout=0.02)
 
 
 def _take(waiting: collections.deque[int]) -> int | None:

@@ -19,6 +19,7 @@ from manymat._arrays.interpreter import UNSEEN, Interpreter
 from manymat._arrays.promotion import working_name
 from manymat._fuse import reports
 from manymat._fuse.graph.build import matrix_shape
+from manymat._fuse.program import Program
 from manymat._fuse.signature import Signature
 from manymat._fuse.trace import Form, Trace, at_users_line, inlined, traced
 from manymat._fuse.tracing import scope
@@ -125,7 +126,9 @@ class Fused:
         Returns the spec's path. `manymat generate` makes a package of the folder, with launchers.
         """
         trace, _, _ = self._traced_for(args, static)
-        return reports.exported(trace.program, Path(folder), self.function, self._names)
+        shared = trace.program
+        program = Program(shared.name, trace.graph, shared.ranks, shared.is_single, shared.faults)
+        return reports.exported(program, Path(folder), self.function, self._names)
 
     def _traced_for(
         self, args: Sequence[Any], static: dict[str, Any]

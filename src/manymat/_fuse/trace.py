@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from manymat._fuse.graph import build
-from manymat._fuse.graph.nodes import Input, is_library, ordered
+from manymat._fuse.graph.nodes import Graph, Input, is_library, ordered
 from manymat._fuse.program import Program, program_for
 from manymat._fuse.signature import Shape, Signature
 from manymat._fuse.tracing.array import Traced, lift
@@ -36,6 +36,7 @@ class Form(NamedTuple):
 @dataclass
 class Trace:
     program: Program
+    graph: Graph  # equal to its program's, which may have the lines of another function
     results: list[Form]
     surroundings: Surroundings
     again: Callable[[], Trace]
@@ -103,9 +104,10 @@ def traced(
                 "a value from inside a loop's step is used after it; return it from the step"
             )
     ranks = [min(2, len(x.shape)) for x in forms] + [min(2, x.ndim) for x in results]
-    program = program_for(build.closed(nodes, [*outputs, failure]), ranks, is_single, faults)
+    graph = build.closed(nodes, [*outputs, failure])
+    program = program_for(graph, ranks, is_single, faults)
     again = functools.partial(traced, function, signature, forms, is_single, static)
-    return Trace(program, [Form(x.shape, x.kind) for x in results], surroundings, again)
+    return Trace(program, graph, [Form(x.shape, x.kind) for x in results], surroundings, again)
 
 
 def inlined(

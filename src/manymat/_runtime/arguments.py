@@ -57,12 +57,16 @@ def job_for(problem: Problem, passed: Mapping[int, Layout | None], row: Row | No
 
 
 def _as_stored(operand: Operand, problem: Problem) -> tuple[Shape, np.dtype[Any]]:
-    """One problem's shape and dtype. On a GPU, a workspace's long rows fill whole cache lines."""
+    """One problem's shape and dtype. A workspace's long rows fill whole cache lines."""
     core, dtype = operand.shape(problem.sizes), operand.dtype(problem.dtype)
-    is_gpu_workspace = operand.intent == "work" and problem.backend.target == "gpu"
-    if is_gpu_workspace and len(core) == 2 and core[1] * dtype.itemsize > _SHORT_ROW_BYTES:
-        core = core[0], core[1] + -core[1] % (_LINE_BYTES // dtype.itemsize)
-    return core, dtype
+    if operand.intent != "work" or len(core) != 2 or core[1] * dtype.itemsize <= _SHORT_ROW_BYTES:
+        return core, dtype
+    line = _LINE_BYTES // dtype.itemsize
+    if problem.backend.target == "gpu":
+        return (core[0], core[1] + -core[1] % line), dtype
+    # An odd number of a CPU's lines spreads a column over the cache. A user's own rows stay dense.
+    padding = (line // 2 - core[1]) % line if problem.routine.header else 0
+    return (core[0], core[1] + padding), dtype
 
 
 def _order(layouts: Mapping[Operand, Layout]) -> str:

@@ -37,11 +37,15 @@ class Operand(NamedTuple):
     transposed_if: tuple[str, tuple[str, ...]] | None = None  # an option, and some of its letters
     triangle: tuple[str, ...] = ()  # the options that say which part is used: uplo, perhaps diag
     ignored_if_zero: str | None = None  # a scalar; where it is 0, this input does not matter
+    shape_if: tuple[str, tuple[tuple[str, tuple[Axis, ...]], ...]] | None = None  # by its letter
     is_transposed: bool = False  # in one call: `axes` are the caller's, and the kernel's reversed
 
     def as_passed(self, options: Mapping[str, str]) -> Operand:
         if self.transposed_if and options[self.transposed_if[0]] in self.transposed_if[1]:
             return self._replace(axes=self.axes[::-1], is_transposed=True)
+        if self.shape_if:
+            option, shapes = self.shape_if
+            return self._replace(axes=dict(shapes).get(options[option], self.axes))
         return self
 
     @property
@@ -95,6 +99,7 @@ class Description:
     limits: Mapping[str, tuple[Axis, Axis]] = field(default_factory=dict)  # by their text
     tuned: Mapping[tuple[str, ...], tuple[Row, ...]] = field(default_factory=dict)  # by targets
     header: str | None = None  # that of its kernels' functions, if it is in the device library
+    refuses: tuple[Mapping[str, str], ...] = ()  # letters that do not go together
 
     def letters(self, options: Sequence[object]) -> dict[str, str]:
         """The options by name, checked and in capitals."""
@@ -104,6 +109,10 @@ class Description:
                 listed = ", ".join(map(repr, letters))
                 raise ValueError(f"{name} must be one of {listed}, not {value!r}")
             found[name] = value.upper()
+        for refused in self.refuses:
+            if refused.items() <= found.items():
+                listed = " together with ".join(f"{name}={x!r}" for name, x in refused.items())
+                raise ValueError(f"{self.name} refuses {listed}")
         return found
 
     def as_passed(self, options: Mapping[str, str]) -> Description:

@@ -1,6 +1,6 @@
 // Every routine's device functions. Including only the headers that you use compiles a little
-// faster. entrywise.hpp, linalg.hpp and maths.hpp are left out: their short names could hide a
-// user's own.
+// faster. entrywise.hpp, fused.hpp, linalg.hpp and maths.hpp are left out: their short names could
+// hide a user's own.
 #pragma once
 
 #include <manymat/axpy.hpp>

@@ -103,12 +103,7 @@ MANYMAT_FN auto eigh(const Matrix<T, N, N, Team>& a, const Info& info = {}) {
   OnChip<T, N, N, Team> vectors;
   OnChip<Real<T>, N, 1, Team, 1> values;
   const auto v = vectors.put(a);
-  if constexpr (Team::size == 1) {
-    eigh_small(team, 'L', v, values.view(), v, info);
-  } else {
-    const View<T> z = v.block(0, 0, N, N);
-    HermitianProblem<N, Team, T>(team, 'L', z, z).find_vectors(z, values.view(), z, info);
-  }
+  eigh_small(team, 'L', v, values.view(), v, info);
   return Eigh<decltype(values.take()), decltype(vectors.take())>{values.take(), vectors.take()};
 }
 

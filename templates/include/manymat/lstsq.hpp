@@ -1,5 +1,5 @@
 // The pseudo-inverse, and minimum-norm least-squares solutions, for a matrix of any rank. Singular
-// values up to |rcond| times the largest count as 0, as do those under JacobiSvd's least_cutoff. If
+// values up to |rcond| times the largest count as 0, as do those under SvdFactors' least_cutoff. If
 // rcond is negative, so do those that the rounding of the entries alone could account for.
 // The conventions are svd.hpp's.
 //   *_padded   any shape up to M x N, in registers
@@ -14,6 +14,7 @@
 
 #include <manymat/qr/least_squares.hpp>
 #include <manymat/qr/tsqr.hpp>
+#include <manymat/svd/for_inverse.hpp>
 #include <manymat/svd/least_squares.hpp>
 
 namespace manymat {
@@ -61,11 +62,12 @@ MANYMAT_FN void pinv_narrow(const Team& team, T rcond, const A& a, const Out& ou
   pinv_padded<M, A::fixed_columns>(team, rcond, a.block(0, 0, a.rows, a.columns),
                                    out.block(0, 0, out.rows, out.columns), info);
 }
-template <class Team, class T, class A, class Out, class Info>
+template <class Team, class T, class A, class Out, class Info, class Spare>
 MANYMAT_FN void pinv_large(const Team& team, T rcond, const A& a, const Out& out, const Info& info,
-                           const View<T>& wt, const View<T>& vt) {
-  decompose_in_memory<true>(
-      team, a, wt, vt, [&](const auto& svd) { write_pseudo_inverse(svd, rcond, a, out, info); },
+                           const View<T>& wt, const View<T>& vt, const Spare& spare) {
+  decompose_for_inverse(
+      team, a, wt, vt, spare.data,
+      [&](const auto& svd) { write_pseudo_inverse(svd, rcond, a, out, info); },
       absolute(real_part(rcond)));
 }
 
@@ -90,13 +92,14 @@ template <int M, class Team, class T, class A, class... Others>
 MANYMAT_FN void lstsq_narrow(const Team& team, T rcond, const A& a, const Others&... others) {
   lstsq_padded<M, A::fixed_columns>(team, rcond, a.block(0, 0, a.rows, a.columns), others...);
 }
-template <int N = most_singular_values, class Team, class T, class A, class B, class X,
-          class Residuals, class Rank, class S, class Info>
+template <class Team, class T, class A, class B, class X, class Residuals, class Rank, class S,
+          class Info, class Spare>
 MANYMAT_FN void lstsq_large(const Team& team, T rcond, const A& a, const B& b, const X& x,
                             const Residuals& residuals, const Rank& rank, const S& s,
-                            const Info& info, const View<T>& wt, const View<T>& vt) {
-  decompose_in_memory<true, N>(
-      team, a, wt, vt,
+                            const Info& info, const View<T>& wt, const View<T>& vt,
+                            const Spare& spare) {
+  decompose_for_inverse(
+      team, a, wt, vt, spare.data,
       [&](const auto& svd) { write_solutions(svd, rcond, a, b, x, residuals, rank, s, info); },
       absolute(real_part(rcond)));
 }
@@ -116,8 +119,11 @@ MANYMAT_LARGE void lstsq_tall(const Team& team, T rcond, const A& a, const B& b,
       is_done = lstsq_by_qr<block_rows<T, N, Worker>, N, false>(Worker{}, rcond, short_a, short_b,
                                                                 x, residuals, rank, s, info);
   }
-  if (!team.from_leader([&] { return is_done; }))
-    lstsq_large<N>(team, rcond, a, b, x, residuals, rank, s, info, wt, vt);
+  if (team.from_leader([&] { return is_done; })) return;
+  decompose_in_memory<N>(
+      team, a, wt, vt,
+      [&](const auto& svd) { write_solutions(svd, rcond, a, b, x, residuals, rank, s, info); },
+      absolute(real_part(rcond)));
 }
 
 // ---- The same without the singular values.

@@ -1,11 +1,11 @@
 // The singular value decomposition A = U S Vh, with the values in decreasing order. The whole team
 // calls these; one thread writes `info`. Results are NaN if A is not finite or `info` is not 0.
-//   *_padded   any shape up to M x N, in registers
-//   *_large    k = min(m, n) up to most_singular_values, in workspace wt[k, max(m, n)], vt[k, k]
+//   *_padded   any shape up to M x N, in registers, by Jacobi's method
+//   *_large    min(m, n) up to most_singular_values, in workspace, through a bidiagonal matrix
 #pragma once
 
 #include <manymat/qr/registers.hpp>
-#include <manymat/qr/unblocked.hpp>
+#include <manymat/svd/bidiagonal.hpp>
 #include <manymat/svd/jacobi.hpp>
 
 namespace manymat {
@@ -17,66 +17,62 @@ MANYMAT_FN void svdvals_padded(const Team& team, const A& a, const S& s, const I
     if (team.leads()) *info = svd.info;
   });
 }
-template <class Team, class A, class S, class Info, class T>
-MANYMAT_FN void svdvals_large(const Team& team, const A& a, const S& s, const Info& info,
-                              const View<T>& wt) {
-  decompose_in_memory<false>(team, a, wt, wt, [&](const auto& svd) {
-    svd.write_values(s);
-    if (team.leads()) *info = svd.info;
-  });
+template <class Team, class A, class S, class Info, class T, class Spare>
+MANYMAT_LARGE void svdvals_large(const Team& team, const A& a, const S& s, const Info& info,
+                                 const View<T>& wt, const Spare& spare) {
+  ColumnsInMemory<T, most_singular_values, Team, false> columns(wt, wt);
+  const BidiagonalSvd svd(columns, upright(a), spare.data, false, false);
+  svd.write_values(s);
+  if (team.leads()) *info = svd.info;
 }
 
 namespace detail {
-// Writes the results, and calls complete(left) on the longer of the singular vectors.
-//
-// Where a singular value is negligible its vector is noise or zero, and a full U has columns with
-// no value at all. So `complete` replaces the vectors with the Q of their QR factorization, which
-// is orthonormal whatever they were, and gives back the signs that R's diagonal took.
-template <class Svd, class A, class U, class S, class Vh, class Info, class Complete>
+// From A^T = U S V^H follows A = conj(V) S U^T. A factor that is not wanted has no rows.
+template <class Svd, class A, class U, class S, class Vh, class Info>
 MANYMAT_FN void write_decomposition(const Svd& svd, const A& a, const U& u, const S& s,
-                                    const Vh& vh, const Info& info, Complete complete) {
-  const typename Svd::Team team;
-  // From A^T = U S V^H follows A = conj(V) S U^T.
+                                    const Vh& vh, const Info& info) {
   const auto left = if_wide(a, vh.transposed(), u);
-  svd.write_left(left);
-  svd.write_right(if_wide(a, u, vh.transposed()));
+  const auto right = if_wide(a, u, vh.transposed());
+  if (left.rows) svd.write_left(left);
+  if (right.rows) svd.write_right(right);
   svd.write_values(s);
-  if (team.leads()) *info = svd.info;
-  team.sync();
-  complete(left);
+  if (typename Svd::Team{}.leads()) *info = svd.info;
 }
 }  // namespace detail
 
 // u and vh are the thin factors, or the square ones.
+//
+// Where a singular value is negligible, Jacobi's method leaves noise or zero as its vector, and a
+// full U has columns with no value at all. So the vectors give way to the Q of their QR
+// factorization, which is orthonormal whatever they were, with the signs that R's diagonal took.
 template <int M, int N, class Team, class A, class U, class S, class Vh, class Info>
 MANYMAT_FN void svd_padded(const Team& team, const A& a, const U& u, const S& s, const Vh& vh,
                            const Info& info) {
   using T = typename A::Value;
   constexpr int longer = max_of(M, N), shorter = min_of(M, N);
   decompose_in_registers<M, N, true>(team, a, [&](const auto& svd) {
-    detail::write_decomposition(svd, a, u, s, vh, info, [&](const auto& left) {
-      auto&& tau = scratch_taus<T, shorter>(team);
-      PaddedMatrix<T, longer, shorter, Team> h(left.rows, s.rows, left);
-      factor_qr(h, tau);
-      write_whole_q<true>(h, tau, left,
-                          [&](T x) { return select(svd.is_usable, x, not_a_number<T>()); });
-    });
+    detail::write_decomposition(svd, a, u, s, vh, info);
+    const auto left = if_wide(a, vh.transposed(), u);
+    if (!left.rows) return;
+    team.sync();
+    auto&& tau = scratch_taus<T, shorter>(team);
+    PaddedMatrix<T, longer, shorter, Team> h(left.rows, s.rows, left);
+    factor_qr(h, tau);
+    write_whole_q<true>(h, tau, left,
+                        [&](T x) { return select(svd.is_usable, x, not_a_number<T>()); });
   });
 }
-template <class Team, class A, class U, class S, class Vh, class Info, class T>
-MANYMAT_FN void svd_large(const Team& team, const A& a, const U& u, const S& s, const Vh& vh,
-                          const Info& info, const View<T>& wt, const View<T>& vt) {
-  decompose_in_memory<true>(team, a, wt, vt, [&](const auto& svd) {
-    detail::write_decomposition(svd, a, u, s, vh, info, [&](const View<T>& left) {
-      const View<T> h = left.block(0, 0, left.rows, s.rows), tau = vt.column(0);
-      factor_by_reflections(team, h, tau);
-      // The first reflector spreads a NaN over its whole column.
-      form_q_by_reflections(team, h, tau, left, [&](int j) {
-        const Real<T> one = 1, sign = j < s.rows ? times_sign(one, real_part(left(j, j))) : one;
-        return select(svd.is_usable, from_real<T>(sign), not_a_number<T>());
-      });
-    });
-  });
+template <class Team, class A, class U, class S, class Vh, class Info, class T, class Spare>
+MANYMAT_LARGE void svd_large(const Team& team, const A& a, const U& u, const S& s, const Vh& vh,
+                             const Info& info, const View<T>& wt, const View<T>& vt,
+                             const Spare& spare) {
+  const View<T> left = if_wide(a, vh.transposed(), u), right = if_wide(a, u, vh.transposed());
+  const int thin = min_of(s.rows, left.columns);
+  const View<T> beyond = left.block(0, thin, left.rows, left.columns - thin);
+  ColumnsInMemory<T, most_singular_values, Team, true> columns(wt, vt);
+  const BidiagonalSvd svd(columns, upright(a), spare.data, left.rows > 0, right.rows > 0, beyond);
+  detail::write_decomposition(svd, a, u, s, vh, info);
+  if (!svd.is_usable) fill(team, beyond, not_a_number<T>());
 }
 
 template <int M, int N, class Team, class... Operands>
@@ -86,6 +82,30 @@ MANYMAT_FN void svd_full_padded(const Team& team, const Operands&... operands) {
 template <class Team, class... Operands>
 MANYMAT_FN void svd_full_large(const Team& team, const Operands&... operands) {
   svd_large(team, operands...);
+}
+
+// ---- LAPACK's conventions: with 'O' a thin factor overwrites a, and with 'N' it is not found.
+
+namespace detail {
+template <class Factor>
+MANYMAT_FN Factor place_of_factor(char svect, const Factor& own, Factor a, int rows, int columns) {
+  a.rows = rows;
+  a.columns = columns;
+  return svect == 'O' ? a : own;
+}
+}  // namespace detail
+
+template <int M, int N, class Team, class A, class S, class Info>
+MANYMAT_FN void gesvd_padded(const Team& team, char left_svect, char right_svect, const A& a,
+                             const S& s, const A& u, const A& vh, const Info& info) {
+  svd_padded<M, N>(team, a, detail::place_of_factor(left_svect, u, a, a.rows, s.rows), s,
+                   detail::place_of_factor(right_svect, vh, a, s.rows, a.columns), info);
+}
+template <class Team, class A, class S, class... Others>
+MANYMAT_FN void gesvd_large(const Team& team, char left_svect, char right_svect, const A& a,
+                            const S& s, const A& u, const A& vh, const Others&... others) {
+  svd_large(team, a, detail::place_of_factor(left_svect, u, a, a.rows, s.rows), s,
+            detail::place_of_factor(right_svect, vh, a, s.rows, a.columns), others...);
 }
 
 }  // namespace manymat

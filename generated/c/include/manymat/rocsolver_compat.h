@@ -90,6 +90,19 @@
 #define rocsolver_zgesv_batched manymat_zgesv_batched
 #define rocsolver_zgesv_strided_batched manymat_zgesv_strided_batched
 
+#define rocsolver_sgesvd manymat_sgesvd
+#define rocsolver_sgesvd_batched manymat_sgesvd_batched
+#define rocsolver_sgesvd_strided_batched manymat_sgesvd_strided_batched
+#define rocsolver_dgesvd manymat_dgesvd
+#define rocsolver_dgesvd_batched manymat_dgesvd_batched
+#define rocsolver_dgesvd_strided_batched manymat_dgesvd_strided_batched
+#define rocsolver_cgesvd manymat_cgesvd
+#define rocsolver_cgesvd_batched manymat_cgesvd_batched
+#define rocsolver_cgesvd_strided_batched manymat_cgesvd_strided_batched
+#define rocsolver_zgesvd manymat_zgesvd
+#define rocsolver_zgesvd_batched manymat_zgesvd_batched
+#define rocsolver_zgesvd_strided_batched manymat_zgesvd_strided_batched
+
 #define rocsolver_sgetf2 manymat_sgetf2
 #define rocsolver_sgetf2_batched manymat_sgetf2_batched
 #define rocsolver_sgetf2_strided_batched manymat_sgetf2_strided_batched
@@ -271,6 +284,19 @@
 #define rocsolver_zpotrs manymat_zpotrs
 #define rocsolver_zpotrs_batched manymat_zpotrs_batched
 #define rocsolver_zpotrs_strided_batched manymat_zpotrs_strided_batched
+
+#define rocsolver_ssyev manymat_ssyev
+#define rocsolver_ssyev_batched manymat_ssyev_batched
+#define rocsolver_ssyev_strided_batched manymat_ssyev_strided_batched
+#define rocsolver_dsyev manymat_dsyev
+#define rocsolver_dsyev_batched manymat_dsyev_batched
+#define rocsolver_dsyev_strided_batched manymat_dsyev_strided_batched
+#define rocsolver_cheev manymat_cheev
+#define rocsolver_cheev_batched manymat_cheev_batched
+#define rocsolver_cheev_strided_batched manymat_cheev_strided_batched
+#define rocsolver_zheev manymat_zheev
+#define rocsolver_zheev_batched manymat_zheev_batched
+#define rocsolver_zheev_strided_batched manymat_zheev_strided_batched
 
 #define rocblas_strmm manymat_strmm
 #define rocblas_strmm_batched manymat_strmm_batched

@@ -62,6 +62,14 @@ typedef MANYMAT_ENUM{manymat_fill_upper = 121, manymat_fill_lower = 122} manymat
 typedef MANYMAT_ENUM{manymat_diagonal_non_unit = 131, manymat_diagonal_unit = 132} manymat_diagonal;
 typedef MANYMAT_ENUM{manymat_side_left = 141, manymat_side_right = 142} manymat_side;
 typedef MANYMAT_ENUM{
+    manymat_svect_all = 191,
+    manymat_svect_singular = 192,
+    manymat_svect_overwrite = 193,
+    manymat_svect_none = 194,
+} manymat_svect;
+typedef MANYMAT_ENUM{manymat_outofplace = 201, manymat_inplace = 202} manymat_workmode;
+typedef MANYMAT_ENUM{manymat_evect_original = 211, manymat_evect_none = 213} manymat_evect;
+typedef MANYMAT_ENUM{
     manymat_pointer_mode_host = 0,
     manymat_pointer_mode_device = 1,
 } manymat_pointer_mode;

@@ -18,6 +18,9 @@ typedef manymat_operation rocblas_operation;
 typedef manymat_fill rocblas_fill;
 typedef manymat_diagonal rocblas_diagonal;
 typedef manymat_side rocblas_side;
+typedef manymat_svect rocblas_svect;
+typedef manymat_workmode rocblas_workmode;
+typedef manymat_evect rocblas_evect;
 typedef manymat_pointer_mode rocblas_pointer_mode;
 typedef manymat_handle rocblas_handle;
 
@@ -42,6 +45,14 @@ typedef manymat_handle rocblas_handle;
 #define rocblas_diagonal_unit manymat_diagonal_unit
 #define rocblas_side_left manymat_side_left
 #define rocblas_side_right manymat_side_right
+#define rocblas_svect_all manymat_svect_all
+#define rocblas_svect_singular manymat_svect_singular
+#define rocblas_svect_overwrite manymat_svect_overwrite
+#define rocblas_svect_none manymat_svect_none
+#define rocblas_outofplace manymat_outofplace
+#define rocblas_inplace manymat_inplace
+#define rocblas_evect_original manymat_evect_original
+#define rocblas_evect_none manymat_evect_none
 #define rocblas_pointer_mode_host manymat_pointer_mode_host
 #define rocblas_pointer_mode_device manymat_pointer_mode_device
 
@@ -52,6 +63,7 @@ typedef manymat_handle rocblas_handle;
 #define rocblas_status_arch_mismatch ((manymat_status)15)
 #define rocblas_fill_full ((manymat_fill)123)
 #define rocblas_side_both ((manymat_side)143)
+#define rocblas_evect_tridiagonal ((manymat_evect)212)
 
 #define rocblas_create_handle manymat_create_handle
 #define rocblas_destroy_handle manymat_destroy_handle

@@ -55,6 +55,16 @@ struct Array {
   MANYMAT_FN const T& operator[](int i) const { return items[i]; }
 };
 
+// A SIMD vector, or one Lane, at any place in an array of Lanes.
+template <class X, class Lane>
+struct __attribute__((packed, aligned(alignof(Lane)), may_alias)) Unaligned {
+  X value;
+};
+template <class Lane>
+struct Unaligned<Lane, Lane> {
+  Lane value;
+};
+
 namespace detail {
 template <int FIRST, int COUNT, class Body>
 MANYMAT_FN void expand(Body& body) {

@@ -117,10 +117,10 @@ constexpr int simd_bytes = 16;
 #endif
 
 // A vector of the machine's own width; wider ones are many times slower.
-template <class Lane>
+template <class Lane, int BYTES = simd_bytes>
 struct Simd {
 #if !defined(MANYMAT_AMD) && !defined(MANYMAT_NVIDIA)
-  typedef Lane Type __attribute__((vector_size(simd_bytes)));
+  typedef Lane Type __attribute__((vector_size(BYTES)));
 #endif
 };
 

@@ -236,6 +236,19 @@ class Team {
 
 using Solo = Team<1>;
 
+// An object that a team has in common: in shared memory, or in the registers of a lone thread.
+template <class Storage, class Team, bool IS_ALONE = Team::size == 1>
+struct Common {
+  MANYMAT_FN Storage& operator*() const { return Team{}.template spread_scratch<Storage>(); }
+  MANYMAT_FN Storage* operator->() const { return &**this; }
+};
+template <class Storage, class Team>
+struct Common<Storage, Team, true> {
+  mutable Storage own;
+  MANYMAT_FN Storage& operator*() const { return own; }
+  MANYMAT_FN Storage* operator->() const { return &own; }
+};
+
 namespace detail {
 MANYMAT_CONSTEXPR int lanes_beside(int groups, int size) {
   return min_of(min_of(32, size & -size), max_of(1, power_of_two_from(size / groups + 1) / 2));

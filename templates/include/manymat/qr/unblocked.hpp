@@ -21,8 +21,8 @@ MANYMAT_FN Reflector<T> make_reflector(const Team& team, int length, Column x) {
 }
 
 // a -= tau v (v^H a). The first entry of v counts as 1.
-template <class Team, class T>
-MANYMAT_FN void reflect(const Team& team, const View<T>& v, T tau, const View<T>& a) {
+template <class Team, class V, class T>
+MANYMAT_FN void reflect(const Team& team, const View<V>& v, T tau, const View<T>& a) {
   MANYMAT_ROLLED
   for (int left = 0; left < a.columns; left += Team::groups) {
     const int j = left + team.group();
@@ -54,26 +54,6 @@ MANYMAT_OUTLINED void factor_by_reflections(Team team, View<T> a, View<T> tau) {
       tau[k] = h.tau;
     }
     reflect(team, v, conjugate(h.tau), a.block(k, k + 1, m - k, n - k - 1));
-  }
-}
-
-// q = the leading columns of the Q of all the reflectors in h. Column j is multiplied by factor(j).
-// q may be h, or lie one column to the right of it.
-template <class Team, class T, class Factor>
-MANYMAT_FN void form_q_by_reflections(const Team& team, const View<T>& h, const View<T>& tau,
-                                      const View<T>& q, Factor factor) {
-  const int m = q.rows, n = q.columns;
-  for (int i = team.group(); i < m; i += Team::groups)
-    for (int j = h.columns + team.lane(); j < n; j += Team::lanes)
-      q(i, j) = i == j ? factor(j) : T{};
-  team.sync();
-  MANYMAT_ROLLED
-  for (int k = h.columns - 1; k >= 0; k--) {
-    const T own_tau = tau[k], scale = factor(k), weight = own_tau * scale;
-    reflect(team, h.block(k, k, m - k, 1), own_tau, q.block(k, k + 1, m - k, n - k - 1));
-    for (int i = team.rank(); i < m; i += Team::size)
-      q(i, k) = i < k ? T{} : i == k ? scale - weight : -(h(i, k) * weight);
-    team.sync();
   }
 }
 

@@ -1,4 +1,4 @@
-// Where the one-sided Jacobi method keeps its columns: column j of W = A V, as `w`, together with
+// Where a singular value decomposition keeps its columns: column j of W = A V, as `w`, with
 // column j of V, as `v`. A group works on a column, and its lanes share out the rows.
 //
 // Both kinds of store have:
@@ -12,6 +12,7 @@
 #pragma once
 
 #include <manymat/matrix/registers.hpp>
+#include <manymat/matrix/row_walk.hpp>
 
 namespace manymat {
 
@@ -150,6 +151,9 @@ class ColumnsInMemory {
   MANYMAT_FN ColumnsInMemory(const View<T>& wt, const View<T>& vt)
       : long_rows{wt.columns}, short_rows{wt.rows}, wt_(wt), vt_(vt) {}
 
+  MANYMAT_FN View<T> w() const { return {wt_.data, wt_.columns, wt_.rows, 1, wt_.row_stride}; }
+  MANYMAT_FN View<T> v() const { return {vt_.data, wt_.rows, wt_.rows, 1, vt_.row_stride}; }
+
   template <class Body>
   MANYMAT_FN void each(Body body) {
     MANYMAT_ROLLED
@@ -166,12 +170,15 @@ class ColumnsInMemory {
 
   template <class Rows, class Part, class Write>
   MANYMAT_FN void combine(const Rows& rows, Part part, const T* weights, Write write) {
-    MANYMAT_ROLLED
-    for (int i = team_.rank(); i < rows.count; i += Team::size) {
-      T sum{};
-      for (int j = 0; j < wt_.rows; j++) sum = plus_product(sum, part(column(j), i), weights[j]);
-      write(i, sum);
-    }
+    const View<T> all = {&part(column(0), 0), rows.count, wt_.rows, 1,
+                         &part(column(1), 0) - &part(column(0), 0)};
+    each_band(team_, all, [&](const RowBand<T>& band) {
+      typename RowBand<T>::Values sums;
+      band.each_row([&](int i) { sums[i] = T{}; });
+      band.template walk<false>([&](int j) { return weights[j]; },
+                                [&](T& x, int i, T y) { sums[i] = plus_product(sums[i], x, y); });
+      band.each_row([&](int i) { write(band.top + i, sums[i]); });
+    });
   }
 
  private:

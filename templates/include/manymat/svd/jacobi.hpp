@@ -2,40 +2,32 @@
 // Hestenes' one-sided Jacobi method: rotate pairs of columns until all are orthogonal.
 #pragma once
 
-#include <manymat/core/root.hpp>
-#include <manymat/core/scaling.hpp>
 #include <manymat/eigen/jacobi_rotation.hpp>
-#include <manymat/svd/columns.hpp>
+#include <manymat/svd/factors.hpp>
 
 namespace manymat {
 
 // In place of a cutoff, for a decomposition that is accurate relative to its largest value.
 struct NoCutoff {};
 
-// Leaves U's columns in the store's w, and V's in its v, in no order. Those of U are orthogonal
-// unless their singular value, over the largest entry, is under both `resolution` and the cutoff.
+// U's columns are orthogonal unless their singular value, over the largest entry, is under both
+// `resolution` and the cutoff.
 template <class Columns>
-class JacobiSvd {
+class JacobiSvd : public SvdFactors<Columns> {
+  using Factors = SvdFactors<Columns>;
+
  public:
+  using Factors::columns, Factors::info, Factors::is_usable, Factors::least_cutoff;
   using Team = typename Columns::Team;
   using T = typename Columns::Value;
   using R = Real<T>;
   static constexpr int most_sweeps = 60;
   static MANYMAT_FN R resolution() { return two_to_the<T, -3 * Traits<T>::fraction_bits / 2>(); }
-  // Below this, the sine of a rotation would underflow.
-  static MANYMAT_FN R least_cutoff() {
-    return two_to_the<T, Scaling<R>::target - Traits<T>::bias>();
-  }
-
-  Columns& columns;
-  Scaling<R> scaling;  // what A was multiplied by
-  Index<T> info;       // 1 if the sweeps ran out
-  Mask<T> is_usable;   // A is finite, and `info` is 0
 
   template <class A, class Cutoff>
   MANYMAT_FN JacobiSvd(Columns& store, const A& a, [[maybe_unused]] Cutoff cutoff)
-      : columns(store), n_(a.columns), values_(team_.template own_scratch<Values>()) {
-    load(a);
+      : Factors(store, a.columns) {
+    this->load(a);
     team_.sync();
     info = index<T>(1);
     iterate([&](auto x, auto y, bool is_real) { return rotate(x, y, is_real); });
@@ -45,37 +37,8 @@ class JacobiSvd {
     team_.sync();
   }
 
-  // Column j's singular value, of the scaled matrix.
-  MANYMAT_FN R value(int j) const { return values_[j]; }
-
-  // Where column j belongs, in decreasing order of the values.
-  MANYMAT_FN Index<T> place(int j) const {
-    Index<T> before = index<T>(0);
-    for (int i = 0; i < n_; i++)
-      before = select(i < j ? value(i) >= value(j) : value(i) > value(j), before + 1, before);
-    return before;
-  }
-
-  template <class S>
-  MANYMAT_FN void write_values(const S& s) const {
-    for (int j = team_.rank(); j < n_; j += Team::size)
-      s.transposed().scatter(0, place(j),
-                             select(is_usable, scaling.inverse()(value(j)), not_a_number<R>()));
-  }
-  // U, and the conjugate of V.
-  template <class Left>
-  MANYMAT_FN void write_left(const Left& left) const {
-    write_vectors(columns.long_rows, left, [](auto x, int r) { return x.w[r]; });
-  }
-  template <class Right>
-  MANYMAT_FN void write_right(const Right& right) const {
-    write_vectors(columns.short_rows, right, [&](auto x, int r) {
-      return select(is_usable, conjugate(x.v[r]), not_a_number<T>());
-    });
-  }
-
  private:
-  struct Values : Array<R, Columns::capacity> {};
+  using Factors::team_, Factors::n_, Factors::values_;
   struct Gram {
     R xx, yy;
     T xy;
@@ -109,43 +72,6 @@ class JacobiSvd {
       return rows.template sum<R>(0, [&](R sum, int r) { return plus_square(sum, w[r] * factor); });
     }
   };
-
-  const Team team_{};
-  const int n_;
-  typename Team::template OwnScratch<Values> values_;
-
-  template <class Rows, class Vectors, class Entry>
-  MANYMAT_FN void write_vectors(const Rows& rows, const Vectors& vectors, Entry entry) const {
-    columns.each([&](int j, auto x) {
-      if (j >= n_) return;
-      const Index<T> column = place(j);
-      rows.each(0, [&](int r) {
-        if (rows.exists(r)) vectors.scatter(rows.number(r), column, entry(x, r));
-      });
-    });
-  }
-
-  template <class A>
-  MANYMAT_FN void load(const A& a) {
-    Bits<T> peak{};
-    columns.each([&](int j, auto x) {
-      const auto rows = columns.long_rows.only_if(j < n_);
-      const auto short_rows = columns.short_rows.only_if(j < n_);
-      rows.each(0, [&](int r) {
-        x.w[r] = rows.exists(r) ? T(a(rows.number(r), j)) : T{};
-        peak = larger(peak, magnitude_bits(x.w[r]));
-      });
-      if constexpr (Columns::has_v)
-        short_rows.each(0, [&](int r) { x.v[r] = constant<T>(short_rows.number(r) == j); });
-    });
-    peak = team_.largest_of_all(peak);
-    is_usable = is_finite<T>(peak);
-    scaling = Scaling<R>::of_peak(peak);
-    columns.each([&](int j, auto x) {
-      columns.long_rows.only_if(j < n_).each(
-          0, [&](int r) { x.w[r] = select(is_usable, scaling(x.w[r]), T{}); });
-    });
-  }
 
   // A matrix that is done runs along with the others of its wave or pack, but stays as it is.
   template <class Rotate>
@@ -260,14 +186,10 @@ MANYMAT_FN void decompose_in_registers(const Team&, const A& a, Body body, Cutof
   body(JacobiSvd(columns, tall, cutoff));
 }
 
-// Each has a value and a weight in shared memory. The specs' limit must be the same.
-constexpr int most_singular_values = 1024;
-
-template <bool WITH_V, int N = most_singular_values, class Team, class A, class T, class Body,
-          class Cutoff = NoCutoff>
+template <int N, class Team, class A, class T, class Body>
 MANYMAT_LARGE void decompose_in_memory(const Team&, const A& a, const View<T>& wt,
-                                       const View<T>& vt, Body body, Cutoff cutoff = {}) {
-  ColumnsInMemory<T, N, Team, WITH_V> columns(wt, vt);
+                                       const View<T>& vt, Body body, Real<T> cutoff) {
+  ColumnsInMemory<T, N, Team, true> columns(wt, vt);
   body(JacobiSvd(columns, upright(a), cutoff));
 }
 
@@ -289,8 +211,8 @@ struct RareSvd {
     if constexpr (is_shared) {
       Cells& cells = Team{}.template spread_scratch<Cells>();
       const int m = max_of(a.rows, a.columns), n = min_of(a.rows, a.columns);
-      decompose_in_memory<true, N>(Team{}, a, View<T>{cells.wt, n, m, stride, 1},
-                                   View<T>{cells.vt, n, n, N, 1}, body, cutoff);
+      decompose_in_memory<N>(Team{}, a, View<T>{cells.wt, n, m, stride, 1},
+                             View<T>{cells.vt, n, n, N, 1}, body, cutoff);
     } else {
       decompose_in_registers<M, N, true>(Team{}, a, body, cutoff);
     }

@@ -1,4 +1,4 @@
-// The pseudo-inverse and least-squares solutions from a JacobiSvd, for a matrix of any rank.
+// The pseudo-inverse and least-squares solutions from SvdFactors, for a matrix of any rank.
 #pragma once
 
 #include <manymat/svd/pseudo_inverse.hpp>

@@ -1,7 +1,7 @@
-// Products with the pseudo-inverse of a JacobiSvd's scaled matrix, or with its adjoint.
+// Products with the pseudo-inverse of a decomposition's scaled matrix, or with its adjoint.
 #pragma once
 
-#include <manymat/svd/jacobi.hpp>
+#include <manymat/svd/factors.hpp>
 
 namespace manymat {
 
@@ -14,7 +14,7 @@ class PseudoInverse {
 
   // lstsq.hpp says what rcond means.
   template <class A>
-  MANYMAT_FN PseudoInverse(const JacobiSvd<Columns>& svd, const A& a, R rcond)
+  MANYMAT_FN PseudoInverse(const SvdFactors<Columns>& svd, const A& a, R rcond)
       : svd_(svd), n_(svd.columns.short_rows.count) {
     R largest{};
     for (int j = 0; j < n_; j++) largest = larger(largest, svd.value(j));
@@ -55,14 +55,14 @@ class PseudoInverse {
   struct Inverses : Array<R, Columns::capacity> {};
   using Column = typename Columns::Column;
   struct OfW {
-    MANYMAT_FN T operator()(Column x, int r) const { return x.w[r]; }
+    MANYMAT_FN T& operator()(Column x, int r) const { return x.w[r]; }
   };
   struct OfV {
-    MANYMAT_FN T operator()(Column x, int r) const { return x.v[r]; }
+    MANYMAT_FN T& operator()(Column x, int r) const { return x.v[r]; }
   };
 
   const Team team_{};
-  const JacobiSvd<Columns>& svd_;
+  const SvdFactors<Columns>& svd_;
   const int n_;
   Inverses& inverses_ = team_.template spread_scratch<Inverses>();  // 0 for a value that is dropped
   Weights& weights_ = team_.template spread_scratch<Weights>();

@@ -1,0 +1,75 @@
+"""Eigenvalues and the SVD on the spectra that trouble their iterations, on each side of a change
+of method."""
+
+import numpy as np
+import pytest
+
+import manymat
+from manymat._ops import residuals
+from support.devices import edited_emulator
+from support.spectra import hard_spectra
+from support.zoo import assert_stable
+
+SLOW = [pytest.param(dtype, marks=pytest.mark.slow) for dtype in ("complex64", "complex128")]
+pytestmark = pytest.mark.devices("cpu", "gpu")
+
+
+def orders(device):
+    return (7, 12, 24, 33, 70, 131) + (9, 16, 32, 64, 128, 300) * (device.name == "gpu")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", *SLOW])
+def test_eigh(device, dtype):
+    for n in orders(device):
+        a = np.array([*hard_spectra(n, dtype).values()])
+        w, v = device.get(tuple(manymat.eigh(device.put(a))))
+        assert_stable(residuals.eigh_residual(a, w, v))
+        w = device.get(manymat.eigvalsh(device.put(a)))
+        assert_stable(residuals.values_residual(a, w, np.linalg.eigvalsh))
+        alone = device.get(manymat.eigh(device.put(a[4:5]))[1])
+        assert alone.tobytes() == v[4:5].tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", *SLOW])
+def test_svd(device, dtype):
+    for n in orders(device):
+        a = np.array([*hard_spectra(n, dtype).values()])
+        bidiagonal = np.triu(np.tril(a, 1))
+        for b in (a, bidiagonal, bidiagonal.swapaxes(1, 2), a[:, ::-1, : n * 3 // 4]):
+            b = b[abs(b).max((1, 2)) > 0]
+            u, s, vh = device.get(tuple(manymat.svd(device.put(b), full_matrices=False)))
+            assert_stable(residuals.svd_residual(b, u, s, vh))
+
+
+@pytest.mark.parametrize("n", [12, 40])
+def test_blocks_keep_their_own_scales(device, n):
+    """As in LAPACK, which splits the matrix."""
+    block = np.random.default_rng(0).standard_normal((n // 2, n // 2))
+    block = block @ block.T + np.eye(n // 2)
+    expected = np.outer([1e-20, 1], np.linalg.eigvalsh(block)).ravel()
+    for scales in ([1, 1e-20], [1e-20, 1]):
+        a = device.put(np.kron(np.diag(scales), block))
+        np.testing.assert_allclose(device.get(manymat.eigh(a)[0]), expected, rtol=1e-12)
+        np.testing.assert_allclose(device.get(manymat.svdvals(a))[::-1], expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["even", "uneven", "low rank"])
+def test_large_fit_is_accurate_in_each_column(device, kind):
+    rng = np.random.default_rng(0)
+    a = rng.standard_normal((90, 70))
+    a = a[:, np.arange(70) % 5] if kind == "low rank" else a
+    scales = np.geomspace(1, 1e-9 if kind == "uneven" else 1, 70)
+    b = rng.standard_normal(90)
+    x, _, rank, _ = device.get(manymat.lstsq(device.put(a * scales), device.put(b)))
+    assert rank == (5 if kind == "low rank" else 70)
+    np.testing.assert_allclose(x * scales, np.linalg.lstsq(a, b)[0], atol=1e-12)
+
+
+@pytest.mark.slow
+def test_cap_is_reported_for_a_large_matrix():
+    a = np.array([hard_spectra(66, "float64")["hollow"], np.eye(66)])
+    with edited_emulator(32, {"sweeps_per_order = 30": "sweeps_per_order = 0"}):
+        for function in (manymat.eigh, manymat.svd):
+            results, info = function(a, return_info=True)
+            assert info.tolist() == [65, 0]
+            assert all(np.isnan(x[0]).all() and np.isfinite(x[1]).all() for x in results)
