@@ -13,9 +13,11 @@ ROUTINE = Routine(
         Operand("a", "inout", "T", (("m",), ("n",))),
         Operand("s", "out", "real", ((min, "m", "n"),)),
         Operand("u", "out", "T", (("m",), (min, "m", "n")),
-            shape_if=("left_svect", (("A", (("m",), ("m",))), ("O", ((0,), (0,))), ("N", ((0,), (0,)))))),
+            shape_if=("left_svect", (("A", (("m",), ("m",))), ("O", ((0,), (0,))),
+            ("N", ((0,), (0,))),))),
         Operand("vh", "out", "T", ((min, "m", "n"), ("n",)),
-            shape_if=("right_svect", (("A", (("n",), ("n",))), ("O", ((0,), (0,))), ("N", ((0,), (0,)))))),
+            shape_if=("right_svect", (("A", (("n",), ("n",))), ("O", ((0,), (0,))),
+            ("N", ((0,), (0,))),))),
         Operand("info", "out", "int32", ()),
     ),
     workspace=(
