@@ -42,7 +42,7 @@ test-numpy: $(call environment,test) ## run NumPy's own linalg tests on manymat'
 
 test-sanitized: $(call environment,test) ## test the CPU and the emulator under ASan and UBSan
 	$(UNDER_ASAN) $(PY) -m pytest -n auto --dist worksteal --sanitize --devices cpu,wave32,wave64 \
-	  tests/kernels/test_sanitizers.py tests/ops/test_properties.py $(ARGS)
+	  tests/kernels/test_sanitizers.py tests/ops/test_properties.py tests/fuse/test_loops.py $(ARGS)
 
 # Under the sanitizer many workers hold each other up, so they only compile the kernels beforehand.
 GPU_CALLS = $(PY) -m pytest --sanitize --devices gpu tests/ops/test_properties.py $(ARGS)

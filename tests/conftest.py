@@ -80,8 +80,7 @@ def _marks(metafunc, device, choice):
     routine = choice.routine
     turn = list(routines.ROUTINES).index(routine.name) // 2
     turn += list(routine.kernels).index(choice.row.kernel)
-    is_always_run = device == "gpu" or metafunc.config.getoption("sanitize")
-    return [pytest.mark.slow] * (not is_always_run and "complex" in choice.dtype and turn % 2)
+    return [pytest.mark.slow] * (device != "gpu" and "complex" in choice.dtype and turn % 2)
 
 
 def _choices(metafunc, device):

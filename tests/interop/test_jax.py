@@ -60,9 +60,11 @@ def test_eager_compiled_and_mapped(place, name):
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 @pytest.mark.usefixtures("quick_compiler")
 def test_derivatives(place, name, dtype, request):
-    shapes = shapes_for(name)
-    if len(shapes) > 1 and not request.config.getoption("sweep"):  # PyTorch's tests take them all
-        shapes = [shapes[1 if dtype == "float64" else 2]]
+    shapes, turn = shapes_for(name), list(CALLS).index(name)
+    if not request.config.getoption("sweep"):  # PyTorch's tests take them all
+        if (dtype == "float64") == turn % 2:
+            pytest.skip("needs --sweep")
+        shapes = [shapes[-1 - turn // 2 % min(2, len(shapes))]]
     for m, n in shapes:
         call, arrays = of_arrays(name, inputs_for(name, (2,), dtype, m, n))
         if len(arrays) > 1:  # the batch axes broadcast

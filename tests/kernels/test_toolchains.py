@@ -20,13 +20,12 @@ TARGETS = [
 
 @pytest.mark.parametrize("name", ROUTINES)
 def test_kernels_compile(request, name):
-    """A sample for NVIDIA. With --every-target, each routine for two targets."""
+    """A few for NVIDIA. With --every-target a third, and each for one of AMD's targets."""
     number, option = list(ROUTINES).index(name), request.config.getoption
     *amd, nvidia = TARGETS
     targets = [nvidia] * (number % 24 == 0)
     if option("every_target"):
-        # One of AMD's; and NVIDIA, or else the other release with the other size of wave.
-        targets = [amd[number % len(amd)], nvidia if number % 3 else amd[~number % len(amd)]]
+        targets = [amd[number % len(amd)]] + [nvidia] * (number % 3 == 0)
     if not (targets := TARGETS if option("sweep") else targets):
         pytest.skip("needs --every-target or --sweep")
     for turn, target in enumerate(targets, number // len(amd)):
@@ -92,8 +91,10 @@ CREWS = [name for name, r in ROUTINES.items() if any(k.crew for k in r.kernels.v
 
 @pytest.mark.parametrize("name", CREWS)
 @pytest.mark.slow
-def test_fence_waits_for_its_write_back(name):
+def test_fence_waits_for_its_write_back(request, name):
     """Or on an MI300 a block could see a task counted as finished, and then read stale data."""
+    if not (name == "potrf" or CREWS.index(name) % 3 == 0 or request.config.getoption("sweep")):
+        pytest.skip("needs --sweep")
     dtypes = ROUTINES[name].dtypes
     dtype = "float32" if name == "potrf" else dtypes[CREWS.index(name) % len(dtypes)]
     count, waiting = map(int, without_card("write_backs", *TARGETS[2], name, dtype))

@@ -46,6 +46,8 @@ def recorded(
 ) -> list[Array]:
     """The results, with their derivatives. An `info` has none, and may be no tensor."""
     own = results[:-1] if op.has_info else results.copy()
+    if op.compute:  # forward mode refuses a view that it did not see being made
+        own = [x.detach().clone() if x._is_view() else x for x in own]
     if torch._C._are_functorch_transforms_active():
         with enable_single_level_autograd_function():
             results[: len(own)] = _Call.apply((xp, op, options, own), *inputs)

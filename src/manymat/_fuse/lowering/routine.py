@@ -13,7 +13,7 @@ import numpy as np
 
 from manymat._backends.source import expanded
 from manymat._fuse.graph.evaluate import dtype_name
-from manymat._fuse.graph.nodes import Line
+from manymat._fuse.graph.nodes import Line, users_line
 from manymat._fuse.lowering.placement import Placement
 from manymat._runtime import Operand, Routine
 
@@ -40,7 +40,9 @@ def sources(interface: Interface, placement: Placement) -> dict[str, str]:
             return float(np.dtype(dtype_name("real", placement.is_single)).type(x))
 
     def quoted(line: Line) -> str:
-        return linecache.getline(*line).strip()[:400] if interface.quotes_source else ""
+        """A node that a pass has made has the caller's line, which says nothing of it."""
+        is_quoted = interface.quotes_source and line != users_line()
+        return linecache.getline(*line).strip()[:400] if is_quoted else ""
 
     facts: dict[str, Any] = {**interface._asdict(), "plan": placement}
     return {

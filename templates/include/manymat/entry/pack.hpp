@@ -22,6 +22,41 @@ struct Traits<DoublePack> : Traits<double> {
   using Index = Bits;
 };
 
+namespace detail {
+// The lanes of a and b in turn, from FIRST on.
+template <int FIRST, int... LANES, class Pack>
+Pack zipped(Pack a, Pack b) {
+  if constexpr (sizeof...(LANES) < pack_width<Pack>)
+    return zipped<FIRST, LANES..., sizeof...(LANES)>(a, b);
+  else
+    return Pack{(LANES % 2 ? b : a)[FIRST + LANES / 2]...};
+}
+
+// A vector from each problem, as packs: log2(WIDTH) perfect shuffles make a transpose.
+template <class Pack, class T, int WIDTH>
+MANYMAT_OUTLINED __attribute__((flatten)) void load_packs(const Array<T*, WIDTH>& data, int offset,
+                                                          Pack* to) {
+  using Stored = Unaligned<Pack, typename Traits<Pack>::Lane>;
+  const int64 to_next_pack = WIDTH * (int64(data[1]) - int64(data[0]));
+  Array<Pack, WIDTH> x;
+  const auto load = [&](int lane) {
+    x[lane] = reinterpret_cast<const Stored*>(data[lane] + offset)->value;
+    __builtin_prefetch(reinterpret_cast<void*>(int64(data[lane] + offset) + to_next_pack), 0, 2);
+  };
+  expand<0, WIDTH>(load);
+  const auto shuffle = [&](int) {
+    const Array<Pack, WIDTH> old = x;
+    unrolled<WIDTH / 2>([&](int n) {
+      x[2 * n] = zipped<0>(old[n], old[n + WIDTH / 2]);
+      x[2 * n + 1] = zipped<WIDTH / 2>(old[n], old[n + WIDTH / 2]);
+    });
+  };
+  expand<0, __builtin_ctz(WIDTH)>(shuffle);
+  const auto store = [&](int n) { to[n] = x[n]; };
+  expand<0, WIDTH>(store);
+}
+}  // namespace detail
+
 // The same operand of several problems. RealPack decides how many.
 template <class RealPack, class T, int M, int N>
 class PackView {
@@ -67,6 +102,18 @@ class PackView {
     for (int lane = 0; lane < width; lane++)
       put(pack, lane, data[lane][i[lane] * row_stride + j * column_stride]);
     return pack;
+  }
+  // Row by row. Where the rows follow one another in memory, this loads whole vectors, which is
+  // several times faster than a gather.
+  void copy_to(Value* to) const {
+    constexpr int run = sizeof(RealPack) / sizeof(T);
+    const bool is_dense = (N == 1 || column_stride == 1) && (M == 1 || row_stride == N);
+    int e = 0;
+    MANYMAT_COMPACT
+    for (; is_dense && e + run <= M * N; e += run)
+      detail::load_packs(data, e, reinterpret_cast<RealPack*>(to + e));
+    MANYMAT_COMPACT
+    for (; e < M * N; e++) to[e] = (*this)(e / N, e % N);
   }
   PackView<RealPack, T, N, M> transposed() const {
     return {data, columns, rows, column_stride, row_stride};

@@ -19,26 +19,37 @@ struct Passed {
     Value& value;
     Held<T, M, N, Solo> own;
 
-    MANYMAT_FN auto view() {
-      if constexpr (ROWS == M && COLUMNS == N)
-        return own.matrix.view();
-      else
-        return as_expected(own.matrix.view());
-    }
+    MANYMAT_FN auto view() { return view_of(own); }
     template <class Team>
     MANYMAT_FN void finish(const Team& team) const {
       if constexpr (!IS_READ)
         each_entry(team, own, [&](int i, int j, T x) { write(value, i, j, x); });
     }
   };
-  MANYMAT_FN Copy copy() const {
-    if constexpr (IS_READ)
-      return {value, held<M, N>(Solo{}, value)};
+  // A CPU's held values are in memory already, and none shares it with another.
+  struct Itself {
+    Value& value;
+
+    MANYMAT_FN auto view() const { return view_of(value); }
+    MANYMAT_FN void finish(Solo) const {}
+  };
+  MANYMAT_FN auto copy() const {
+    if constexpr (!platform::is_gpu && is_same<Mutable<Value>, Held<T, M, N, Solo>>)
+      return Itself{value};
+    else if constexpr (IS_READ)
+      return Copy{value, held<M, N>(Solo{}, value)};
     else
-      return {value, {}};
+      return Copy{value, {}};
   }
 
  private:
+  template <class Whole>
+  static MANYMAT_FN auto view_of(Whole& x) {
+    if constexpr (ROWS == M && COLUMNS == N)
+      return x.matrix.view();
+    else
+      return as_expected(x.matrix.view());
+  }
   template <class Cells>
   static MANYMAT_FN auto as_expected(const Cells& a) {
     using Element = Conditional<IS_READ, const T, T>;

@@ -109,13 +109,27 @@ template <class Cells>
 MANYMAT_FN Kept<Cells> in_place(const Cells& cells) {
   return {cells};
 }
+template <class T, int M, int N>
+struct ByRows {
+  static constexpr int fixed_rows = M, fixed_columns = N;
+  T entries[M * N];
+
+  MANYMAT_FN T operator()(At at) const { return entries[at.i * N + at.j]; }
+};
 // An input. A lone thread reads it only once.
 template <class Team, class Cells>
 MANYMAT_FN auto given(const Team& team, const Cells& cells) {
-  if constexpr (Team::size > 1)
+  constexpr int M = Cells::fixed_rows, N = Cells::fixed_columns;
+  using T = typename Cells::Value;
+  if constexpr (Team::size > 1) {
     return in_place(cells);
-  else
-    return held<Cells::fixed_rows, Cells::fixed_columns>(team, in_place(cells));
+  } else if constexpr (pack_width<T> > 1 && M * N >= 16) {
+    ByRows<T, M, N> found;
+    cells.copy_to(found.entries);
+    return found;
+  } else {
+    return held<M, N>(team, in_place(cells));
+  }
 }
 
 // Room for kept values, in shared memory. A lone thread needs none.
