@@ -15,7 +15,7 @@ MAX_SIZE = 2**31 - 1
 MAX_LENGTH = 256
 MAX_TERMS = 16
 INTENTS = ("in", "out", "inout")
-ELEMENTS = ("T", "real", "int32")
+ELEMENTS = ("T", "real", "complex", "int32")
 LETTER = "[A-Z]"
 HEADER = r"(\w[\w-]*/)*\w[\w-]*\.(hpp|h)"
 

@@ -221,7 +221,7 @@ class _Spec:
         if element == "int32" and not (isinstance(default, int) and -(2**31) <= default < 2**31):
             self.document.fail(location, f"{default} is not an int32", "change it, or the type")
         is_complex = element == "T" and all("complex" in dtype for dtype in self.entry.dtypes)
-        if isinstance(default, complex) and not is_complex:
+        if isinstance(default, complex) and not is_complex and element != "complex":
             cause = "this default is complex, but the operand may be real"
             self.document.fail(location, cause, "make it real, or list only complex dtypes")
 

@@ -66,7 +66,7 @@ class Limit:
 @dataclass(frozen=True)
 class ArrayType:
     intent: str  # in, out, inout or work
-    element: str  # T, real or int32
+    element: str  # T, real, complex or int32
     shape: tuple[Extent, ...]
     may_be_vector: bool  # whether a 1-D array may stand for one column
 

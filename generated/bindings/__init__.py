@@ -4,7 +4,9 @@ from .axpy import axpy
 from .cho_solve import cho_solve as cho_solve
 from .cholesky import cholesky as cholesky
 from .det import det as det
+from .eig import eig as eig
 from .eigh import eigh as eigh
+from .eigvals import eigvals as eigvals
 from .eigvalsh import eigvalsh as eigvalsh
 from .gels import gels
 from .gelsy import gelsy as gelsy
@@ -43,6 +45,7 @@ from .qr_raw import qr_raw as qr_raw
 from .qr_reduced import qr_reduced as qr_reduced
 from .slogdet import slogdet as slogdet
 from .solve import solve as solve
+from .solve_banded import solve_banded as solve_banded
 from .solve_triangular import solve_triangular as solve_triangular
 from .svd import svd as svd
 from .svd_full import svd_full as svd_full

@@ -250,6 +250,7 @@ def test_slow_neighbours_change_no_bits(device):
 
 def test_limits_are_what_the_headers_have_room_for():
     headers = {
+        "eig.hpp": ("eig", "eigvals"),
         "eigen/memory.hpp": ("eigh", "eigvalsh", "syev"),
         "svd/factors.hpp": ("svd", "gesvd", "svd_full", "svdvals", "pinv", "lstsq", "gelsy"),
     }

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import manymat
+from manymat._linalg.calls import PUBLIC_FUNCTIONS
 from manymat._ops.op import OPS
 from manymat._ops.residuals import THRESHOLD
 from support.calls import CALLS, each_array, every_op, inputs_for, leaves
@@ -11,11 +12,14 @@ from support.calls import CALLS, each_array, every_op, inputs_for, leaves
 pytestmark = pytest.mark.devices("cpu", "gpu")
 
 
-def test_every_public_function_has_an_op():
-    reached = {(*call.args, call.func)[0] for call in CALLS.values()}
+def test_every_public_function_is_registered():
     public = {getattr(manymat, name) for name in manymat.__all__ if name.islower()}
     of_fusion = {manymat.fuse, manymat.jacobian, manymat.scan, manymat.while_loop}
-    assert public - reached == {manymat.get_include, manymat.lapack, *of_fusion}
+    assert public - {*PUBLIC_FUNCTIONS.values()} == {
+        manymat.get_include,
+        manymat.lapack,
+        *of_fusion,
+    }
 
 
 @every_op

@@ -364,6 +364,30 @@ def test_singular_values(case):
         assert_small(residuals.svd_residual(a, after["u"], s / case.scale[:, 0], after["vh"]))
 
 
+@holds_for("eig", "eigvals")
+def test_general_eigenvalues(case):
+    a = case.matrices(case.sizes["n"], case.sizes["n"], WELL_CONDITIONED + DEFICIENT)
+    after = case.run(a * case.scale)
+    assert not after["info"].any()
+    w = result_of(after, "w", "out") / case.scale[:, 0]
+    vectors = [after["v"]] if "v" in after else []
+    assert_small(OPS[case.name].residual(a[:3], *(x[:3] for x in (w, *vectors))))
+
+
+@holds_for("solve_banded")
+def test_band(case):
+    m, n = case.sizes["m"], case.sizes["n"]
+    places = np.subtract.outer(range(m), range(m)) + n // 2
+    is_inside = (places >= 0) & (places < n)
+    a, b = case.matrices(m, m, ["random"]) * is_inside, case.integers(m, case.sizes["nrhs"])
+    a += np.eye(m) * 4 * (n < 3)  # a random triangle's solution would overflow
+    band = np.full((case.count, m, n), np.nan, case.dtype)
+    band[:, np.nonzero(is_inside)[1], places[is_inside]] = a[:, is_inside]
+    after = case.run(band * case.scale, b * case.scale)
+    assert not after["info"].any()
+    assert_small(residuals.solve_residual(op(a, case.options["trans"]), b, after["out"]))
+
+
 @holds_for("gesvd")
 def test_some_singular_vectors(case):
     a = case.matrices(case.sizes["m"], case.sizes["n"])
@@ -416,4 +440,5 @@ def test_stray_write_is_caught(intent, byte):
 
 
 def test_every_routine_has_a_property_or_a_residual():
-    assert {*COVERED, *(op.routine.name for op in OPS.values() if op.residual)} == set(ROUTINES)
+    of_ops = (op.routine.name for op in OPS.values() if op.residual and op.has_kernel)
+    assert {*COVERED, *of_ops} == set(ROUTINES)

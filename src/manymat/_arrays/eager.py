@@ -76,6 +76,9 @@ class Eager(Concrete):
     def may_overlap(self, x: Array, y: Array) -> bool:
         return bool(np.may_share_memory(x, y))
 
+    def silently(self) -> contextlib.AbstractContextManager[Any]:
+        return np.errstate(all="ignore")
+
     @contextlib.contextmanager
     def quietly(self, like: Array) -> Iterator[None]:
         with np.errstate(all="ignore"), backend_of(like, "").current():

@@ -103,7 +103,7 @@ class Fused:
                 inlined(self.function, self.signature, args, static, mode),
             )
         else:
-            *results, info = self._repeated(xp, args, static, mode) or self.run(
+            *results, info = self.repeated(xp, args, static, mode) or self.run(
                 xp, args, static, mode
             )
         if out is not None:
@@ -146,7 +146,7 @@ class Fused:
             )
         return (*args, *(keywords.pop(name) for name in self._names[len(args) :]))
 
-    def _repeated(
+    def repeated(
         self, xp: Interpreter, args: Sequence[Any], static: dict[str, Any], mode: Mode
     ) -> list[Array] | None:
         """A shortcut for arguments that the op takes as they are."""

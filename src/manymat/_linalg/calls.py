@@ -39,6 +39,12 @@ def offers(
     return register
 
 
+def built_on_others(function: Function) -> Function:
+    """For a public function that has no op of its own."""
+    PUBLIC_FUNCTIONS[function.__name__] = function
+    return function
+
+
 def _packed(first: Array, *others: Array) -> Any:
     return (first, *others) if others else first
 

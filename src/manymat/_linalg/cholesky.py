@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from manymat._linalg.calls import apply, offers
+from manymat._linalg.calls import apply, built_on_others, offers
 from manymat._linalg.options import as_flag, as_pair
 from manymat._ops import cholesky as ops
 from manymat._runtime import Array
@@ -15,7 +15,8 @@ def cholesky(
     a: Any,
     /,
     *,
-    upper: bool = False,
+    upper: bool | None = None,
+    lower: bool | None = None,
     out: Array | None = None,
     check: bool = True,
     return_info: bool = False,
@@ -26,14 +27,34 @@ def cholesky(
     ----------
     a : (..., n, n) array
         Hermitian and positive definite. Only the triangle that the factor has is used.
-    upper : bool
-        Whether to give the U of `a = U^H U`, and not the L of `a = L L^H`.
+    upper, lower : bool
+        Whether to give the U of `a = U^H U`, or the L of `a = L L^H`, which is the default.
     out, check, return_info
         As for `inv`. A matrix's `info` is the order of its first leading block that is not
         positive definite.
     """
+    if lower is not None:
+        if upper is not None:
+            raise ValueError("give `upper` or `lower`, not both")
+        upper = not as_flag(lower, "lower")
     uplo = "U" if as_flag(upper, "upper") else "L"
     return apply(ops.cholesky, (a,), (uplo,), check, return_info, out, a)
+
+
+@built_on_others
+def cho_factor(
+    a: Any,
+    lower: bool = False,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    *,
+    check: bool = True,
+    return_info: bool = False,
+) -> Any:
+    """The pair `(c, lower)` that `cho_solve` takes, as `scipy.linalg.cho_factor`."""
+    lower = as_flag(lower, "lower")
+    options = ("L" if lower else "U",)
+    return apply(ops.cholesky, (a,), options, check, return_info, pack=lambda c: (c, lower))
 
 
 @offers(ops.cho_solve, lambda call, c, b, **keywords: call((c, True), b, **keywords))

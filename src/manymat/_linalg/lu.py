@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from manymat._linalg.calls import apply, offers
 from manymat._linalg.options import as_flag, as_pair, trans_letter
+from manymat._linalg.structured import solve_assuming
 from manymat._ops import determinant, lu
 from manymat._runtime import Array
 
@@ -36,7 +37,14 @@ def inv(a: Any, *, out: Array | None = None, check: bool = True, return_info: bo
 
 @offers(lu.solve)
 def solve(
-    a: Any, b: Any, *, out: Array | None = None, check: bool = True, return_info: bool = False
+    a: Any,
+    b: Any,
+    *,
+    assume_a: str | None = None,
+    lower: bool = False,
+    out: Array | None = None,
+    check: bool = True,
+    return_info: bool = False,
 ) -> Any:
     """The solution of each system `a @ x = b`, as `numpy.linalg.solve`.
 
@@ -45,9 +53,17 @@ def solve(
     a : (..., n, n) array
     b : (n,) or (..., n, k) array
         A vector only if it is 1-D. The batch axes of `a` and `b` broadcast.
+    assume_a : str, optional
+        As in `scipy.linalg.solve`: "general", "symmetric", "hermitian" or "positive definite", or
+        "gen", "sym", "her" or "pos"; "diagonal", "tridiagonal", "banded", "lower triangular" or
+        "upper triangular". What that leaves out of `a` is not used.
+    lower : bool
+        Whether a symmetric, Hermitian or definite matrix is in its lower triangle, or its upper.
     out, check, return_info
         As for `inv`. `out` may be `b`.
     """
+    if assume_a is not None:
+        return solve_assuming(assume_a, as_flag(lower, "lower"), a, b, check, return_info, out)
     return apply(lu.solve, (a, b), (), check, return_info, out, b)
 
 

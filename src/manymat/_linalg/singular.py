@@ -54,7 +54,7 @@ def svd(
     hermitian : bool
         Whether only the lower triangle is used. That costs a copy of `a`, and saves no time.
     check, return_info
-        As for `inv`. A matrix fails, with an `info` of 1, only if the iteration reaches its cap.
+        As for `inv`. A matrix fails only if the iteration reaches its cap.
     """
     matrices = _matrices(interpreter_for((a,)), a, "a", hermitian)
     if not as_flag(compute_uv, "compute_uv"):

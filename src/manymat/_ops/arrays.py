@@ -70,6 +70,10 @@ class Arrays(ABC):
         """For an op's `compute`: on this array's device, with no warnings and no derivatives."""
         return contextlib.nullcontext()
 
+    def silently(self) -> contextlib.AbstractContextManager[Any]:
+        """With no warning for an overflow or a division by zero."""
+        return contextlib.nullcontext()
+
     def distinct(self, x: Array, own_axes: int = 0) -> Array:
         """With one entry along each batch axis that is known to be broadcast."""
         return x

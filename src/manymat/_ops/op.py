@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from manymat._backends import Outline
-from manymat._ops.arrays import UNCHECKED, Arrays
+from manymat._ops.arrays import CHECKED, UNCHECKED, Arrays
 from manymat._runtime import UNWANTED, Array, Routine
 from manymat._runtime.routine import Options
 from manymat._runtime.shapes import Shapes
@@ -68,6 +68,8 @@ class Op:
     fuses_backward: bool = False
     # Takes the op and then what `tangent.pull` does, and may return None. A higher layer sets it.
     fused_pull: ClassVar[Callable[..., list[Array | None] | None]]
+    # The same for composed.py. It takes the op, its function, `xp` and the inputs.
+    run_fused: ClassVar[Callable[..., list[Array]]]
     is_made_on_demand: bool = False  # as a fused function's is; it is not in OPS
 
     def __post_init__(self) -> None:
@@ -121,6 +123,11 @@ class Op:
         results = xp.repeat(self, inputs, letters, mode) or xp.bind(self, inputs, letters, mode)
         if self.has_info:
             results.pop()
+        return results if len(results) > 1 else results[0]
+
+    def checked(self, xp: Arrays, *inputs: Array) -> Any:
+        """The same for compositions, which fail where it does."""
+        *results, _ = xp.bind(self, inputs, tuple(self.first_letters.values()), CHECKED)
         return results if len(results) > 1 else results[0]
 
     def fitting(self, launch: Callable[[], Any]) -> Any:

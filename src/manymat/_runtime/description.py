@@ -58,6 +58,8 @@ class Operand(NamedTuple):
     def dtype(self, routine_dtype: np.dtype[Any]) -> np.dtype[Any]:
         if self.element == "int32":
             return np.dtype(np.int32)
+        if self.element == "complex":
+            return np.dtype(routine_dtype.char.upper())
         return np.dtype(routine_dtype.char.lower()) if self.element == "real" else routine_dtype
 
 

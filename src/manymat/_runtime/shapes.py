@@ -103,7 +103,7 @@ def require_fitting(operand: Operand, number: Any, dtype: str) -> None:
     elif isinstance(number, (complex, np.complexfloating)):
         if operand.element == "real":
             raise TypeError(f"{operand.name} is complex, but must be real")
-        if "complex" not in dtype:
+        if "complex" not in dtype and operand.element == "T":
             raise TypeError(f"{operand.name} is complex, but the arrays are {dtype}")
 
 

@@ -4,7 +4,9 @@
 #pragma once
 
 #include <manymat/axpy.hpp>
+#include <manymat/banded.hpp>
 #include <manymat/det.hpp>
+#include <manymat/eig.hpp>
 #include <manymat/eigh.hpp>
 #include <manymat/gels.hpp>
 #include <manymat/gemm.hpp>

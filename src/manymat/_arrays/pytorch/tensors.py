@@ -153,7 +153,9 @@ def _as_tensors(operands: Sequence[Operand], values: Sequence[Any]) -> list[Tens
     for operand, x in pairs:
         if not isinstance(x, Tensor):
             require_fitting(operand, x, str(like.dtype).removeprefix("torch."))
-            floating = like.dtype if operand.element == "T" else like.real.dtype
+            floating = like.real.dtype if operand.element == "real" else like.dtype
+            if operand.element == "complex":
+                floating = torch.promote_types(floating, torch.complex64)
             dtype = torch.int32 if operand.element == "int32" else floating
             x = torch.ones((), dtype=dtype, device=like.device) * x
         tensors.append(x)

@@ -228,7 +228,7 @@ def call(op: Op, options: Options, args: Sequence[Node]) -> list[Node]:
     """Its arguments and results are real where the op's are int32."""
     pairs = list(zip(op.inputs, args, strict=True))
     is_complex = any(x.element == "complex" for operand, x in pairs if operand.element == "T")
-    elements: dict[str, Element] = {"real": "real", "int32": "index"}
+    elements: dict[str, Element] = {"real": "real", "complex": "complex", "int32": "index"}
     elements["T"] = "complex" if is_complex else "real"
     dtype = np.dtype(op.routine.dtypes[-1] if is_complex else op.routine.dtypes[0])
     outlines = [Outline(own_shape(o, x), o.dtype(dtype)) for o, x in pairs]

@@ -78,7 +78,7 @@ def callees_of(call: Call, is_single: bool, threads: int = 1) -> dict[str, Calle
         def passed(operand: Operand) -> Passed:
             shape = build.matrix_shape(operand.shape(sizes))
             known = [{*axis} & sizes.keys() <= fixed for axis in operand.axes] + [True, True]
-            elements: dict[str, Element] = {"int32": "index", "real": "real"}
+            elements: dict[str, Element] = {"int32": "index", "real": "real", "complex": "complex"}
             element = elements.get(operand.element, "complex" if is_complex else "real")
             extents = shape[0] if known[0] else None, shape[1] if known[1] else None
             return Passed(operand, shape, element, extents)

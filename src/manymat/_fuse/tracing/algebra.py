@@ -16,6 +16,7 @@ from manymat._fuse.tracing.functions import axis_moved, traces
 from manymat._fuse.tracing.reductions import squares
 from manymat._fuse.tracing.scope import refusal
 from manymat._linalg.calls import PUBLIC_FUNCTIONS
+from manymat._linalg.measures import matrix_norm
 
 Labelled = tuple[Any, str]  # an array, and a letter for each axis
 
@@ -97,17 +98,6 @@ def _trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
 @traces(np.linalg.multi_dot)
 def _multi_dot(arrays: Any) -> Any:
     return functools.reduce(operator.matmul, map(lift, arrays))
-
-
-@traces(np.linalg.matrix_power)
-def _matrix_power(a: Any, n: int) -> Any:
-    a = np.linalg.inv(lift(a)) if n < 0 else lift(a)
-    if not n:
-        return np.broadcast_to(lift(np.eye(a.shape[-1])), a.shape).astype(a.dtype)
-    found = a
-    for digit in f"{abs(operator.index(n)):b}"[1:]:
-        found = found @ found @ a if digit == "1" else found @ found
-    return found
 
 
 TRACED[np.linalg.trace] = lambda x, *, offset=0: _trace(x, offset, -2, -1)
@@ -201,16 +191,7 @@ def _of_vectors(x: Any, order: Any, axes: tuple[int, ...]) -> Any:
 
 
 def _of_matrices(x: Any, order: Any, axes: tuple[int, ...]) -> Any:
-    if order in (2, -2, "nuc"):
-        values = np.linalg.svdvals(np.moveaxis(x, axes, (-2, -1)))
-        found = values.sum(-1) if order == "nuc" else values[..., 0 if order > 0 else -1]
-        return np.expand_dims(found, axes)
-    if order not in (1, -1, math.inf, -math.inf):
-        raise ValueError(f"a matrix has no norm {order!r}")
-    summed, other = axes if abs(order) == 1 else axes[::-1]
-    return (np.max if order > 0 else np.min)(
-        abs(x).sum(summed, keepdims=True), other, keepdims=True
-    )
+    return np.expand_dims(matrix_norm(np.moveaxis(x, axes, (-2, -1)), ord=order), axes)
 
 
 @traces(np.linalg.vector_norm)
@@ -219,8 +200,3 @@ def _vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: An
     axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
     found = np.sqrt(squares(x).sum(axes, keepdims=True)) if ord == 2 else _of_vectors(x, ord, axes)
     return found if keepdims else np.squeeze(found, axes).copy()
-
-
-@traces(np.linalg.matrix_norm)
-def _matrix_norm(x: Any, /, *, keepdims: bool = False, ord: Any = "fro") -> Any:
-    return _norm(x, ord, (-2, -1), keepdims)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from manymat._backends import Outline
 from manymat._fuse.graph import build
 from manymat._fuse.graph.derivatives import Differentiation, Terms
 from manymat._fuse.graph.nodes import Call, Node
-from manymat._fuse.tracing import algebra, reductions, scope  # noqa: F401 (they fill TRACED)
+from manymat._fuse.tracing import algebra, loops, reductions, scope  # noqa: F401 (they fill TRACED)
 from manymat._fuse.tracing.array import Traced, lift
 from manymat._ops import product, tangent
 from manymat._ops.arrays import CHECKED, MARKED, UNCHECKED, Mode
@@ -57,6 +57,20 @@ class Tracing(Immutable):
 
     def needed(self, mode: Mode, op: Op, first: Array) -> Mode:
         return mode
+
+    def fail_if(self, condition: Array) -> None:
+        """For a composition, whose op says what the failure means."""
+        scope.required().check(None, lift(condition).node(), ["It is outside the domain"])
+
+    def scan(
+        self, step: Callable[[list[Array], Any], Any], states: list[Array], steps: int
+    ) -> tuple[list[Array], list[Array]]:
+        return loops.scan(step, states, np.arange(steps))
+
+    def while_loop(
+        self, goes_on: Callable[..., Any], step: Callable[..., Any], states: list[Array], most: int
+    ) -> list[Array]:
+        return list(loops.while_loop(goes_on, step, states, most))
 
     def launch(self, routine: Routine, inputs: Sequence[Array], options: Options = ()) -> Any:
         return self.bind(op_of(routine), inputs, options, MARKED)

@@ -1,0 +1,150 @@
+// Makes a matrix block upper triangular, H = Z^H A Z, with blocks of order 1 and 2: reflectors make
+// it Hessenberg, and Francis's double-shift steps do the rest. A complex one takes the same way.
+//
+// Every thread works out every reflector, and each applies it to rows or columns of its own.
+#pragma once
+
+#include <manymat/eigen/deflation.hpp>
+#include <manymat/general/balance.hpp>
+#include <manymat/general/pair.hpp>
+#include <manymat/qr/unblocked.hpp>
+
+namespace manymat {
+
+// Without Z, only the diagonal blocks are right.
+template <class Team, class T, bool WITH_Z>
+class SchurForm {
+ public:
+  MANYMAT_FN SchurForm(const View<T>& h, const View<T>& z) : h_(h), z_(z), n_(h.rows) {}
+
+  // Returns how many of the rest are still unsolved when the steps run out.
+  MANYMAT_FN int reduce(Unsolved rest) const {
+    make_hessenberg(rest);
+    int steps_left = 2 * sweeps_per_order * max_of(n_, 10), tries = 0;
+    MANYMAT_ROLLED
+    for (int last = rest.last; last >= rest.first;) {
+      int first = last;
+      while (first > rest.first && !splits(first, rest)) first--;
+      team_.sync();
+      if (first > rest.first && team_.leads()) h_(first, first - 1) = T{};
+      team_.sync();
+      if (last - first < 2) {
+        last = first - 1;
+        tries = 0;
+      } else if (steps_left-- > 0) {
+        step({first, last}, ++tries);
+      } else {
+        return last - rest.first + 1;
+      }
+    }
+    return 0;
+  }
+
+ private:
+  using R = Real<T>;
+  using C = Complex<R>;
+  const Team team_{};
+  const View<T> h_, z_;
+  const int n_;
+
+  // H = P^H H P, for the reflector of rows k, k + 1, ..., in the columns from `left` on and the
+  // rows down to `bottom`.
+  template <class Length, class Vector>
+  MANYMAT_FN void reflect_both_ways(Unsolved block, int k, Length length, const Vector& v, T tau,
+                                    int left, int bottom) const {
+    const auto turn = [&](const View<T>& a, int first, int last, bool is_conjugate) {
+      MANYMAT_ROLLED
+      for (int i = first + team_.rank(); i <= last; i += Team::size) {
+        T sum = a(i, k);
+        for (int j = 1; j < length; j++)
+          sum = plus_product(sum, a(i, k + j), conjugate_if(is_conjugate, v[j]));
+        sum = sum * conjugate_if(is_conjugate, tau);
+        a(i, k) = a(i, k) - sum;
+        for (int j = 1; j < length; j++)
+          a(i, k + j) = minus_product(a(i, k + j), sum, conjugate_if(!is_conjugate, v[j]));
+      }
+    };
+    turn(h_.transposed(), left, WITH_Z ? n_ - 1 : block.last, true);
+    team_.sync();
+    turn(h_, WITH_Z ? 0 : block.first, bottom, false);
+    if constexpr (WITH_Z) turn(z_, 0, n_ - 1, false);
+    team_.sync();
+  }
+
+  MANYMAT_FN void make_hessenberg(Unsolved rest) const {
+    MANYMAT_ROLLED
+    for (int k = rest.first + 1; k < rest.last; k++) {
+      const View<T> v = h_.block(k, k - 1, rest.last - k + 1, 1);
+      const auto p = make_reflector<T>(team_, v.rows, [&](int i) -> T& { return v[i]; });
+      reflect_both_ways(rest, k, v.rows, v, p.tau, k, rest.last);
+      for (int i = team_.rank(); i < v.rows; i += Team::size) v[i] = from_real<T>(i ? 0 : p.beta);
+    }
+    team_.sync();
+  }
+
+  // Whether entry (k, k - 1) is negligible. The second test, Ahues and Tisseur's, keeps the small
+  // eigenvalues of a graded matrix.
+  MANYMAT_FN bool splits(int k, Unsolved rest) const {
+    const R below = absolute_sum(h_(k, k - 1));
+    const R tiny = two_to_the<R, 1 - Traits<R>::bias>() * n_;
+    if (below <= tiny) return true;
+    R beside = absolute_sum(h_(k - 1, k - 1)) + absolute_sum(h_(k, k));
+    if (beside == 0 && k - 2 >= rest.first) beside += absolute_sum(h_(k - 1, k - 2));
+    if (below > epsilon<R>() * beside) return false;
+    const R above = absolute_sum(h_(k - 1, k)), own = absolute_sum(h_(k, k));
+    const R gap = absolute_sum(h_(k - 1, k - 1) - h_(k, k));
+    const R size = larger(below, above) + larger(own, gap);
+    return smaller(below, above) * (larger(below, above) / size) <=
+           larger(tiny, epsilon<R>() * smaller(own, gap) * (larger(own, gap) / size));
+  }
+
+  // The first column of (H - s I) (H - t I), in any scale.
+  MANYMAT_FN Array<T, 3> first_column(Unsolved block, int tries) const {
+    const int k = block.first, last = block.last;
+    const GeneralPair<T> corner(h_(last - 1, last - 1), h_(last - 1, last), h_(last, last - 1),
+                                h_(last, last));
+    C s = corner.values[Traits<T>::is_complex || corner.are_conjugates ? 0 : 1];
+    C t = corner.values[1];
+    if (tries % 10 == 0) {  // exceptional shifts: on a cyclic permutation the usual ones stall
+      const int end = tries % 20 ? k + 2 : last;
+      const R size = absolute_sum(h_(end, end - 1)) + absolute_sum(h_(end - 1, end - 2));
+      const C centre = as_complex(h_(tries % 20 ? k : last, tries % 20 ? k : last));
+      s = centre + C{R(0.75), R(0.66)} * size;
+      t = centre + C{R(0.75), R(-0.66)} * size;
+    }
+    const C from_s = as_complex(h_(k, k)) - s, from_t = as_complex(h_(k, k)) - t;
+    const R scale = safe_scale(absolute_sum(from_t) + absolute_sum(h_(k + 1, k)));
+    const T below = h_(k + 1, k) * scale;
+    const auto narrowed = [](C x) {
+      if constexpr (Traits<T>::is_complex)
+        return x;
+      else
+        return x.re;
+    };
+    return {{plus_product(narrowed(from_s * (from_t * scale)), h_(k, k + 1), below),
+             below * narrowed(from_s + (as_complex(h_(k + 1, k + 1)) - t)),
+             below * h_(k + 2, k + 1)}};
+  }
+
+  // That column's reflector makes a bulge, and the next ones chase it out.
+  MANYMAT_FN void step(Unsolved block, int tries) const {
+    Array<T, 3> v = first_column(block, tries);
+    MANYMAT_ROLLED
+    for (int k = block.first; k < block.last; k++) {
+      const bool has_three = k + 2 <= block.last, is_bulge = k > block.first;
+      if (is_bulge) v = {{h_(k, k - 1), h_(k + 1, k - 1), has_three ? h_(k + 2, k - 1) : T{}}};
+      const Reflector<T> p(
+          v[0], [&](auto add) { return add(add(R{}, v[1]), v[2]); }, [](bool x) { return x; });
+      v = {{constant<T>(1), p.v(v[1]), p.v(v[2])}};
+      team_.sync();
+      if (is_bulge && team_.leads())
+        for (int i = 0; i < 2 + has_three; i++) h_(k + i, k - 1) = from_real<T>(i ? 0 : p.beta);
+      if (has_three)
+        reflect_both_ways(block, k, Constant<3>{}, v, p.tau, k, min_of(k + 3, block.last));
+      else
+        reflect_both_ways(block, k, Constant<2>{}, v, p.tau, k, block.last);
+    }
+  }
+};
+
+}  // namespace manymat

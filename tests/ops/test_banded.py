@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+import scipy.linalg
+
+import manymat
+from support.fusing import assert_close, random_arrays
+
+pytestmark = pytest.mark.devices("cpu", "gpu")
+
+
+@pytest.mark.parametrize("widths", [(0, 0), (1, 1), (2, 0), (0, 3), (1, 2), (7, 4)])
+def test_as_scipy(device, widths):
+    ab, b = random_arrays("float64", (sum(widths) + 1, 6), (6, 2))
+    ab[:, widths[1]] += 2
+    found = manymat.solve_banded(widths, device.put(ab), device.put(b[0]))
+    expected = np.array([scipy.linalg.solve_banded(widths, each, b[0]) for each in ab])
+    assert_close(device.get(found), expected, "float64")
+
+
+def test_long_system_that_needs_exchanges(device):
+    n = 100_000
+    x = np.arange(n) % 7.0
+    b = np.r_[0, x[:-1]] + np.r_[x[1:], 0]
+    ones = device.put(np.ones(n - 1))
+    found = manymat.solve_tridiagonal(ones, device.put(np.zeros((2, n))), ones, device.put(b))
+    np.testing.assert_array_equal(device.get(found), [x, x])
+
+
+def test_failures(device):
+    d, side = device.put([[2, 2, 2], [1, 2, 1], [1, np.nan, 1]]), device.put([-1, -1])
+    x, info = manymat.solve_tridiagonal(side, d, side, device.put([1, 0, 1]), return_info=True)
+    assert_close(device.get(x)[0], np.ones(3), "float64")
+    assert np.isnan(device.get(x)[1:]).all()
+    assert info.tolist() == [0, 3, 0]
+    with pytest.raises(manymat.LinAlgError, match="Singular matrix in 1 of 3"):
+        manymat.solve_tridiagonal(side, d, side, d[0])
+
+
+def test_least_orders_and_mistakes():
+    assert manymat.solve_tridiagonal([], [4], [], [2]).tolist() == [0.5]
+    assert manymat.solve_tridiagonal([], [], [], []).shape == (0,)
+    with pytest.raises(ValueError, match=r"dl has shape \(3,\), but must have \(..., 2\)"):
+        manymat.solve_tridiagonal([1, 1, 1], [4, 4, 4], [1, 1], [1, 2, 3])
+    with pytest.raises(ValueError, match="ab has 2 rows, but must have l"):
+        manymat.solve_banded((1, 1), np.ones((2, 3)), np.ones(3))
+    with pytest.raises(ValueError, match="b has shape"):
+        manymat.solve_banded((1, 1), np.ones((3, 4)), np.ones(3))
