@@ -27,7 +27,7 @@ def test_eager_and_compiled(place, name):
         tensors = tensors_for(name, place, (count,), needs_gradient=True)
         eager, traced = call(*tensors), compiled(*tensors)
         assert_same(traced, eager)
-        losses = (sum(x.square().sum() for x in determined(name, y)) for y in (traced, eager))
+        losses = (sum(x.abs().square().sum() for x in determined(name, y)) for y in (traced, eager))
         assert_same(*(torch.autograd.grad(loss, tensors[-1]) for loss in losses))
     arrays = inputs_for(name, (count,))
     assert {x.device.type for x in leaves(eager)} == {place}

@@ -12,7 +12,7 @@ from torch.utils.checkpoint import checkpoint
 
 import manymat
 from manymat import lapack
-from support.calls import CALLS, determined, every_op, shapes_for
+from support.calls import CALLS, determined, every_op, leaves, shapes_for
 from support.tensors import on_each_device, tensors_for
 
 pytestmark = on_each_device
@@ -27,7 +27,7 @@ def check_both_orders(function, inputs):
     """Forward and reverse, and each of those under vmap."""
     modes = {"check_batched_grad": True, "fast_mode": True}
     # PyTorch's own conj() fails the check of batched tangents.
-    is_real = not any(torch.is_tensor(x) and x.is_complex() for x in inputs)
+    is_real = not any(torch.is_tensor(x) and x.is_complex() for x in (*inputs, *leaves(function(*inputs))))
     forward = {"check_forward_ad": True, "check_batched_forward_grad": is_real}
     assert gradcheck(function, inputs, **forward, **modes)
     assert gradgradcheck(function, inputs, check_fwd_over_rev=True, **modes)
@@ -249,5 +249,5 @@ def test_autograd_notices_a_write(place):
 def test_empty(place, name):
     (*inputs, last) = tensors_for(name, place, (1,))
     last = last[:0].requires_grad_()
-    sum(x.sum() for x in determined(name, CALLS[name](*inputs, last))).backward()
+    sum(x.real.sum() for x in determined(name, CALLS[name](*inputs, last))).backward()
     assert last.grad.shape == last.shape

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from manymat._ops import residuals
-from manymat._ops.algebra import COLUMNS, ROWS, adjoint
+from manymat._ops.algebra import COLUMNS, ROWS, adjoint, padded
 from manymat._ops.arrays import Arrays
 from manymat._ops.composed import compose, found, given
 from manymat._ops.lu import solve
@@ -76,13 +76,12 @@ def _expm(xp: Arrays, a: Array, da: Tangent) -> Any:
     """The exponential of [A E; 0 A] has the change for E in its corner."""
     n = a.shape[-1]
 
+    def at(row: int, column: int, x: Array) -> Array:
+        tall = padded(xp, x, ROWS, row, row + n, 2 * n)
+        return padded(xp, tall, COLUMNS, column, column + n, 2 * n)
+
     def change(x: Array, e: Array) -> Array:
-        zeros = xp.zeros_like(x + e)
-        rows = [
-            xp.concatenate(row, axis=COLUMNS)
-            for row in ([x + zeros, e + zeros], [zeros, x + zeros])
-        ]
-        return expm(xp, xp.concatenate(rows, axis=ROWS))[..., :n, n:]
+        return expm(xp, at(0, 0, x) + at(n, n, x) + at(0, n, e))[..., :n, n:]
 
     return da.through(lambda e: change(a, e), lambda g: change(adjoint(a), g))
 

@@ -9,14 +9,14 @@ import numpy as np
 from manymat._backends import backend_of
 from manymat._generated.bindings.eig import ROUTINE as EIG
 from manymat._generated.bindings.eigvals import ROUTINE as EIGVALS
-from manymat._ops.algebra import ROWS, adjoint, diagonal, inner, on_diagonal, over
+from manymat._ops.algebra import ROWS, diagonal, inner, largest, over, transpose
 from manymat._ops.arrays import Arrays
 from manymat._ops.eigen import eigh
 from manymat._ops.lu import inv
 from manymat._ops.op import define
 from manymat._ops.product import product
 from manymat._ops.tangent import Tangent
-from manymat._ops.vectors import free_to_turn, gaps, undefined
+from manymat._ops.vectors import gaps, undefined
 from manymat._runtime import Array
 
 
@@ -27,9 +27,12 @@ def _eig(xp: Arrays, a: Array, w: Array, v: Array, da: Tangent) -> Any:
     def of_vectors() -> Tangent:
         between, are_apart, has_tie = gaps(xp, w)
         dv = product(xp, v, inside * over(xp, are_apart, between))
-        along = inner(dv, v.conj(), (ROWS,))  # which would change a length, or a phase
+        # Each vector keeps its length, and its largest entry stays real.
+        is_largest = xp.astype(v.real == largest(xp, v.real, ROWS), v.real.dtype)
+        twist = inner(dv, is_largest / (is_largest * v.real).sum(ROWS)[..., None, :], (ROWS,))
+        along = inner(dv, v.conj(), (ROWS,)).real + (twist - twist.conj()) * 0.5
         dv = dv - along.through(lambda x: v * x[..., None, :], lambda g: (v.conj() * g).sum(ROWS))
-        return free_to_turn(xp, undefined(xp, dv, has_tie), v, on_diagonal(xp, v))
+        return undefined(xp, dv, has_tie)
 
     return diagonal(xp, inside), of_vectors
 
@@ -63,7 +66,7 @@ eig = define(
     "eig",
     EIG,
     derivative=_eig,
-    determined=lambda w, v: (_in_any_order(w), (v * w[..., None, :]) @ adjoint(v)),
+    determined=lambda w, v: (_in_any_order(w), (v * w[..., None, :]) @ transpose(v)),
     fault=eigh.fault,
     residual=_residual,
 )
