@@ -35,10 +35,11 @@ test: $(call environment,test) ## test a sample of the kernels on every back end
 test-interop: $(call environment,interop) ## test with PyTorch, JAX, Dask and the compiler extra
 	$(PY) -m pytest -n auto --dist worksteal tests/interop $(ARGS)
 
+NUMPYS_TESTS = PYTHONPATH=tests $(PY) -m pytest -n auto --dist worksteal -c /dev/null --rootdir build \
+  -W ignore::PendingDeprecationWarning --pyargs numpy.linalg numpy.matrixlib.tests.test_matrix_linalg
 test-numpy: $(call environment,test) ## run NumPy's own linalg tests on manymat's functions
-	PYTHONPATH=tests $(PY) -m pytest -n auto --dist worksteal -c /dev/null --rootdir build \
-	  -p support.in_place_of_numpy -W ignore::PendingDeprecationWarning \
-	  --pyargs numpy.linalg numpy.matrixlib.tests.test_matrix_linalg $(ARGS)
+	$(NUMPYS_TESTS) -p support.in_place_of_numpy $(ARGS)
+	$(NUMPYS_TESTS) -p support.behind_numpy $(ARGS)
 
 test-sanitized: $(call environment,test) ## test the CPU and the emulator under ASan and UBSan
 	$(UNDER_ASAN) $(PY) -m pytest -n auto --dist worksteal --sanitize --devices cpu,wave32,wave64 \

@@ -9,6 +9,7 @@ if sys.platform == "win32":
     )
 
 from manymat import lapack
+from manymat._accelerate.takeover import accelerate
 from manymat._backends.source import get_include
 from manymat._errors import BackendError, LinAlgError
 from manymat._fuse import backward as _backward  # noqa: F401 (ops find it there)
@@ -24,6 +25,7 @@ from manymat._linalg.lu import SlogdetResult, det, inv, lu_factor, lu_solve, slo
 from manymat._linalg.measures import cond, matrix_norm, matrix_power, matrix_rank
 from manymat._linalg.product import matmul
 from manymat._linalg.qr import QRResult, qr
+from manymat._linalg.ragged import Ragged
 from manymat._linalg.singular import SVDResult, lstsq, pinv, svd, svdvals
 from manymat._linalg.triangular import solve_triangular
 from manymat._runtime.pointer_batch import PointerBatch
@@ -35,8 +37,10 @@ __all__ = [
     "LinAlgError",
     "PointerBatch",
     "QRResult",
+    "Ragged",
     "SVDResult",
     "SlogdetResult",
+    "accelerate",
     "cho_factor",
     "cho_solve",
     "cholesky",

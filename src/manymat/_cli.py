@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from manymat._commands import bench, cache, doctor, generate, show, tune
+from manymat._commands import bench, cache, doctor, generate, run, show, tune
 from manymat._commands.choices import UsageError
 from manymat._errors import BackendError
 
@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "manymat", description="Linear algebra on many small matrices."
     )
     commands = parser.add_subparsers(dest="command", required=True)
-    for module in (generate, show, doctor, cache, bench, tune):
+    for module in (run, generate, show, doctor, cache, bench, tune):
         name, summary = module.__name__.rpartition(".")[2], module.__doc__
         command = commands.add_parser(name, help=summary, description=summary)
         command.set_defaults(run=module.run)

@@ -27,7 +27,9 @@ def check_both_orders(function, inputs):
     """Forward and reverse, and each of those under vmap."""
     modes = {"check_batched_grad": True, "fast_mode": True}
     # PyTorch's own conj() fails the check of batched tangents.
-    is_real = not any(torch.is_tensor(x) and x.is_complex() for x in (*inputs, *leaves(function(*inputs))))
+    is_real = not any(
+        torch.is_tensor(x) and x.is_complex() for x in (*inputs, *leaves(function(*inputs)))
+    )
     forward = {"check_forward_ad": True, "check_batched_forward_grad": is_real}
     assert gradcheck(function, inputs, **forward, **modes)
     assert gradgradcheck(function, inputs, check_fwd_over_rev=True, **modes)
@@ -78,6 +80,10 @@ OPTIONS = {
     "eigh U": lambda a, b: (manymat.eigvalsh(a, "U"), manymat.eigh(a, "U")[1].abs()),
     "hermitian": lambda a, b: (
         manymat.pinv(a, hermitian=True) + manymat.svd(a, hermitian=True).S[..., None]
+    ),
+    "pivoted and ragged": lambda a, b: (
+        manymat.qr(a.real[..., :2], pivoting=True)[1],
+        manymat.inv(manymat.Ragged.from_list([a[0], a[1, :2, :2]])).data,
     ),
     "lstsq": lambda a, b: manymat.lstsq(a[0, :, :2], b)[:2],
     "low rank": lambda a, b: (

@@ -16,6 +16,7 @@ def test_every_public_function_is_registered():
     public = {getattr(manymat, name) for name in manymat.__all__ if name.islower()}
     of_fusion = {manymat.fuse, manymat.jacobian, manymat.scan, manymat.while_loop}
     assert public - {*PUBLIC_FUNCTIONS.values()} == {
+        manymat.accelerate,
         manymat.get_include,
         manymat.lapack,
         *of_fusion,

@@ -127,6 +127,15 @@ def test_assumed_structure(device, kind):
         assert_close(device.get(found), scipy.linalg.solve(a, b, lower, assume_a=kind), "float64")
 
 
+def test_pivoted_qr(device):
+    (a,) = random_arrays("float64", (4, 3))
+    a[0, :, 1], a[1] = 2 * a[0, :, 0], a[1] * [1e-300, 1e300, 1]
+    q, r, p = device.get(manymat.qr(device.put(a), pivoting=True))
+    expected = scipy.linalg.qr(a, mode="economic", pivoting=True)
+    np.testing.assert_array_equal(p, expected[2], strict=True)
+    np.testing.assert_allclose(q @ r, np.take_along_axis(a, p[:, None], 2), 1e-12)
+
+
 def test_cholesky_as_scipy(device):
     a, b = definite("float64", 3), np.ones(3)
     for lower in (False, True):

@@ -11,7 +11,7 @@ FUSED = ["tracking.py --targets 50", "levenberg.py", "elasticity.py"]
 @pytest.mark.parametrize(
     "command",
     ["hires.py --cells 500", "mimo.py", "jacobians.py", "pixel_fit.py"]
-    + [pytest.param(x, marks=pytest.mark.slow) for x in FUSED],
+    + [pytest.param(x, marks=pytest.mark.slow) for x in (*FUSED, "block_jacobi.py")],
 )
 def test_example(tmp_path, command):
     name, *arguments = command.split()

@@ -19,6 +19,7 @@ LAYERS = [
     "_arrays",
     "_linalg",
     "_fuse",
+    "_accelerate",
     "lapack",
     "manymat",
     "_bench",

@@ -10,7 +10,9 @@ import manymat
 
 from .toolchains import TEST_CACHE
 
-NAMES = set(manymat.__all__) & set(np.linalg.__all__) - {"LinAlgError"}
+# These differ on purpose: eigenvalues are always complex, and integers give float64.
+OWN_TYPES = {"eig", "eigvals", "matrix_power"}
+NAMES = set(manymat.__all__) & set(np.linalg.__all__) - {"LinAlgError", *OWN_TYPES}
 
 # NumPy computes float32 in float64, and these tests leave no room for the rounding of float32
 # arithmetic. They must pass once ours does the same.

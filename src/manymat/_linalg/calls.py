@@ -11,6 +11,7 @@ import numpy as np
 from manymat._arrays import interpreter_for
 from manymat._arrays.interpreter import Interpreter
 from manymat._arrays.promotion import promoted, require_matrices
+from manymat._linalg.ragged import Ragged, apply_ragged
 from manymat._ops.arrays import CHECKED, MARKED, UNCHECKED
 from manymat._ops.op import Op
 from manymat._runtime import Array
@@ -71,7 +72,11 @@ def apply(
     results = (
         None if out is not None or in_double else xp.repeat(op, values, options, mode, is_vector)
     )
-    if results is None:
+    if results is None and Ragged in map(type, values):
+        if out is not None:
+            raise TypeError("out cannot be used with a Ragged")
+        results = apply_ragged(op, values, options, mode)
+    elif results is None:
         inputs, rounded = promoted(xp, op, values, in_double)
         for i, name, is_square in op.matrices:
             require_matrices(inputs[i], name, is_square)

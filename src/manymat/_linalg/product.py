@@ -8,6 +8,7 @@ import numpy as np
 
 from manymat._arrays import interpreter_for
 from manymat._linalg.calls import apply, offers, scalar_if_single, wrap_like
+from manymat._linalg.ragged import Ragged
 from manymat._ops import product
 from manymat._runtime import Array
 from manymat._runtime.shapes import broadcast_batches
@@ -26,7 +27,7 @@ def matmul(x1: Any, x2: Any, /, *, out: Array | None = None) -> Any:
         Where to put the result. It may overlap an argument, at the cost of a copy.
     """
     model = x1 if type(x1) is not np.ndarray and isinstance(x1, np.ndarray) else x2
-    if getattr(x1, "ndim", 0) > 1 and getattr(x2, "ndim", 0) > 1:
+    if (getattr(x1, "ndim", 0) > 1 and getattr(x2, "ndim", 0) > 1) or type(x1) is Ragged:
         return apply(product.matmul, (x1, x2), out=out, like=model)
     xp = interpreter_for((x1, x2))
     a, b = xp.array(x1, "x1"), xp.array(x2, "x2")

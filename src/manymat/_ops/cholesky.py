@@ -38,6 +38,7 @@ def _cho_solve(xp: Arrays, c: Array, out: Array, dc: Tangent, db: Tangent, uplo:
 cholesky = define(
     "cholesky",
     CHOLESKY,
+    takes_ragged=True,
     derivative=_cholesky,
     fuses_backward=True,
     fault="Matrix is not positive definite",
@@ -50,6 +51,7 @@ cholesky = define(
 cho_solve = define(
     "cho_solve",
     CHO_SOLVE,
+    takes_ragged=True,
     derivative=_cho_solve,
     linear_in=("b",),
     fault=SINGULAR,

@@ -95,7 +95,7 @@ def _of_moderate_determinant(a: Array) -> list[Array]:
     return [a * math.sqrt(math.e / a.shape[-1])]
 
 
-_FACTS = {"tries_again": True, "prepare": _of_moderate_determinant}
+_FACTS = {"tries_again": True, "takes_ragged": True, "prepare": _of_moderate_determinant}
 
 det = define("det", DET, derivative=_det, residual=residuals.det_residual, **_FACTS)
 slogdet = define(

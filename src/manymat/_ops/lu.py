@@ -145,11 +145,17 @@ def _lu_solve_residual(lu: Array, piv: Array, b: Array, x: Array) -> Array:
 _FACTORS = {"fault": "A pivot is zero", "warns": True, "tries_again": True}
 
 lu_factor = define(
-    "lu_factor", LU_FACTOR, derivative=_lu_factor, residual=residuals.lu_residual, **_FACTORS
+    "lu_factor",
+    LU_FACTOR,
+    takes_ragged=True,
+    derivative=_lu_factor,
+    residual=residuals.lu_residual,
+    **_FACTORS,
 )
 lu_factor_npvt = define(
     "lu_factor_npvt",
     LU_FACTOR_NPVT,
+    takes_ragged=True,
     derivative=_lu_factor_npvt,
     prepare=lambda a: [well_conditioned(a)],
     residual=residuals.lu_residual,
@@ -158,6 +164,7 @@ lu_factor_npvt = define(
 lu_solve = define(
     "lu_solve",
     LU_SOLVE,
+    takes_ragged=True,
     derivative=_lu_solve,
     linear_in=("b",),
     fault=SINGULAR,
@@ -167,6 +174,7 @@ lu_solve = define(
 inv = define(
     "inv",
     INV,
+    takes_ragged=True,
     derivative=_inv,
     fuses_backward=True,
     fault=SINGULAR,
@@ -176,6 +184,7 @@ inv = define(
 solve = define(
     "solve",
     SOLVE,
+    takes_ragged=True,
     derivative=_solve,
     fuses_backward=True,
     linear_in=("b",),

@@ -49,6 +49,8 @@ class Op:
         inputs, and no derivative sees inside it.
     has_kernel
         False if it takes only its shapes from the routine, and must always be computed.
+    takes_ragged
+        Whether padding with the identity, or for a product with zeros, leaves its results alone.
     fuses_backward
         Whether reverse mode runs its rule as one kernel, at the sizes that suit that.
     """
@@ -65,6 +67,7 @@ class Op:
     tries_again: bool = False
     compute: Callable[..., list[Array] | None] | None = None
     has_kernel: bool = True
+    takes_ragged: bool = False
     fuses_backward: bool = False
     # Takes the op and then what `tangent.pull` does, and may return None. A higher layer sets it.
     fused_pull: ClassVar[Callable[..., list[Array | None] | None]]

@@ -44,6 +44,7 @@ def _minus_matmul(xp: Arrays, x1: Array, x2: Array, dx1: Tangent, dx2: Tangent) 
 matmul = define(
     "matmul",
     MATMUL,
+    takes_ragged=True,
     derivative=_matmul,
     linear_in=("x1", "x2"),
     residual=residuals.product_residual,

@@ -1,0 +1,1 @@
+"""Puts manymat behind numpy.linalg, for programs as they stand."""
