@@ -15,7 +15,7 @@ UNDER_ASAN = LD_PRELOAD=$(shell $(CXX) -print-file-name=libasan.so) PYTEST_ADDOP
   ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0:allocator_may_return_null=1
 HAND_WRITTEN_CXX = $(shell find examples src templates tests -name '*.[ch]pp' -o -name '*.[ch]')
 
-.PHONY: help demo generate check-generated test test-interop test-numpy test-sanitized
+.PHONY: help demo generate check-generated test test-interop test-numpy test-scipy test-sanitized
 .PHONY: test-sanitized-gpu sweep lib install test-lib bench lint format
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' Makefile
@@ -40,6 +40,12 @@ NUMPYS_TESTS = PYTHONPATH=tests $(PY) -m pytest -n auto --dist worksteal -c /dev
 test-numpy: $(call environment,test) ## run NumPy's own linalg tests on manymat's functions
 	$(NUMPYS_TESTS) -p support.in_place_of_numpy $(ARGS)
 	$(NUMPYS_TESTS) -p support.behind_numpy $(ARGS)
+
+SCIPYS = scipy.linalg.tests.test_
+test-scipy: $(call environment,test) ## run SciPy's own tests of the functions that follow it
+	PYTHONPATH=tests $(PY) -m pytest -n auto -c /dev/null --rootdir build -p support.in_place_of_scipy \
+	  --pyargs $(SCIPYS)decomp_polar $(SCIPYS)matfuncs::TestExpM $(SCIPYS)basic::TestSolveBanded \
+	  $(SCIPYS)decomp_cholesky::TestChoFactor -k 'not test_single_elt' $(ARGS)
 
 test-sanitized: $(call environment,test) ## test the CPU and the emulator under ASan and UBSan
 	$(UNDER_ASAN) $(PY) -m pytest -n auto --dist worksteal --sanitize --devices cpu,wave32,wave64 \

@@ -130,7 +130,7 @@ class _Kind:
         self._seconds_so_far += seconds
         loader = self._loader
         if not loader and self._seconds_so_far >= _SECONDS_BEFORE_LOADING:
-            first, axes = np.eye(*a.shape[-2:], dtype=self._dtype), self._call.other_axes
+            first, axes = np.eye(a.shape[-2], a.shape[-1], dtype=self._dtype), self._call.other_axes
             rest = [np.zeros(x.shape[-axes:], self._dtype) for x in others]
             loader = threading.Thread(target=self._load, args=(first, *rest), name="manymat")
             loader.start()

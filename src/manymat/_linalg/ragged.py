@@ -102,10 +102,10 @@ def apply_ragged(op: Op, values: Sequence[Any], options: Options, mode: Mode) ->
 
     flat = [_with_padding(xp, x, o, layout) for o, x in zip(op.inputs, flat, strict=True)]
     by_class = []
-    for places in layout.gathers:
-        inputs = [x[xp.constant(own, like)] for x, own in zip(flat, places, strict=True)]
+    for gathers in layout.gathers:
+        inputs = [x[xp.constant(own, like)] for x, own in zip(flat, gathers, strict=True)]
         by_class.append(xp.bind(op, inputs, options, max(inner, MARKED)))
-    results = []
+    results: list[Any] = []
     for (places, shapes), parts in zip(layout.scatters, zip(*by_class, strict=True), strict=True):
         data = xp.concatenate([x.reshape(-1) for x in parts])[xp.constant(places, like)]
         if rounded and xp.dtype_name(data) != "int32":

@@ -57,14 +57,15 @@ class GeneralProblem {
           write_vector(v, j, last, has_conjugate);
         }
       };
+      const bool is_pair = top < last;
       const T one = constant<T>(1);
-      const GeneralPair<T> pair(h_(top, top), top < last ? h_(top, last) : T{},
-                                top < last ? h_(last, top) : one, h_(last, last));
+      const GeneralPair<T> pair(h_(top, top), select(is_pair, h_(top, last), T{}),
+                                select(is_pair, h_(last, top), one), h_(last, last));
       MANYMAT_COMPACT
       for (int j = top; j <= last - pair.are_conjugates; j++) {
-        const auto own = [&](C first, C second) { return j == top ? first : second; };
-        write_one(j, top < last ? own(pair.values[0], pair.values[1]) : as_complex(h_(j, j)),
-                  top < last ? own(pair.vectors[0][0], pair.vectors[1][0]) : as_complex(one),
+        const auto own = [&](C first, C second) { return select(j == top, first, second); };
+        write_one(j, select(is_pair, own(pair.values[0], pair.values[1]), as_complex(h_(j, j))),
+                  select(is_pair, own(pair.vectors[0][0], pair.vectors[1][0]), as_complex(one)),
                   own(pair.vectors[0][1], pair.vectors[1][1]), pair.are_conjugates);
       }
     }

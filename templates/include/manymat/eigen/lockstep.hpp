@@ -54,9 +54,12 @@ class LockstepIteration {
 
   template <class Body>
   MANYMAT_FN void each_own(int count, Body body) const {
-    MANYMAT_UNROLL
-    for (int top = 0; top < (platform::is_gpu ? N : count); top += Team::size)
-      if (top + team_.rank() < count) body(top + team_.rank());
+    if constexpr (platform::is_gpu)
+      unrolled<ceil_div(N, Team::size)>([&](int nth) {
+        if (const int k = nth * Team::size + team_.rank(); k < count) body(k);
+      });
+    else
+      for (int k = 0; k < count; k++) body(k);
   }
 
   // Zeroes what is negligible. The last block that is left is first_..last_.
@@ -101,9 +104,8 @@ class LockstepIteration {
   MANYMAT_FN void sweep(int end, Turn turn) {
     const R shift = find_shift(end), one = constant<R>(1);
     R c = one, s{}, below{}, diagonal = current()[0].d;
-    MANYMAT_UNROLL
-    for (int k = 0; k < N - 1; k++) {
-      if (k >= end) break;
+    unrolled<N>([&](int k) {
+      if (k >= N - 1 || k >= end) return;
       const R e = current()[k].e, next = current()[k + 1].d, kept = c * e;
       const auto starts = first_ == k;
       const R f = select(starts, diagonal - shift, below), g = select(starts, e, s * e);
@@ -123,7 +125,7 @@ class LockstepIteration {
         swept()[k + 1].d = diagonal;
       }
       turn(k, c, s);
-    }
+    });
   }
 
   MANYMAT_FN Index<R> unconverged() {

@@ -221,9 +221,9 @@ class HermitianInRegisters {
       each_entry(k + 1, first, [&](T& x, int c, int i) { x = minus_product(x, v[i], weights[c]); });
     };
     if constexpr (Team::size == 1) {
-      MANYMAT_UNROLL
-      for (int k = 0; k < N - 1; k++)
-        if (k < n_ - 1) reflect(k);
+      unrolled<N>([&](int k) {
+        if (k < N - 1 && k < n_ - 1) reflect(k);
+      });
     } else {
       MANYMAT_ROLLED
       for (int k = 0; k < n_ - 1; k++) reflect(k);

@@ -27,7 +27,8 @@ MANYMAT_FN Unsolved isolate_eigenvalues(const View<T>& h, int* origin) {
   for (int i = rest.last; i >= rest.first && rest.first < rest.last; i--) {
     const bool goes_down = is_bare(h, i);
     if (!goes_down && !is_bare(h.transposed(), i)) continue;
-    const int k = goes_down ? rest.last-- : rest.first++;
+    const int k = select(goes_down, rest.last, rest.first);
+    rest = {rest.first + !goes_down, rest.last - goes_down};
     for (int j = 0; j < n; j++) exchange(h(i, j), h(k, j));
     for (int j = 0; j < n; j++) exchange(h(j, i), h(j, k));
     exchange(origin[i], origin[k]);

@@ -41,12 +41,11 @@ struct GeneralPair {
     const C far = p + root, beyond = far * unscale;  // the first value, less d
     are_conjugates = !Traits<T>::is_complex && root.im != 0;
     values[0] = as_complex(d) + beyond;
-    values[1] = are_conjugates ? conjugate(values[0])
-                : is_zero(far) ? values[0]
-                               : as_complex(d) - as_complex(product) / Reciprocal<C>(far) * unscale;
+    const C near = as_complex(d) - as_complex(product) / pivot_divisor(far) * unscale;
+    values[1] = select(are_conjugates, conjugate(values[0]), near);
     vectors[0][0] = beyond, vectors[0][1] = as_complex(c);
-    vectors[1][0] = is_zero(far) ? beyond : as_complex(b);
-    vectors[1][1] = is_zero(far) ? as_complex(c) : -beyond;
+    vectors[1][0] = select(is_zero(far), beyond, as_complex(b));
+    vectors[1][1] = select(is_zero(far), as_complex(c), -beyond);
   }
 
  private:

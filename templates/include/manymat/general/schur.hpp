@@ -50,18 +50,18 @@ class SchurForm {
   // H = P^H H P, for the reflector of rows k, k + 1, ..., in the columns from `left` on and the
   // rows down to `bottom`.
   template <class Length, class Vector>
-  MANYMAT_FN void reflect_both_ways(Unsolved block, int k, Length length, const Vector& v, T tau,
-                                    int left, int bottom) const {
+  MANYMAT_FN void reflect_both_ways(Unsolved block, int k, Length length, Vector v, T tau, int left,
+                                    int bottom) const {
     const auto turn = [&](const View<T>& a, int first, int last, bool is_conjugate) {
       MANYMAT_ROLLED
       for (int i = first + team_.rank(); i <= last; i += Team::size) {
         T sum = a(i, k);
         for (int j = 1; j < length; j++)
-          sum = plus_product(sum, a(i, k + j), conjugate_if(is_conjugate, v[j]));
+          sum = plus_product(sum, a(i, k + j), conjugate_if(is_conjugate, v(j)));
         sum = sum * conjugate_if(is_conjugate, tau);
         a(i, k) = a(i, k) - sum;
         for (int j = 1; j < length; j++)
-          a(i, k + j) = minus_product(a(i, k + j), sum, conjugate_if(!is_conjugate, v[j]));
+          a(i, k + j) = minus_product(a(i, k + j), sum, conjugate_if(!is_conjugate, v(j)));
       }
     };
     turn(h_.transposed(), left, WITH_Z ? n_ - 1 : block.last, true);
@@ -76,7 +76,7 @@ class SchurForm {
     for (int k = rest.first + 1; k < rest.last; k++) {
       const View<T> v = h_.block(k, k - 1, rest.last - k + 1, 1);
       const auto p = make_reflector<T>(team_, v.rows, [&](int i) -> T& { return v[i]; });
-      reflect_both_ways(rest, k, v.rows, v, p.tau, k, rest.last);
+      reflect_both_ways(rest, k, v.rows, [&](int i) { return v[i]; }, p.tau, k, rest.last);
       for (int i = team_.rank(); i < v.rows; i += Team::size) v[i] = from_real<T>(i ? 0 : p.beta);
     }
     team_.sync();
@@ -103,8 +103,8 @@ class SchurForm {
     const int k = block.first, last = block.last;
     const GeneralPair<T> corner(h_(last - 1, last - 1), h_(last - 1, last), h_(last, last - 1),
                                 h_(last, last));
-    C s = corner.values[Traits<T>::is_complex || corner.are_conjugates ? 0 : 1];
-    C t = corner.values[1];
+    C t = corner.values[1];  // of two real ones, the nearer serves twice
+    C s = select(Traits<T>::is_complex || corner.are_conjugates, corner.values[0], t);
     if (tries % 10 == 0) {  // exceptional shifts: on a cyclic permutation the usual ones stall
       const int end = tries % 20 ? k + 2 : last;
       const R size = absolute_sum(h_(end, end - 1)) + absolute_sum(h_(end - 1, end - 2));
@@ -135,14 +135,16 @@ class SchurForm {
       if (is_bulge) v = {{h_(k, k - 1), h_(k + 1, k - 1), has_three ? h_(k + 2, k - 1) : T{}}};
       const Reflector<T> p(
           v[0], [&](auto add) { return add(add(R{}, v[1]), v[2]); }, [](bool x) { return x; });
-      v = {{constant<T>(1), p.v(v[1]), p.v(v[2])}};
+      const auto tail = [second = p.v(v[1]), third = p.v(v[2])](int i) {
+        return select(i == 1, second, third);
+      };
       team_.sync();
       if (is_bulge && team_.leads())
         for (int i = 0; i < 2 + has_three; i++) h_(k + i, k - 1) = from_real<T>(i ? 0 : p.beta);
       if (has_three)
-        reflect_both_ways(block, k, Constant<3>{}, v, p.tau, k, min_of(k + 3, block.last));
+        reflect_both_ways(block, k, Constant<3>{}, tail, p.tau, k, min_of(k + 3, block.last));
       else
-        reflect_both_ways(block, k, Constant<2>{}, v, p.tau, k, block.last);
+        reflect_both_ways(block, k, Constant<2>{}, tail, p.tau, k, block.last);
     }
   }
 };

@@ -15,8 +15,10 @@ MANYMAT_FN void substitute_upwards(const Team& team, const View<T>& h, C value, 
                                    C* x) {
   using R = Real<T>;
   const R least = larger(epsilon<R>() * absolute_sum(value), two_to_the<R, 2 - Traits<R>::bias>());
-  const auto as_pivot = [&](C d) { return absolute_sum(d) < least ? C{least, 0} : d; };
-  const auto shifted = [&](int i, int j) { return as_complex(h(i, j)) - (i == j ? value : C{}); };
+  const auto as_pivot = [&](C d) { return select(absolute_sum(d) < least, C{least, 0}, d); };
+  const auto shifted = [&](int i, int j) {
+    return as_complex(h(i, j)) - select(i == j, value, C{});
+  };
   const auto to_fit = [](C dividend, C pivot) {
     const R over = absolute_sum(dividend), under = absolute_sum(pivot);
     return over > under ? under / over : R(1);
