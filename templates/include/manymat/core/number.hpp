@@ -122,6 +122,12 @@ MANYMAT_FN void exchange(T& a, T& b) {
   a = b;
   b = old_a;
 }
+// By parts: on AMD, a whole one goes through scratch memory.
+template <class R>
+MANYMAT_FN void exchange(Complex<R>& a, Complex<R>& b) {
+  exchange(a.re, b.re);
+  exchange(a.im, b.im);
+}
 
 template <class R>
 MANYMAT_FN Complex<R> operator-(Complex<R> a) {

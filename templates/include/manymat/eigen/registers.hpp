@@ -95,12 +95,10 @@ class HermitianInRegisters {
   template <class Body>
   MANYMAT_FN void each_row(int first, Body body) const {
     if constexpr (platform::is_gpu) {
-      MANYMAT_UNROLL
-      for (int top = 0; top < rows; top += chunk) {
-        if (top + chunk <= first || top >= n_) continue;
-        MANYMAT_UNROLL
-        for (int i = top; i < top + chunk; i++) body(i);
-      }
+      unrolled<chunks>([&](int nth) {
+        if ((nth + 1) * chunk <= first || nth * chunk >= n_) return;
+        unrolled<chunk>([&](int i) { body(nth * chunk + i); });
+      });
     } else {
       for (int i = first; i < n_; i++) body(i);
     }
