@@ -24,12 +24,23 @@ operands:
     doc: 0, or the position of the first pivot that is zero, from 1.
 limits: ["1 <= n"]
 kernels:
-  alone:
-    special: {n: 3, nrhs: 1}
-    workspace: {near: "T[m, n]", fill: "T[m, n]"}
-    launch_bounds: 128
+  padded: {dim: {n: 1..7}, special: {nrhs: 1}, up_to: [m], launch_bounds: 64}
+  streamed:
+    dim: {n: 1..7}
+    special: {nrhs: 1}
+    workspace: {checkpoints: "T[m, 4]"}
+    launch_bounds: 64
+  wide: {workspace: {rows: "T[m, n]"}, launch_bounds: 64}
 dispatch:
   gpu:
-    - {kernel: alone, block: 64}
+    - {m: 1..8, n: 1..7, kernel: padded, block: 32}
+    - {dtype: [float32, float64, complex64], m: 1..16, n: 1..7, kernel: padded, block: 32}
+    - {dtype: float32, m: 1..32, n: 1..7, kernel: padded, block: 32}
+    - {n: 1..7, kernel: streamed, block: 32}
+    - {kernel: wide, lanes: 32, block: 32}
   cpu:
-    - {kernel: alone}
+    - {m: 1..32, n: 1..7, kernel: padded, simd: true}
+    # Longer systems come in small batches, which would not fill a pack.
+    - {m: 1..4096, n: 1..7, kernel: streamed, simd: true}
+    - {n: 1..7, kernel: streamed}
+    - {kernel: wide}

@@ -47,6 +47,7 @@ from .slogdet import slogdet as slogdet
 from .solve import solve as solve
 from .solve_banded import solve_banded as solve_banded
 from .solve_triangular import solve_triangular as solve_triangular
+from .solve_tridiagonal import solve_tridiagonal as solve_tridiagonal
 from .svd import svd as svd
 from .svd_full import svd_full as svd_full
 from .svdvals import svdvals as svdvals

@@ -16,32 +16,65 @@ ROUTINE = Routine(
         Operand("info", "out", "int32", ()),
     ),
     workspace=(
-        Operand("near", "work", "T", (("m",), ("n",))),
-        Operand("fill", "work", "T", (("m",), ("n",))),
+        Operand("checkpoints", "work", "T", (("m",), (4,))),
+        Operand("rows", "work", "T", (("m",), ("n",))),
     ),
     limits={
         "1 <= n": ((1,), ("n",)),
     },
     kernels={
-        "alone": Kernel(
-            "SolveBandedAlone",
+        "padded": Kernel(
+            "SolveBandedPadded",
+            dims={"n": (1, 7)},
+            ties={},
+            special={"nrhs": 1},
+            workspace=(),
+            crew=False,
+            up_to=("m",),
+            launch_bounds=64,
+            function=("solve_banded_padded", "m"),
+        ),
+        "streamed": Kernel(
+            "SolveBandedStreamed",
+            dims={"n": (1, 7)},
+            ties={},
+            special={"nrhs": 1},
+            workspace=("checkpoints",),
+            crew=False,
+            launch_bounds=64,
+            function=("solve_banded_streamed",),
+        ),
+        "wide": Kernel(
+            "SolveBandedWide",
             dims={},
             ties={},
-            special={"n": 3, "nrhs": 1},
-            workspace=("near", "fill"),
+            special={},
+            workspace=("rows",),
             crew=False,
-            launch_bounds=128,
-            function=("solve_banded_alone",),
+            launch_bounds=64,
+            function=("solve_banded_wide",),
         ),
     },
     dispatch={
         # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
-            Row("alone", (1, 1, 64, 0), {}),
+            Row("padded", (1, 1, 32, 0), {"m": (1, 8), "n": (1, 7)}),
+            Row(
+                "padded",
+                (1, 1, 32, 0),
+                {"m": (1, 16), "n": (1, 7)},
+                ("float32", "float64", "complex64"),
+            ),
+            Row("padded", (1, 1, 32, 0), {"m": (1, 32), "n": (1, 7)}, ("float32",)),
+            Row("streamed", (1, 1, 32, 0), {"n": (1, 7)}),
+            Row("wide", (32, 1, 32, 0), {}),
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (
-            Row("alone", (0,), {}),
+            Row("padded", (1,), {"m": (1, 32), "n": (1, 7)}),
+            Row("streamed", (1,), {"m": (1, 4096), "n": (1, 7)}),
+            Row("streamed", (0,), {"n": (1, 7)}),
+            Row("wide", (0,), {}),
         ),
     },
 )

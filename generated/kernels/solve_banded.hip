@@ -22,40 +22,95 @@ struct SolveBandedArgs {
   Batch<T> out;
   // 0, or the position of the first pivot that is zero, from 1.
   Batch<int> info;
+  // Workspace of shape (m, 4).
+  Batch<T> checkpoints;
   // Workspace of shape (m, n).
-  Batch<T> near;
-  // Workspace of shape (m, n).
-  Batch<T> fill;
+  Batch<T> rows;
 };
 
-template <class T, int N, int NRHS, class Plan>
-struct SolveBandedAlone {
+template <class T, int N, int NRHS, int MOST_M, class Plan>
+struct SolveBandedPadded {
   using Args = SolveBandedArgs<T>;
   using Schedule = Plan;
   static constexpr bool has_crew = false;
-  static_assert(Schedule::block <= 128, "over the launch bounds");
+  static_assert(Schedule::block <= 64, "over the launch bounds");
+  static_assert(1 <= N && N <= 7, "outside the DIM range");
 
   static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
-    return (N == DYNAMIC || args.n == N) && (NRHS == DYNAMIC || args.nrhs == NRHS);
+    return args.n == N && (NRHS == DYNAMIC || args.nrhs == NRHS) && args.m <= MOST_M;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto ab, auto b, auto out, auto info) {
+          manymat::solve_banded_padded<MOST_M>(team, char(args.trans), ab, b, out, info);
+        },
+        operand<Intent::in, 0, DYNAMIC, N>(args.ab, args.m, args.n),
+        operand<Intent::in, 1, DYNAMIC, NRHS>(args.b, args.m, args.nrhs),
+        operand<Intent::out, 1, DYNAMIC, NRHS>(args.out, args.m, args.nrhs),
+        operand<Intent::out, 3, 1, 1>(args.info, 1, 1));
+  }
+};
+
+template <class T, int N, int NRHS, class Plan>
+struct SolveBandedStreamed {
+  using Args = SolveBandedArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 64, "over the launch bounds");
+  static_assert(1 <= N && N <= 7, "outside the DIM range");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n == N && (NRHS == DYNAMIC || args.nrhs == NRHS);
   }
   template <class Visit>
   static void each_workspace(Args& args, Visit visit) {
-    visit(args.near, args.m, args.n);
-    visit(args.fill, args.m, args.n);
+    visit(args.checkpoints, args.m, 4);
   }
 
   static MANYMAT_FN void run(const Args& args) {
     Schedule::run(
         args.range,
-        [&](auto&& team, auto ab, auto b, auto out, auto info, auto near, auto fill) {
-          manymat::solve_banded_alone(team, char(args.trans), ab, b, out, info, near, fill);
+        [&](auto&& team, auto ab, auto b, auto out, auto info, auto checkpoints) {
+          manymat::solve_banded_streamed(team, char(args.trans), ab, b, out, info, checkpoints);
         },
         operand<Intent::in, 0, DYNAMIC, N>(args.ab, args.m, args.n),
         operand<Intent::in, 1, DYNAMIC, NRHS>(args.b, args.m, args.nrhs),
         operand<Intent::out, 1, DYNAMIC, NRHS>(args.out, args.m, args.nrhs),
         operand<Intent::out, 3, 1, 1>(args.info, 1, 1),
-        operand<Intent::work, 4, DYNAMIC, N>(args.near, args.m, args.n),
-        operand<Intent::work, 5, DYNAMIC, N>(args.fill, args.m, args.n));
+        operand<Intent::work, 4, DYNAMIC, 4>(args.checkpoints, args.m, 4));
+  }
+};
+
+template <class T, class Plan>
+struct SolveBandedWide {
+  using Args = SolveBandedArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 64, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args&) {
+    return true;
+  }
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.rows, args.m, args.n);
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto ab, auto b, auto out, auto info, auto rows) {
+          manymat::solve_banded_wide(team, char(args.trans), ab, b, out, info, rows);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.ab, args.m, args.n),
+        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.b, args.m, args.nrhs),
+        operand<Intent::out, 1, DYNAMIC, DYNAMIC>(args.out, args.m, args.nrhs),
+        operand<Intent::out, 3, 1, 1>(args.info, 1, 1),
+        operand<Intent::work, 4, DYNAMIC, DYNAMIC>(args.rows, args.m, args.n));
   }
 };
 

@@ -38,7 +38,7 @@ int threads_for([[maybe_unused]] const manymat_handle_& handle, [[maybe_unused]]
 
 int64 workspace_bytes(const manymat_handle_& handle, const Job& job) {
   const int64 each = job.choice.workspace_bytes;
-  return each > more_than_any_memory ? each : threads_for(handle, job) * each;
+  return each > more_than_any_memory ? each : threads_for(handle, job) * job.choice.problems * each;
 }
 
 int start(const manymat_handle_& handle, const Job& job, char* workspace) {
@@ -47,7 +47,8 @@ int start(const manymat_handle_& handle, const Job& job, char* workspace) {
   const auto run = [&](int nth) {
     const Range range = {packs * nth / threads * pack,
                          std::min(packs * (nth + 1) / threads * pack, job.problems)};
-    const Share share = {range, {1, nullptr}, workspace + nth * job.choice.workspace_bytes, 0};
+    const Share share = {
+        range, {1, nullptr}, workspace + nth * pack * job.choice.workspace_bytes, 0};
     return job.choice.start(job.args, share, nullptr);
   };
   if (threads == 1) return run(0);

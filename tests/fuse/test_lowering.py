@@ -63,7 +63,7 @@ def test_op_in_any_team(request, device, name):
             function
         )
         *results, total = device.get(fused(*map(device.put, arrays)))
-        needs_workspace = name == "solve_banded" or (name in ("eig", "eigvals") and n > 32)
+        needs_workspace = name in ("solve_banded", "solve_tridiagonal") and n > 7
         assert ("one kernel" in fused.explain(*arrays, target="cpu")) != needs_workspace
         assert OPS[name].residual(*inputs, *results).max() < THRESHOLD
         assert (total == ballast).all()

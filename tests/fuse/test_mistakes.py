@@ -44,7 +44,7 @@ def from_a_step(x):
         (lambda x: x[x > 0], TypeError, "an index must be a constant"),
         (lambda x: np.zeros(x[0]), TypeError, "does not trace np.zeros"),
         (lambda x: np.fft.fft(x), TypeError, "does not trace np.fft"),
-        (lambda x: np.linalg.eig(np.diag(x)), TypeError, "does not trace np.eig"),
+        (lambda x: np.linalg.tensorinv(np.diag(x), 1), TypeError, "does not trace np.tensorinv"),
         (lambda x: np.add.accumulate(x), TypeError, "does not trace np.add.accumulate"),
         (lambda x: x.argmax(), TypeError, "does not trace `.argmax`"),
         (lambda x: np.sum(x, where=x > 0), TypeError, "np.sum with where"),

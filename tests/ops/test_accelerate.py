@@ -9,15 +9,15 @@ import pytest
 from numpy.linalg import eigh  # bound before the takeover, as a package's default argument is
 
 import manymat
-from manymat._accelerate import takeover
+from manymat._accelerate import choice
 from support.fusing import assert_close, random_arrays
 
 (A,) = random_arrays("float64", (3, 3), batch=(20_000,))
 
 
 @pytest.fixture(autouse=True)
-def afresh(monkeypatch):
-    monkeypatch.setattr(takeover, "_kinds", {})
+def afresh():
+    choice.KINDS.clear()
 
 
 def fates(report):
@@ -96,3 +96,52 @@ def test_run(tmp_path):
     assert done.returncode == 1
     assert done.stderr.startswith(f'Traceback (most recent call last):\n  File "{script}", line 3')
     assert done.stderr.split()[-6:] == "inv 2 x 2 float64 manymat".split()
+
+
+def test_cupy_that_is_imported_later(tmp_path):
+    """A stand-in for CuPy has NumPy's arrays, and functions that say who answered."""
+    (tmp_path / "cupy.py").write_text(STAND_IN)
+    (script := tmp_path / "script.py").write_text(ON_THE_STAND_IN)
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert done.stdout.split() == ["False", "0.5", *["CuPy"] * 5], done.stderr
+
+
+STAND_IN = """from types import SimpleNamespace as Names
+import numpy
+class ndarray(numpy.ndarray):
+    data = Names(device_id=0)
+stream = Names(is_capturing=lambda: False)
+cuda, ascontiguousarray = Names(get_current_stream=lambda: stream), numpy.ascontiguousarray
+linalg = Names(inv=lambda *_: "CuPy", solve=lambda *_: "CuPy")"""
+ON_THE_STAND_IN = """import sys, numpy, manymat
+with manymat.accelerate(always=True):
+    print("cupy" in sys.modules)
+    import cupy
+    a = numpy.full((20, 1, 1), 2.0).view(cupy.ndarray)
+    print(cupy.linalg.inv(a)[0, 0, 0], cupy.linalg.inv(a * 0), cupy.linalg.inv([[1]]))
+    print(cupy.linalg.solve(a, a[:1]))
+    cupy.stream.is_capturing = lambda: True
+    print(cupy.linalg.inv(a))
+cupy.stream.is_capturing = lambda: False
+print(cupy.linalg.inv(a))"""
+
+
+@pytest.mark.devices("gpu")
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_cupy_keeps_its_meaning(device, dtype):
+    linalg, (a,) = device.xp.linalg, random_arrays(dtype, (4, 4), batch=(40,))
+    a = device.put(a @ a.conj().mT + np.eye(4, dtype=dtype))
+    calls = {name: (a,) for name in "inv det slogdet cholesky eigh eigvalsh svd pinv qr".split()}
+    calls["solve"] = a, a[0, 0]
+
+    def results():
+        found = [getattr(linalg, name)(*inputs) for name, inputs in calls.items()]
+        return [abs(x).get() for each in found for x in (each if type(each) is tuple else [each])]
+
+    expected = results()
+    with manymat.accelerate(always=True) as report:
+        found = results()
+    assert fates(report) == {(name, "manymat") for name in calls}
+    for ours, theirs in zip(found, expected, strict=True):
+        assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+        assert_close(ours, theirs, dtype)

@@ -3,6 +3,8 @@ import pytest
 import scipy.linalg
 
 import manymat
+from manymat._ops.op import OPS
+from manymat._ops.residuals import THRESHOLD
 from support.fusing import assert_close, random_arrays
 
 pytestmark = pytest.mark.devices("cpu", "gpu")
@@ -24,6 +26,27 @@ def test_long_system_that_needs_exchanges(device):
     ones = device.put(np.ones(n - 1))
     found = manymat.solve_tridiagonal(ones, device.put(np.zeros((2, n))), ones, device.put(b))
     np.testing.assert_array_equal(device.get(found), [x, x])
+
+
+@pytest.mark.parametrize(("dtype", "half", "n"), [("float32", 1, 300), ("complex128", 2, 45)])
+@pytest.mark.devices("cpu", "wave32", "wave64", "gpu")
+def test_several_chunks_in_any_layout(device, dtype, half, n):
+    ab, b = random_arrays(dtype, (2 * half + 1, n), (n, 4), batch=(37,))
+    x = device.get(manymat.solve_banded((half, half), device.put(ab), device.put(b)))
+    assert OPS["solve_banded"].residual(ab.mT, b, x).max() < THRESHOLD
+    batch_last = [device.put(np.moveaxis(y, 0, -1).copy()) for y in (ab, b)]
+    ab, b = (y.transpose(2, 0, 1) for y in batch_last)
+    manymat.solve_banded((half, half), ab, b, out=b)
+    np.testing.assert_array_equal(device.get(b), x)
+
+
+@pytest.mark.parametrize("half", [1, 5])
+def test_proportional_rows_are_singular(device, half):
+    """A fused multiply-add would leave the rounding of 1 / 3 as a pivot."""
+    ab = np.zeros((2 * half + 1, 2))
+    ab[half - 1 : half + 2] = [[0, 2], [1, 6], [3, 0]]
+    with pytest.raises(manymat.LinAlgError, match="Singular"):
+        manymat.solve_banded((half, half), device.put(ab), device.put(np.ones(2)))
 
 
 def test_failures(device):

@@ -388,6 +388,17 @@ def test_band(case):
     assert_small(residuals.solve_residual(op(a, case.options["trans"]), b, after["out"]))
 
 
+@holds_for("solve_tridiagonal")
+def test_tridiagonal(case):
+    m = case.sizes["m"]
+    case.sizes["k"] = m - 1
+    a = np.triu(np.tril(case.matrices(m, m, ["random"]), 1), -1)
+    b = case.integers(m, case.sizes["nrhs"])
+    after = case.run(*((a * case.scale).diagonal(k, 1, 2) for k in (-1, 0, 1)), b * case.scale)
+    assert not after["info"].any()
+    assert_small(residuals.solve_residual(op(a, case.options["trans"]), b, after["out"]))
+
+
 @holds_for("gesvd")
 def test_some_singular_vectors(case):
     a = case.matrices(case.sizes["m"], case.sizes["n"])

@@ -132,9 +132,9 @@ class Case:
         keywords = self.options | numbers | {name: place.passed for name, place in placed.items()}
         with self._forced.device.stale_memory() if self._poisons else contextlib.nullcontext():
             self._forced.call(*[keywords.pop(name) for name in positional], **keywords)
-        after = {name: place.read() for name, place in placed.items()}
+        after, count = {name: place.read() for name, place in placed.items()}, math.prod(batch)
         return {
-            name: np.delete(values.reshape(-1, *values.shape[len(batch) :]), intruder, axis=0)
+            name: np.delete(values.reshape(count, *values.shape[len(batch) :]), intruder, axis=0)
             for name, values in after.items()
         }
 

@@ -1,1 +1,1 @@
-"""Puts manymat behind numpy.linalg, for programs as they stand."""
+"""Puts manymat behind numpy.linalg and cupy.linalg, for programs as they stand."""

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manymat._backends.base import Array, Backend, Outline, Start, has_whole_strides
-from manymat._backends.job import Instance, Job, Launch
+from manymat._backends.job import WIDEST_PACK, Instance, Job, Launch
 from manymat._backends.source import source_of
 from manymat._backends.threads import for_each, thread_count
 from manymat._dense import has_masked_entry
@@ -21,7 +21,6 @@ from manymat._errors import BackendError
 _ENTRIES_PER_THREAD = 50_000
 # Shares are small enough to even out among threads, and for Ctrl-C to wait for.
 _ENTRIES_PER_SHARE = 500_000
-_WIDEST_PACK = 16
 _read_word = ctypes.c_int64.from_address
 
 
@@ -47,8 +46,8 @@ def threads_for(job: Job, count: int) -> int:
 def shares(count: int, parts: int) -> list[Launch]:
     """That many or fewer, of whole SIMD packs."""
     share = -(-count // parts)
-    if share > _WIDEST_PACK:
-        share += -share % _WIDEST_PACK
+    if share > WIDEST_PACK:
+        share += -share % WIDEST_PACK
     return [Launch(first, min(first + share, count)) for first in range(0, count, share)]
 
 

@@ -14,6 +14,7 @@ words_of: Callable[[Iterable[int]], Words] = functools.partial(array.array, "q")
 # Args starts with the range of problems, and then with its crews' size and ledgers, if it has any.
 LEDGER_SLOT, LEDGER_BYTES = 3, 128
 WORKSPACE_ALIGNMENT = 256
+WIDEST_PACK = 16  # problems, on any CPU
 
 
 class Instance(NamedTuple):

@@ -39,7 +39,8 @@ class Case:
     def __init__(self, device: Device, operation: str, dtype: str, shape: Shape, size: int) -> None:
         self.device, self.operation, self.dtype, self.shape = device, operation, dtype, shape
         self._op = op = OPS[operation]
-        self.count = max(1, size // (shape.m * shape.n * np.dtype(dtype).itemsize))
+        entries = shape.m * (shape.n if op.matrices else len(op.inputs))
+        self.count = max(1, size // (entries * np.dtype(dtype).itemsize))
         self._sizes = shape.sizes(op)
         self.inputs = op.sample(
             lambda *core: device.random((self.count, *core), dtype), self._sizes
@@ -49,8 +50,10 @@ class Case:
     def least_bytes(self) -> int:
         """Of one problem. Only a triangle need be read, unless a result has its whole shape."""
         op, total = self._op, 0
+        given = {o: np.shape(x)[1:] for o, x in zip(op.inputs, self.inputs, strict=True)}
         for operand in op.routine.operands[: len(op.routine.operands) - op.has_info]:
-            entries = 0 if operand.may_be_number else math.prod(operand.shape(self._sizes))
+            shape = given.get(operand, operand.shape(self._sizes))
+            entries = 0 if operand.may_be_number else math.prod(shape)
             if operand.triangle and all(other.axes != operand.axes for other in op.outputs):
                 entries = (entries + self.shape.n) // 2
             total += entries * operand.dtype(np.dtype(self.dtype)).itemsize

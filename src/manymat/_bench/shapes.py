@@ -44,5 +44,5 @@ def shapes_for(
 
 
 def _first_matrix(op: Op) -> tuple[str, str]:
-    (rows,), (columns,) = op.inputs[op.matrices[0][0]].axes
-    return rows, columns
+    axes = op.inputs[op.main].axes
+    return axes[0][0], axes[-1][0]

@@ -1,4 +1,4 @@
-"""Run a Python script as it stands, with manymat behind numpy.linalg."""
+"""Run a Python script as it stands, with manymat behind numpy.linalg and cupy.linalg."""
 
 from __future__ import annotations
 

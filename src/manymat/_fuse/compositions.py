@@ -25,7 +25,7 @@ def _run_fused(
         return inlined(fused.function, fused.signature, inputs, {}, MARKED)
     if results := fused.repeated(xp, inputs, {}, MARKED):
         return results
-    like = inputs[op.matrices[0][0]]
+    like = inputs[op.main]
     dtype = np.dtype(xp.dtype_name(like))
     known = [Outline(tuple(x.shape), dtype) if hasattr(x, "shape") else x for x in inputs]
     outlines = op.outlines(known, ())

@@ -7,13 +7,12 @@ from typing import Any
 
 from manymat._arrays import interpreter_for
 from manymat._errors import LinAlgError
-from manymat._linalg.calls import apply, built_on_others, offers
+from manymat._linalg.calls import apply, offers
 from manymat._linalg.options import as_pair
 from manymat._linalg.triangles import as_matrices
 from manymat._ops import banded
 from manymat._ops.algebra import ROWS, transpose
 from manymat._runtime import Array
-from manymat._runtime.shapes import broadcast_batches
 
 
 def _by_columns(call: Any, columns: Array, b: Array, **keywords: Any) -> Any:
@@ -47,7 +46,7 @@ def solve_banded(
     overwrite_ab, overwrite_b, check_finite
         Ignored.
     out, check, return_info
-        As for `solve`, but only a pivot of exactly zero fails.
+        As for `solve`, but only a pivot that cancels to zero in one step fails.
     """
     below, above = map(operator.index, as_pair(l_and_u, "l_and_u"))
     bands = as_matrices(ab, "ab", is_square=False)
@@ -61,7 +60,7 @@ def solve_banded(
     return apply(banded.solve_banded, (transpose(bands), b), ("N",), check, return_info, out)
 
 
-@built_on_others
+@offers(banded.solve_tridiagonal)
 def solve_tridiagonal(
     dl: Any,
     d: Any,
@@ -82,16 +81,11 @@ def solve_tridiagonal(
         As for `solve_banded`.
     """
     xp = interpreter_for((dl, d, du, b))
-    named = {name: xp.array(x, name) for name, x in (("du", du), ("d", d), ("dl", dl))}
-    n = named["d"].shape[-1] if named["d"].ndim else 0
-    for name, x in named.items():
-        if tuple(x.shape[-1:]) != (length := n if name == "d" else max(n - 1, 0),):
+    dl, d, du = xp.array(dl, "dl"), xp.array(d, "d"), xp.array(du, "du")
+    if not d.ndim:
+        raise LinAlgError("d must have shape (..., n), not ()")
+    length = max(d.shape[-1] - 1, 0)
+    for name, x in ("dl", dl), ("du", du):
+        if tuple(x.shape[-1:]) != (length,):
             raise LinAlgError(f"{name} has shape {tuple(x.shape)}, but must have (..., {length})")
-    batch = broadcast_batches({name: tuple(x.shape[:-1]) for name, x in named.items()})
-    rows = [
-        xp.broadcast_to(xp.pad(x, -1, *widths), (*batch, n))
-        for x, widths in zip(named.values(), [(min(n, 1), 0), (0, 0), (0, min(n, 1))], strict=True)
-    ]
-    return solve_banded(
-        (1, 1), xp.stack(rows, -2), b, out=out, check=check, return_info=return_info
-    )
+    return apply(banded.solve_tridiagonal, (dl, d, du, b), ("N",), check, return_info, out)

@@ -125,7 +125,7 @@ def _as_numpy_gives(x: Array, own_axes: int, like: Any) -> Array:
 def _as_column(op: Op, inputs: list[Array], out: Any) -> Array:
     """Its mistakes are told in the caller's shapes."""
     b, name = inputs[-1], op.inputs[-1].name
-    length = inputs[op.matrices[0][0]].shape[-2]
+    length = inputs[op.main].shape[-len(op.inputs[op.main].axes)]
     if b.shape[0] != length:
         raise ValueError(f"{name} has shape {tuple(b.shape)}, but must have ({length},)")
     if hasattr(out, "shape") and tuple(out.shape[-1:]) != (length,):

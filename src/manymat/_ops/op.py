@@ -93,6 +93,10 @@ class Op:
             for i, operand in enumerate(self.inputs)
             if len(operand.axes) == 2 and not operand.may_be_vector
         )
+        # The place of the input that sets the order: the first matrix, or else vector, that does.
+        rows = self.inputs[-1].axes[:1] if self.inputs else ()
+        vectors = (i for i, operand in enumerate(self.inputs) if operand.axes[:1] == rows)
+        self.main = self.matrices[0][0] if self.matrices else next(vectors, 0)
         self.first_letters = {name: letters[0] for name, letters in self.routine.options.items()}
         # What the derivative takes: operands, tangents and options, each by its name and place.
         needs = inspect.signature(rule).parameters if rule else ()
@@ -115,13 +119,16 @@ class Op:
     def __call__(self, xp: Arrays, *inputs: Array, **options: str) -> Any:
         """For derivatives: the result or results, without `info`.
 
-        Of the first matrix and the last input, one may be real and the other complex.
+        Either the last input or the others may be real, and the rest complex.
         """
         letters = tuple((self.first_letters | options).values())
-        first, last = inputs[self.matrices[0][0]], inputs[-1]
+        first, last = inputs[self.main], inputs[-1]
         if first.dtype != last.dtype:
             dtype = (first if xp.is_complex(first) else last).dtype
-            inputs = tuple(xp.astype(x, dtype) if x is first or x is last else x for x in inputs)
+            inputs = tuple(
+                x if o.element != "T" or o.may_be_number else xp.astype(x, dtype)
+                for o, x in zip(self.inputs, inputs, strict=True)
+            )
         mode = xp.inner_mode if self.tries_again else UNCHECKED
         results = xp.repeat(self, inputs, letters, mode) or xp.bind(self, inputs, letters, mode)
         if self.has_info:

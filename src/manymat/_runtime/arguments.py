@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from manymat._backends import Shape
-from manymat._backends.job import Job, words_of
+from manymat._backends.job import WIDEST_PACK, Job, words_of
 from manymat._runtime import tuning
 from manymat._runtime.description import Operand, Row
 from manymat._runtime.layout import Layout, Problem
@@ -40,9 +40,10 @@ def job_for(problem: Problem, passed: Mapping[int, Layout | None], row: Row | No
     words.extend([sizes[dim] for dim in routine.dims] or [0])
     words.extend(map(ord, problem.options.values()))
     addresses, numbers, workspace = [], [], []
+    at_once = WIDEST_PACK if backend.target == "cpu" and row.knobs[0] else 1
     for i, (operand, (core, dtype)) in enumerate(stored.items()):
         if operand.name in kernel.workspace:
-            workspace.append((len(words), math.prod(core) * dtype.itemsize))
+            workspace.append((len(words), at_once * math.prod(core) * dtype.itemsize))
         elif i in passed:
             addresses.append((len(words), i))
         words.extend((0, *layouts[operand].words(operand.is_transposed)))

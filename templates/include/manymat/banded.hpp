@@ -1,73 +1,81 @@
-// Solves op(A) X = B for a band matrix, by elimination with row exchanges. One thread calls it.
+// Solves op(A) X = B for a band matrix, by elimination with row exchanges. X is NaN if A is
+// singular or not finite.
+//   *_padded     an order up to M and a narrow band, on chip, by one thread
+//   *_streamed   any order and a narrow band, by one thread
+//   *_wide       any band, by one thread or a whole block
+// On a GPU, all threads of a wave must call the first two together.
 //
 // Row j of `band` has column j of A, from `band.columns / 2` rows above the diagonal downwards.
-// What would lie outside A is not used. X is NaN if A is singular or not finite.
+// What would lie outside A is not used, and what a diagonal lacks at its end is 0.
 #pragma once
 
-#include <manymat/core/scaling.hpp>
-#include <manymat/core/view.hpp>
+#include <manymat/band/narrow.hpp>
+#include <manymat/band/wide.hpp>
 
 namespace manymat {
 
+namespace detail {
+template <int ROWS, class Team, class Band, class B, class X, class Checkpoints>
+MANYMAT_FN auto solve_band(const Team& team, char trans, const Band& band, const B& b, const X& x,
+                           const Checkpoints& checkpoints) {
+  constexpr int middle = Band::fixed_columns / 2;
+  const auto diagonal = [&](int offset, auto take) {
+    take(band, trans == 'N' ? middle - offset : middle + offset, trans == 'N' ? offset : 0);
+  };
+  return solve_narrow_band<max_of(1, middle), ROWS>(team, trans == 'C', diagonal, b, x,
+                                                    checkpoints);
+}
+
+template <int ROWS, class Team, class Side, class Main, class B, class X, class Checkpoints>
+MANYMAT_FN auto solve_three(const Team& team, char trans, const Side& dl, const Main& d,
+                            const Side& du, const B& b, const X& x,
+                            const Checkpoints& checkpoints) {
+  const auto diagonal = [&](int offset, auto take) {
+    if (offset == 0)
+      take(d, 0, 0);
+    else
+      take((offset < 0) == (trans == 'N') ? Side(dl) : Side(du), 0, min_of(offset, 0));
+  };
+  return solve_narrow_band<1, ROWS>(team, trans == 'C', diagonal, b, x, checkpoints);
+}
+}  // namespace detail
+
+template <int M, class Team, class Band, class B, class X, class Info>
+MANYMAT_FN void solve_banded_padded(const Team& team, char trans, const Band& band, const B& b,
+                                    const X& x, const Info& info) {
+  *info = detail::solve_band<M>(team, trans, band, b, x, NoCheckpoints{});
+}
+template <class Team, class Band, class B, class X, class Info, class Checkpoints>
+MANYMAT_FN void solve_banded_streamed(const Team& team, char trans, const Band& band, const B& b,
+                                      const X& x, const Info& info,
+                                      const Checkpoints& checkpoints) {
+  constexpr int rows = band_chunk_rows<typename B::Value>;
+  *info = detail::solve_band<rows>(team, trans, band, b, x, checkpoints);
+}
 template <class Team, class Band, class B, class X, class Info, class Rows>
-MANYMAT_FN void solve_banded_alone(const Team&, char trans, const Band& band, const B& b,
-                                   const X& x, const Info& info, const Rows& near,
-                                   const Rows& fill) {
-  static_assert(Team::size == 1);
-  using T = typename Band::Value;
-  const int n = band.rows, width = band.columns, middle = width / 2;
-  const int above = trans == 'N' ? middle : width - 1 - middle, below = width - 1 - above;
-  // Exchanges give each row `below` more entries.
-  const auto a = [&](int i, int j) -> T& {
-    const int place = j - i + below;
-    return place < width ? near(i, place) : fill(i, place - width);
+MANYMAT_FN void solve_banded_wide(const Team& team, char trans, const Band& band, const B& b,
+                                  const X& x, const Info& info, const Rows& rows) {
+  const int middle = band.columns / 2, below = trans == 'N' ? band.columns - 1 - middle : middle;
+  const auto entry = [&](int i, int j) {
+    return trans == 'N' ? band(j, i - j + middle)
+                        : conjugate_if(trans == 'C', band(i, j - i + middle));
   };
-  const auto each_side = [&](auto body) {
-    for (int c = 0; c < b.columns; c++) body(c);
-  };
+  const int first_zero = solve_wide_band(team, below, entry, b, x, rows);
+  if (team.leads()) *info = first_zero;
+}
 
-  Bits<T> peak = 0;
-  for (int i = 0; i < n; i++) {
-    for (int j = i - below; j <= i + above + below; j++) {
-      T entry{};
-      if (0 <= j && j < n && j <= i + above)
-        entry = trans == 'N' ? band(j, i - j + middle) : band(i, j - i + middle);
-      a(i, j) = conjugate_if(trans == 'C', entry);
-      peak = larger(peak, magnitude_bits(entry));
-    }
-    each_side([&](int c) { x(i, c) = b(i, c); });
-  }
-
-  int first_zero = 0;
-  for (int k = 0; k < n && !first_zero; k++) {
-    const int bottom = min_of(k + below, n - 1), right = min_of(k + above + below, n - 1);
-    int p = k;
-    for (int i = k + 1; i <= bottom; i++)
-      if (pivot_key(a(i, k)) > pivot_key(a(p, k))) p = i;
-    if (p != k) {
-      for (int j = k; j <= right; j++) exchange(a(k, j), a(p, j));
-      each_side([&](int c) { exchange(x(k, c), x(p, c)); });
-    }
-    if (is_zero(a(k, k))) first_zero = k + 1;
-    const Divisor<T> pivot(a(k, k));
-    for (int i = k + 1; i <= bottom; i++) {
-      const T multiplier = a(i, k) / pivot;
-      for (int j = k + 1; j <= right; j++) a(i, j) = minus_product(a(i, j), multiplier, a(k, j));
-      each_side([&](int c) { x(i, c) = minus_product(x(i, c), multiplier, x(k, c)); });
-    }
-  }
-
-  const bool is_usable = is_finite<T>(peak) && !first_zero;
-  for (int i = n - 1; i >= 0; i--) {
-    const Divisor<T> pivot(a(i, i));
-    each_side([&](int c) {
-      T sum = x(i, c);
-      for (int j = min_of(i + above + below, n - 1); j > i; j--)
-        sum = minus_product(sum, a(i, j), x(j, c));
-      x(i, c) = is_usable ? sum / pivot : not_a_number<T>();
-    });
-  }
-  *info = is_finite<T>(peak) ? first_zero : 0;
+template <int M, class Team, class Side, class Main, class B, class X, class Info>
+MANYMAT_FN void solve_tridiagonal_padded(const Team& team, char trans, const Side& dl,
+                                         const Main& d, const Side& du, const B& b, const X& x,
+                                         const Info& info) {
+  *info = detail::solve_three<M>(team, trans, dl, d, du, b, x, NoCheckpoints{});
+}
+template <class Team, class Side, class Main, class B, class X, class Info, class Checkpoints>
+MANYMAT_FN void solve_tridiagonal_streamed(const Team& team, char trans, const Side& dl,
+                                           const Main& d, const Side& du, const B& b, const X& x,
+                                           const Info& info, const Checkpoints& checkpoints) {
+  constexpr int rows = band_chunk_rows<typename B::Value>;
+  *info = detail::solve_three<rows>(team, trans, dl, d, du, b, x, checkpoints);
 }
 
 }  // namespace manymat

@@ -45,6 +45,10 @@ struct CpuSchedule {
       // Spare lanes repeat the last problem, and so store what its own lane stores.
       for (int lane = 0; lane < problems; lane++)
         pack.data[lane] = wanted ? op.batch[smaller(first + lane, last)] : sink;
+      // Where problems take turns with a workspace, it has room for a pack of them.
+      if (!Op::is_read && !Op::is_written && op.batch.batch_stride == 0)
+        for (int lane = 0; lane < problems; lane++)
+          pack.data[lane] += lane * op.rows * op.batch.row_stride;
       return op.present(pack);
     } else {
       return op.present(wanted ? op.view(first) : op.view_of_sink(sink));

@@ -34,8 +34,8 @@ Pack zipped(Pack a, Pack b) {
 
 // A vector from each problem, as packs: log2(WIDTH) perfect shuffles make a transpose.
 template <class Pack, class T, int WIDTH>
-MANYMAT_OUTLINED __attribute__((flatten)) void load_packs(const Array<T*, WIDTH>& data, int offset,
-                                                          Pack* to) {
+MANYMAT_OUTLINED __attribute__((flatten)) void load_packs(const Array<T*, WIDTH>& data,
+                                                          int64 offset, Pack* to) {
   using Stored = Unaligned<Pack, typename Traits<Pack>::Lane>;
   const int64 to_next_pack = WIDTH * (int64(data[1]) - int64(data[0]));
   Array<Pack, WIDTH> x;
@@ -114,6 +114,16 @@ class PackView {
       detail::load_packs(data, e, reinterpret_cast<RealPack*>(to + e));
     MANYMAT_COMPACT
     for (; e < M * N; e++) to[e] = (*this)(e / N, e % N);
+  }
+  // The same for `count` entries of column j, from row i.
+  void copy_down(int i, int j, int count, Value* to) const {
+    constexpr int run = sizeof(RealPack) / sizeof(T);
+    int r = 0;
+    MANYMAT_COMPACT
+    for (; row_stride == 1 && r + run <= count; r += run)
+      detail::load_packs(data, i + r + j * column_stride, reinterpret_cast<RealPack*>(to + r));
+    MANYMAT_COMPACT
+    for (; r < count; r++) to[r] = (*this)(i + r, j);
   }
   PackView<RealPack, T, N, M> transposed() const {
     return {data, columns, rows, column_stride, row_stride};

@@ -11,7 +11,7 @@ struct Share {
   Range range;
   Crews crews;
   char* workspace;         // that of the range's first problem
-  int64 workspace_stride;  // in bytes; 0 if the problems take turns with it
+  int64 workspace_stride;  // in bytes; 0 if a CPU's packs take turns with it
 };
 
 template <class Kernel>

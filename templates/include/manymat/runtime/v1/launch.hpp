@@ -11,6 +11,7 @@ int Instance<Kernel>::start(const void* given, const Share& share, void* stream)
   args.range = share.range;
   if constexpr (Kernel::has_crew) args.crews = share.crews;
 
+  constexpr int problems = Kernel::Schedule::problems;
   // Kernels count from the batch's first problem, not the share's.
   int64 address =
       reinterpret_cast<int64>(share.workspace) - share.range.first * share.workspace_stride;
@@ -18,10 +19,10 @@ int Instance<Kernel>::start(const void* given, const Share& share, void* stream)
     const int64 row = workspace_row(columns, batch.entry_bytes);
     batch = {reinterpret_cast<const void*>(address), false,
              share.workspace_stride / batch.entry_bytes, row, 1};
-    address += aligned_bytes(rows * row, batch.entry_bytes);
+    address +=
+        aligned_bytes(rows * row, batch.entry_bytes) * (share.workspace_stride ? 1 : problems);
   });
 
-  constexpr int problems = Kernel::Schedule::problems;
   const int64 blocks = (share.range.end - share.range.first + problems - 1) / problems;
   return platform::start<Kernel>(args, unsigned(blocks * share.crews.size), stream);
 }
