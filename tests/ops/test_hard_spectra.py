@@ -41,6 +41,18 @@ def test_svd(device, dtype):
             assert_stable(residuals.svd_residual(b, u, s, vh))
 
 
+@pytest.mark.slow
+@pytest.mark.devices("wave32", "gpu")
+def test_slender_svd(device):
+    a = np.array([*hard_spectra(70, "complex64").values(), np.full((70, 70), np.nan)], "F")[..., :9]
+    for b in (a, a.mT):
+        found = device.get(tuple(manymat.svd(device.put(b), full_matrices=False)))
+        assert all(np.isnan(x[-1]).all() for x in found)
+        assert_stable(residuals.svd_residual(b[:-1], *(x[:-1] for x in found)))
+        s = device.get(manymat.svdvals(device.put(b[:-1])))
+        assert_stable(residuals.values_residual(b[:-1], s, residuals.reference_singular_values))
+
+
 @pytest.mark.parametrize("n", [12, 40])
 def test_blocks_keep_their_own_scales(device, n):
     """As in LAPACK, which splits the matrix."""

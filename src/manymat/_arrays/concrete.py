@@ -28,6 +28,9 @@ class Concrete(Interpreter):
     ) -> list[Array]:
         return self.bind(op_of(routine), inputs, options, MARKED)
 
+    def is_on_gpu(self, x: Array) -> bool:
+        return backend_of(x, "").target == "gpu"
+
     def bind(
         self, op: Op, inputs: Sequence[Array], options: Options, mode: Mode, out: Array = None
     ) -> list[Array]:

@@ -46,6 +46,10 @@ class Arrays(ABC):
         """A routine's outputs, for an op's `compute`."""
         raise NotImplementedError
 
+    def is_on_gpu(self, x: Array) -> bool:
+        """For an op's `compute`."""
+        raise NotImplementedError
+
     @abstractmethod
     def no_failures(self, x: Array, batch_axes: int) -> Array:
         """An `info` of zeros, for the batch of a result."""

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from manymat._generated.bindings.matmul import ROUTINE as MATMUL
+from manymat._generated.bindings.qr_r import ROUTINE as QR_R
+from manymat._generated.bindings.qr_reduced import ROUTINE as QR_REDUCED
 from manymat._generated.bindings.svd import ROUTINE as SVD
 from manymat._generated.bindings.svd_full import ROUTINE as SVD_FULL
 from manymat._generated.bindings.svdvals import ROUTINE as SVDVALS
@@ -18,6 +21,7 @@ from manymat._ops.algebra import (
     padded,
     part,
     skew_part,
+    transpose,
 )
 from manymat._ops.arrays import Arrays
 from manymat._ops.op import define
@@ -79,6 +83,32 @@ def _svdvals(xp: Arrays, x: Array, dx: Tangent) -> Any:
     return change_of_values(xp, x, dx)
 
 
+def _starts_with_qr(xp: Arrays, a: Array) -> bool:
+    """If the SVD would be in workspace, and QR can do most of the work. A CPU gains nothing."""
+    short, long = sorted(a.shape[-2:])
+    is_slender = long > (64 if short > 8 else 1024) and long >= 2 * short > 0
+    return bool(is_slender and xp.is_on_gpu(a) and not SVD.broken_limit({"m": long, "n": short}))
+
+
+def _svd_of_triangle(xp: Arrays, a: Array) -> list[Array] | None:
+    if not _starts_with_qr(xp, a):
+        return None
+    is_wide = a.shape[-2] < a.shape[-1]
+    with xp.quietly(a):
+        q, r = xp.launch(QR_REDUCED, [transpose(a) if is_wide else a])
+        u, s, vh, info = xp.launch(SVD, [transpose(r) if is_wide else r])
+        (long,) = xp.launch(MATMUL, [vh, transpose(q)] if is_wide else [q, u])
+    return [u, s, long, info] if is_wide else [long, s, vh, info]
+
+
+def _values_of_triangle(xp: Arrays, a: Array) -> list[Array] | None:
+    if not _starts_with_qr(xp, a):
+        return None
+    with xp.quietly(a):
+        upright = transpose(a) if a.shape[-2] < a.shape[-1] else a
+        return list(xp.launch(SVDVALS, xp.launch(QR_R, [upright])))
+
+
 def _determined(u: Array, s: Array, vh: Array) -> tuple[Array, ...]:
     k, v = s.shape[-1], adjoint(vh)
     firsts = projector(u[..., :1]), projector(v[..., :1])
@@ -92,12 +122,13 @@ _FACTS: dict[str, Any] = {
     "residual": residuals.svd_residual,
 }
 
-svd = define("svd", SVD, **_FACTS)
+svd = define("svd", SVD, compute=_svd_of_triangle, **_FACTS)
 svd_full = define("svd_full", SVD_FULL, **_FACTS)
 svdvals = define(
     "svdvals",
     SVDVALS,
     derivative=_svdvals,
+    compute=_values_of_triangle,
     fault=NOT_CONVERGED,
     residual=lambda a, s: residuals.values_residual(a, s, residuals.reference_singular_values),
 )

@@ -180,6 +180,9 @@ class _Lowering(Traced):
     def __init__(self, platform: str, is_sharded: bool) -> None:
         self._platform, self._is_sharded = platform, is_sharded
 
+    def is_on_gpu(self, x: Array) -> bool:
+        return self._platform != "cpu"
+
     def launch(self, routine: Routine, inputs: Sequence[Array], options: Options = ()) -> Any:
         op = op_of(routine)
         forms = _forms(op.inputs, inputs)
