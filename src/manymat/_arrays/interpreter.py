@@ -68,6 +68,10 @@ class Interpreter(Arrays):
         """Whether its values can be read now."""
         return True
 
+    def can_be_kept(self, x: Array) -> bool:
+        """Whether it may serve in later calls."""
+        return self.is_concrete(x)
+
     def is_compiling(self) -> bool:
         """Whether a compiler is reading the Python code of this call."""
         return False

@@ -123,6 +123,9 @@ class Tensors(TensorFunctions):
     def is_concrete(self, x: Array) -> bool:
         return _are_plain([x])
 
+    def can_be_kept(self, x: Array) -> bool:
+        return self.is_concrete(x) and not x.is_inference()
+
     def _operand(self, operand: Operand, x: Any) -> Any:
         if operand.intent == "out" and (x is None or x is UNWANTED):
             return None
