@@ -124,3 +124,12 @@ def test_routine_that_only_reads():
 def test_info_of_a_function_that_cannot_fail():
     _, info = manymat.qr(da.ones((5, 3, 2), chunks=2), return_info=True)
     assert (info.chunks, info.compute().tolist()) == (((2, 2, 1),), [0] * 5)
+
+
+def test_functions_that_are_built_on_others():
+    a = np.random.default_rng(0).standard_normal((4, 3, 3))
+    for name in ("matrix_norm", "matrix_rank", "cond"):
+        found = getattr(manymat, name)(da.from_array(a, (2, 3, 3))).compute()
+        np.testing.assert_allclose(found, getattr(np.linalg, name)(a))
+    with pytest.raises(TypeError, match="cannot hold a Dask array"):
+        manymat.Ragged(da.ones(4), [[2, 2]])

@@ -296,3 +296,7 @@ def test_compiled_into_cuda_graphs_around_a_checked_call():
     for scale in range(1, 5):
         a = scale * tensors_for("inv", "cuda")[0]
         torch.testing.assert_close(graphed(a), a * 2 / 3 + 1)
+
+
+def test_rank_of_halves_has_the_cutoff_of_its_computation():
+    assert manymat.matrix_rank(torch.diag(torch.tensor([1, 0.01, 0])).bfloat16()) == 2

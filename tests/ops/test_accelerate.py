@@ -72,7 +72,8 @@ def test_without_a_compiler_numpy_goes_on(monkeypatch):
     assert "no-such-compiler" in str(report)
 
 
-SCRIPT = """import sys, numpy, beside
+SCRIPT = """import atexit, sys, numpy, beside
+atexit.register(lambda: print(hasattr(sys.modules["__main__"], "beside")))
 print(__name__, sys.argv[1:], numpy.linalg.inv([[2, 1], [1, 1]]).tolist())
 raise ValueError("its own")"""
 
@@ -82,19 +83,15 @@ def test_run(tmp_path):
     (script := tmp_path / "script.py").write_text(SCRIPT)
     command = [
         sys.executable,
-        "-m",
-        "manymat",
-        "run",
-        "--report",
-        "--always",
+        *"-m manymat run --report --always".split(),
         script,
+        "--",
         "--report",
-        "x",
     ]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert done.stdout == "__main__ ['--report', 'x'] [[1.0, -1.0], [-1.0, 2.0]]\n"
+    assert done.stdout == "__main__ ['--', '--report'] [[1.0, -1.0], [-1.0, 2.0]]\nTrue\n"
     assert done.returncode == 1
-    assert done.stderr.startswith(f'Traceback (most recent call last):\n  File "{script}", line 3')
+    assert done.stderr.startswith(f'Traceback (most recent call last):\n  File "{script}", line 4')
     assert done.stderr.split()[-6:] == "inv 2 x 2 float64 manymat".split()
 
 

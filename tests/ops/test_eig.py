@@ -72,3 +72,11 @@ def test_cap_is_reported():
             manymat.eigvals(a)
     np.testing.assert_array_equal(w, [[np.nan] * 4, [1] * 4])
     assert info.tolist() == [4, 0]
+
+
+@pytest.mark.devices("cpu", "wave32", "gpu")
+@pytest.mark.parametrize("n", [3, 9])
+def test_balancing_ruins_no_vector(device, n):
+    a = np.random.default_rng(0).standard_normal((4, n, n)) * np.geomspace(1e-32, 1, n)[:, None]
+    w, v = device.get(tuple(manymat.eig(device.put(a))))
+    assert_stable(OPS["eig"].residual(a, w, v))

@@ -191,3 +191,23 @@ def test_ranks_and_powers(device):
 def test_refusal(call, error, message):
     with pytest.raises(error, match=message):
         call(np.eye(2))
+
+
+def test_singular_gram_matrices_have_no_logarithm_or_inverse(device):
+    roots = np.random.default_rng(0).integers(-4, 5, (200, 3, 2))
+    a = device.put(np.array([*(roots @ roots.mT), np.diag([1, 1e-20, 3])]))
+    for _, info in manymat.logmh(a, return_info=True), manymat.powmh(a, -1, return_info=True):
+        assert (info != 0).tolist() == [True] * 200 + [False]
+
+
+def test_exponential_of_far_apart_entries(device):
+    scales = np.array([[1, 1e180], [1e-180, 1]])
+    found = device.get(manymat.expm(device.put(scales)))
+    np.testing.assert_allclose(found / scales, scipy.linalg.expm(np.ones((2, 2))), rtol=1e-14)
+
+
+def test_definite_solve_fills_out_before_it_raises():
+    out = np.zeros((2, 3, 1))
+    with pytest.raises(manymat.LinAlgError):
+        manymat.solve([4 * np.eye(3), np.zeros((3, 3))], np.ones((3, 1)), assume_a="pos", out=out)
+    np.testing.assert_array_equal(out[..., 0], [[0.25] * 3, [np.nan] * 3])

@@ -24,6 +24,7 @@ from manymat._runtime.shapes import broadcast_batches
 class Dask(Immutable):
     library, kind = da, "Dask arrays"
     advice = "; call it on copies of the chunks, in dask.array.map_blocks or apply_gufunc"
+    amax = staticmethod(da.max)
 
     def array(self, value: Any, name: str) -> Array:
         if not isinstance(value, da.Array):

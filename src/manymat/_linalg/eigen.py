@@ -109,7 +109,7 @@ def _problem(
         if b is not None:
             raise TypeError("b is given twice: in the second place, and by name")
         second, b = "L", second
-    letter = triangle_letter(second)
+    letter = triangle_letter("L" if second is None else second)
     if lower is not None:
         if as_flag(lower, "lower") and letter == "U":
             raise ValueError("UPLO='U' contradicts lower=True")

@@ -103,8 +103,10 @@ def powmh(
 ) -> Any:
     """Each Hermitian matrix to the power of the real number `p`. See `sqrtmh`.
 
-    A matrix fails if p is a fraction and an eigenvalue is negative, or p is negative and one is 0.
+    A matrix fails if p is a fraction and an eigenvalue is negative, or p is negative and one is 0
+    to within rounding.
     """
+    p = p.item() if isinstance(p, np.ndarray) and not p.ndim else p
     if not isinstance(p, (int, float, np.integer, np.floating)):
         raise TypeError(f"p must be a real number, not {type(p).__name__}")
     if not -math.inf < p < math.inf:

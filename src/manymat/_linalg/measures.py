@@ -17,7 +17,7 @@ from manymat._linalg.options import as_flag
 from manymat._linalg.product import matmul
 from manymat._linalg.singular import svdvals
 from manymat._linalg.triangles import as_matrices
-from manymat._ops.algebra import COLUMNS, ROWS, identity, largest
+from manymat._ops.algebra import COLUMNS, ROWS, identity, largest, on_diagonal
 from manymat._runtime import Array
 
 _ORDERS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
@@ -90,7 +90,8 @@ def matrix_rank(
         return value if isinstance(value, (int, float)) else xp.array(value, name)[..., None]
 
     if tol is None:
-        rtol = max(a.shape[-2:]) * float(xp.finfo(s.dtype).eps) if rtol is None else rtol
+        epsilon = 2.0**-52 if xp.dtype_name(s) == "float64" else 2.0**-23  # as it was computed
+        rtol = max(a.shape[-2:]) * epsilon if rtol is None else rtol
         return (s > largest(xp, s) * as_column(rtol, "rtol")).sum(-1)
     return (s > as_column(tol, "tol")).sum(-1)
 
@@ -107,7 +108,8 @@ def matrix_power(a: Any, n: int, *, check: bool = True) -> Any:
         raise TypeError("exponent must be an integer") from None
     base, xp = as_matrices(a, "a"), interpreter_for((a,))
     if power == 0:
-        return wrap_like(a, xp.zeros_like(base) + identity(xp, base))
+        nowhere = on_diagonal(xp, base) & False  # but so it has the batch, and a derivative
+        return wrap_like(a, xp.where(nowhere, base, identity(xp, base)))
     found = base = inv(base, check=check) if power < 0 else base
     for digit in f"{abs(power):b}"[1:]:
         found = matmul(found, found)
@@ -127,9 +129,10 @@ def _norms(a: Array, order: Any, check: bool) -> Array:
     xp = interpreter_for((a,))
     if order == "fro":
         # In units of the largest entry, no square leaves the range. A 0 keeps a finite gradient.
-        peak = largest(xp, largest(xp, sizes := abs(a)), ROWS)
+        peak = largest(xp, largest(xp, abs(a)), ROWS)
         is_plain = (peak > 0) & (peak < math.inf)
-        squares = (xp.where(is_plain, sizes, 1) / xp.where(is_plain, peak, 1)) ** 2
+        parts, unit = (a.real, a.imag) if xp.is_complex(a) else (a,), xp.where(is_plain, peak, 1)
+        squares: Any = sum((xp.where(is_plain, x, 1) / unit) ** 2 for x in parts)
         return peak[..., 0] * xp.sqrt(squares.sum((ROWS, COLUMNS)))[..., None]
     if order == "nuc":
         return svdvals(a, check=check).sum(-1)[..., None]

@@ -36,6 +36,8 @@ class Ragged:
 
     def __init__(self, data: Any, shapes: Any) -> None:
         self.data = interpreter_for((data,)).array(data, "data")
+        if hasattr(self.data, "__dask_graph__"):
+            raise TypeError("a Ragged cannot hold a Dask array; make one in each task")
         given = np.asarray(shapes)
         given = np.zeros((0, 2), int) if given.shape == (0,) else given
         if given.dtype.kind not in "iu":

@@ -6,8 +6,10 @@ from typing import Any
 
 from manymat._arrays import interpreter_for
 from manymat._arrays.promotion import promoted
+from manymat._errors import LinAlgError
 from manymat._linalg.calls import apply
 from manymat._linalg.cholesky import cho_solve, cholesky
+from manymat._linalg.ragged import Ragged
 from manymat._linalg.triangles import as_matrices
 from manymat._linalg.triangular import solve_triangular
 from manymat._ops import lu
@@ -24,6 +26,8 @@ def solve_assuming(
 ) -> Any:
     if not isinstance(kind, str) or (kind := _SHORT.get(kind, kind)) not in _KINDS:
         raise ValueError(f"assume_a must be one of {', '.join(map(repr, _KINDS))}, not {kind!r}")
+    if isinstance(a, Ragged) and kind != "general":
+        raise TypeError("assume_a cannot be used with a Ragged; cholesky and cho_solve take one")
     if kind.endswith("triangular"):
         is_lower = kind.startswith("lower")
         return solve_triangular(a, b, lower=is_lower, out=out, check=check, return_info=return_info)
@@ -41,9 +45,14 @@ def solve_assuming(
 
 
 def _by_cholesky(lower: bool, a: Any, b: Any, check: bool, return_info: bool, out: Array) -> Any:
-    xp = interpreter_for((a, b))
+    xp = interpreter_for(given := (a, b))
     (a, b), rounded = promoted(xp, lu.solve, (a, b))  # the factor needs the precision of both
-    c = cholesky(a, lower=lower, check=check, return_info=return_info)
+    try:
+        c = cholesky(a, lower=lower, check=check, return_info=return_info)
+    except LinAlgError:
+        if out is not None:  # which is filled before an error is raised
+            _by_cholesky(lower, *given, False, False, out)
+        raise
     c, info = c if return_info else (c, None)
     x, zeros = cho_solve((c, lower), b, out=None if rounded else out, return_info=True)
     if rounded:

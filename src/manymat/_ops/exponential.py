@@ -25,7 +25,8 @@ def _exponential(xp: Any, a: Array) -> Array:
     degree, room = 7 if limits.bits == 32 else 9, limits.maxexp // 9
 
     # The powers are first those of a multiple that keeps them in range.
-    early = xp.maximum(xp.ceil(xp.log2(_norm(a))) - room, 0)
+    largest_term = (xp.log2(abs(a).max(0)) + xp.log2(abs(a).max(1))).max()  # of the square
+    early = xp.maximum(xp.ceil(largest_term / 2) - room, 0)
     powers = [eye, (scaled := a * 2.0**-early) @ scaled]
     while len(powers) <= degree // 2:
         powers.append(powers[-1] @ powers[1])

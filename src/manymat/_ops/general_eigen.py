@@ -22,10 +22,12 @@ from manymat._runtime import Array
 
 def _eig(xp: Arrays, a: Array, w: Array, v: Array, da: Tangent) -> Any:
     change = da if xp.is_complex(a) else da.through(lambda x: x, lambda g: g.real)
-    inside = product(xp, inv(xp, v), change, v)
+    left, (between, are_apart, has_tie) = inv(xp, v), gaps(xp, w)
+    inside = product(xp, left, change, v)
+    # Tied values whose vectors are as good as parallel are defective.
+    is_defective = has_tie & (abs(left).sum(-1) > float(xp.finfo(w.dtype).eps) ** -0.5)
 
     def of_vectors() -> Tangent:
-        between, are_apart, has_tie = gaps(xp, w)
         dv = product(xp, v, inside * over(xp, are_apart, between))
         # Each vector keeps its length, and its largest entry stays real.
         is_largest = xp.astype(v.real == largest(xp, v.real, ROWS), v.real.dtype)
@@ -34,7 +36,7 @@ def _eig(xp: Arrays, a: Array, w: Array, v: Array, da: Tangent) -> Any:
         dv = dv - along.through(lambda x: v * x[..., None, :], lambda g: (v.conj() * g).sum(ROWS))
         return undefined(xp, dv, has_tie)
 
-    return diagonal(xp, inside), of_vectors
+    return diagonal(xp, undefined(xp, inside, is_defective)), of_vectors
 
 
 def _eigvals(xp: Arrays, a: Array, da: Tangent) -> Any:

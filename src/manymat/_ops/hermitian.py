@@ -7,6 +7,7 @@ gap between eigenvalues divides anything, so it is right at a tie.
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -30,20 +31,27 @@ def _is_negative(xp: Any, w: Array) -> Array:
     return w[0] < -max(8, 2 * len(w)) * float(xp.finfo(w.dtype).eps) * abs(w[-1])
 
 
-def _root(xp: Any, w: Array) -> Array:
+def _has_zero(xp: Any, w: Array, v: Array) -> Array:
+    """To within rounding, also of the entries that its vector meets: 1e-20 beside 1 is no zero."""
+    shares = (v * v.conj()).real
+    bound = xp.minimum(2 * abs(w).max(), 16 * ((shares @ abs(w)) @ shares))
+    return (abs(w) <= float(xp.finfo(w.dtype).eps) * bound).any()
+
+
+def _root(xp: Any, w: Array, _: Array) -> Array:
     xp.fail_if(_is_negative(xp, w))
     return xp.sqrt(xp.maximum(w, 0))
 
 
-def _logarithm(xp: Any, w: Array) -> Array:
-    xp.fail_if(w[0] <= 0)
+def _logarithm(xp: Any, w: Array, v: Array) -> Array:
+    xp.fail_if((w[0] < 0) | _has_zero(xp, w, v))
     return xp.log(w)
 
 
-def _power(xp: Any, w: Array, p: Array) -> Array:
+def _power(xp: Any, w: Array, v: Array, p: Array) -> Array:
     is_fraction = xp.floor(p) != p
     base = xp.where(is_fraction, xp.maximum(w, 0), w)
-    xp.fail_if((is_fraction & _is_negative(xp, w)) | ((p < 0) & (base == 0).any()))
+    xp.fail_if((is_fraction & _is_negative(xp, w)) | ((p < 0) & _has_zero(xp, base, v)))
     return base**p
 
 
@@ -84,8 +92,12 @@ def _exponential_slopes(xp: Arrays, x: Array, y: Array) -> Array:
 
 def _power_slopes(xp: Arrays, x: Array, y: Array, p: Any) -> Array:
     p = p.real[..., None, None] if hasattr(p, "shape") else p
+    is_fraction = (xp.floor(p) if hasattr(p, "shape") else math.floor(p)) != p
+    x, y = (xp.where((w < 0) & is_fraction, 0, w) for w in (x, y))
     is_near, gap = _relative_gap(xp, x, y)
-    near = x ** (p - 1) * _ratio(xp, lambda r: xp.expm1(p * xp.log1p(r)), gap, p)
+    near = xp.where((x == 0) & (p == 0), 1, x) ** (p - 1) * _ratio(
+        xp, lambda r: xp.expm1(p * xp.log1p(r)), gap, p
+    )
     return xp.where(is_near, near, _unless_near(xp, is_near, lambda w: w**p, x, y))
 
 
@@ -95,7 +107,7 @@ def _power_slopes(xp: Arrays, x: Array, y: Array, p: Any) -> Array:
 def _of_matrix(function: Callable[..., Array], xp: Any, *inputs: Array) -> Array:
     *numbers, a = inputs
     w, v = eigh.checked(xp, a)
-    return hermitian_part((v * function(xp, w, *(p.real for p in numbers))) @ adjoint(v))
+    return hermitian_part((v * function(xp, w, v, *(p.real for p in numbers))) @ adjoint(v))
 
 
 def _tangent(slopes: Callable[..., Array], xp: Arrays, a: Array, da: Tangent, *numbers: Any) -> Any:
@@ -140,5 +152,5 @@ def _define(
 
 sqrtmh = _define("sqrtmh", _root, _root_slopes, np.sqrt, "Matrix has a negative eigenvalue")
 logmh = _define("logmh", _logarithm, _logarithm_slopes, np.log, "Matrix is not positive definite")
-expmh = _define("expmh", lambda xp, w: xp.exp(w), _exponential_slopes, np.exp, str(eigh.fault))
+expmh = _define("expmh", lambda xp, w, _: xp.exp(w), _exponential_slopes, np.exp, str(eigh.fault))
 powmh = _define("powmh", _power, _power_slopes, np.power, "An eigenvalue has no such power")

@@ -7,9 +7,9 @@
 
 namespace manymat {
 
-// x has the vector of the block in rows top..last, with no entry over 1; this finds the rows above.
-// It scales x down wherever a quotient would be over 1, so nothing overflows. A pivot of zero, as a
-// defective matrix has, counts as rounding error.
+// Solves (H - value I) x = b in the rows above `top`, which hold b. Rows top..last have their x.
+// No entry is over 1: it scales x down wherever a quotient would be over 1, so nothing overflows. A
+// pivot of zero, as a defective matrix has, counts as rounding error.
 template <class Team, class T, class C>
 MANYMAT_FN void substitute_upwards(const Team& team, const View<T>& h, C value, int top, int last,
                                    C* x) {
@@ -23,7 +23,6 @@ MANYMAT_FN void substitute_upwards(const Team& team, const View<T>& h, C value, 
     const R over = absolute_sum(dividend), under = absolute_sum(pivot);
     return over > under ? under / over : R(1);
   };
-  for (int i = team.rank(); i < top; i += Team::size) x[i] = C{};
 
   MANYMAT_ROLLED
   for (int bottom = last; top > 0;) {
