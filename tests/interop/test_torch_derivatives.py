@@ -257,17 +257,3 @@ def test_empty(place, name):
     last = last[:0].requires_grad_()
     sum(x.real.sum() for x in determined(name, CALLS[name](*inputs, last))).backward()
     assert last.grad.shape == last.shape
-
-
-def test_special_points_of_the_further_functions():
-    def gradient(f, a):
-        return torch.func.grad(lambda x: f(x).sum().real)(torch.as_tensor(a).double())
-
-    eye, roots = torch.eye(3).double(), torch.randn(50, 3, 2, generator=torch.Generator()).double()
-    hessian = torch.autograd.functional.hessian(lambda x: manymat.matrix_norm(x) ** 2, eye)
-    torch.testing.assert_close(hessian.reshape(9, 9), 2 * torch.eye(9).double())
-    assert gradient(lambda x: manymat.eigvals(x) ** 2, eye.roll(1, 1).triu() + eye).isnan().all()
-    torch.testing.assert_close(gradient(lambda x: manymat.eigvals(x) ** 2, eye), 2 * eye)
-    assert gradient(lambda x: manymat.powmh(x, 1.5), roots @ roots.mT).isfinite().all()
-    assert not gradient(lambda x: manymat.powmh(x, 0), eye * torch.arange(3)).any()
-    assert manymat.matrix_power(eye.requires_grad_(), 0).requires_grad

@@ -128,7 +128,7 @@ print(cupy.linalg.inv(a))"""
 def test_cupy_keeps_its_meaning(device, dtype):
     linalg, (a,) = device.xp.linalg, random_arrays(dtype, (4, 4), batch=(40,))
     a = device.put(a @ a.conj().mT + np.eye(4, dtype=dtype))
-    calls = {name: (a,) for name in "inv det slogdet cholesky eigh eigvalsh svd pinv qr".split()}
+    calls = dict.fromkeys("inv det slogdet cholesky eigh eigvalsh svd pinv qr".split(), (a,))
     calls["solve"] = a, a[0, 0]
 
     def results():

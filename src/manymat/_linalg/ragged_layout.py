@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +44,7 @@ class Layout:
         gathers = [self._gathers(o, places[o.axes]) for o in op.inputs]
         by_class = [*map(list, zip(*gathers, strict=True))]
         self._on_host = Tables(by_class, [places[o.axes] for o in op.outputs])
-        self._uploaded: dict[Hashable, Tables] = {}
+        self._uploaded: dict[Any, Tables] = {}
 
     def tables(self, xp: Interpreter, like: Array) -> Tables:
         """Where that array is."""
@@ -69,7 +68,7 @@ class Layout:
     def _places(self, operand: Operand) -> Integers:
         """Of each of its entries, in the classes' padded batches end to end."""
         count, done = len(self.orders), 0
-        rows, columns, *_ = *self._shapes(operand).T, *np.ones((2, count), np.int64)
+        rows, columns = [*self._shapes(operand).T, *np.ones((2, count), np.int64)][:2]
         corners, pitches = np.empty((2, count), np.int64)
         for members, size in self._classes:
             padded = self._padded(operand, members, size)
@@ -84,7 +83,7 @@ class Layout:
         parts = np.split(whole := np.empty(ends[-1], np.int64), ends[:-1])
         batches = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
         for batch, (_, size) in zip(batches, self._classes, strict=True):
-            padding = np.arange(size) if operand.element == "int32" else 0
+            padding: Any = np.arange(size) if operand.element == "int32" else 0
             if operand is self._op.inputs[0] and self._op.has_info:
                 padding = np.eye(size, dtype=int)
             batch[...] = len(places) + padding

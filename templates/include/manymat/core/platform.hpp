@@ -271,9 +271,10 @@ MANYMAT_FN void start_copy(void* shared, const void* global) {
 }
 template <int BYTES>
 MANYMAT_FN void start_copy_or_zero(void* shared, const void* global, bool copies) {
-  Bytes<BYTES> value = {};
-  if (copies) value = *static_cast<const Bytes<BYTES>*>(global);
-  *static_cast<Bytes<BYTES>*>(shared) = value;
+  if (copies)
+    start_copy<BYTES>(shared, global);
+  else
+    *static_cast<Bytes<BYTES>*>(shared) = {};
 }
 MANYMAT_FN void finish_copies() {}
 #endif
