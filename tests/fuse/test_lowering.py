@@ -11,6 +11,7 @@ import manymat
 from manymat._arrays.interpreter import outline_of
 from manymat._backends import cxx
 from manymat._cli import main
+from manymat._fuse.lowering import placement
 from manymat._ops.op import OPS
 from manymat._ops.residuals import THRESHOLD
 from support.calls import CALLS, inputs_for, leaves
@@ -85,10 +86,11 @@ def test_programs_compile_and_fit(compiler, target, names):
 
 
 @pytest.mark.slow
-def test_what_the_compiler_refuses_leaves_shared_memory(tmp_path):
-    """The estimate is too low for `eigh`, which copies its matrix."""
+def test_what_the_compiler_refuses_leaves_shared_memory(tmp_path, monkeypatch):
+    """As if the estimate were too low."""
+    monkeypatch.setattr(placement, "_SHARED_BYTES", 2**20)
     runtime_compiler("nvrtc")
-    vectors, a = manymat.fuse("(n,n)->(n,n)")(lambda a: np.linalg.eigh(a + a.T)[1]), np.eye(38)
+    vectors, a = manymat.fuse("(n,n)->(n,n)")(lambda a: np.linalg.eig(a + a.T)[1]), np.eye(32)
     assert "staged: false" not in vectors.export(tmp_path, a).read_text()
     assert "one kernel" in vectors.explain(a, target="sm_90")
     assert "staged: false" in vectors.export(tmp_path, a).read_text()

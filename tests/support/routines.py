@@ -76,7 +76,7 @@ def choices(routine, target, kernel, dtype, every_order):
                 orders = ANY_ORDERS if every_order else ANY_ORDERS[::2]
             if "m" in routine.kernels[kernel].dims and not every_order:
                 orders = [n for n in (min(3, last - 1), last - 1, last) if n]
-            for n in orders:
+            for n in (n for n in orders if not routine.broken_limit(sizes_for(routine, n, {}))):
                 found.setdefault(
                     (row.knobs, n, *map(row.sizes.get, bounded)),
                     Choice(routine, target, row, dtype, n),
