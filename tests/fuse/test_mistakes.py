@@ -84,9 +84,9 @@ def test_mistake(function, error, message):
 
 def test_value_that_leaves_its_step_or_its_trace():
     def leaking(x):
-        kept = []
-        manymat.scan(lambda state, y: (state, kept.append(y)), 0, x)
-        return kept[0]
+        box = type("Box", (), {})
+        manymat.scan(lambda state, y: (state, setattr(box, "y", y)), 0, x)
+        return box.y
 
     with pytest.raises(TypeError, match="return it from the step"):
         manymat.fuse("(n)->()")(leaking)(np.ones(3))

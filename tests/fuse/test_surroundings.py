@@ -1,6 +1,7 @@
 """What a fused function names can change, and it never runs a stale kernel."""
 
 import collections
+import copy
 import dataclasses
 import functools
 import sys
@@ -13,7 +14,7 @@ import pytest
 from numpy import zeros
 
 import manymat
-from support.fusing import in_several_calls
+from support.fusing import assert_as_vectorize, in_several_calls
 
 NUMBER, ARRAY, LISTED, NAMED = 2.0, np.array([2.0]), [2.0], {"x": [2.0]}
 MODULE = types.ModuleType("settings")
@@ -47,6 +48,25 @@ class Settings:
         return found
 
 
+class Plain:
+    x = 2.0
+
+
+class Derived(Plain):
+    pass
+
+
+@dataclasses.dataclass
+class Made:
+    x: float = dataclasses.field(default_factory=lambda: NUMBER)
+
+
+@np.errstate(all="ignore")
+def quiet(x):
+    return x * NUMBER
+
+
+POLYNOMIAL, DISPATCHED = np.poly1d(ARRAY), functools.singledispatch(lambda x: x * NUMBER)
 RECORD, PAIR, SETTINGS = Record(), Pair(ARRAY), Settings()
 
 
@@ -95,6 +115,11 @@ CASES = {
     "keyword's default": (lambda x: helper(x), set_entry),
     "helper": (lambda x: helper(x), lambda patch: patch.setattr(HERE, "helper", lambda x: 3 * x)),
     "partial": (functools.partial(helper, by=ARRAY), set_entry),
+    "subclass": (lambda x: x * Derived.x, lambda patch: patch.setattr(Derived, "x", 3.0)),
+    "factory": (lambda x: x * Made().x, set_number),
+    "decorated": (lambda x: quiet(x), set_number),
+    "dispatched": (lambda x: DISPATCHED(x), set_number),
+    "polynomial": (lambda x: x * POLYNOMIAL(1.0), set_entry),
     "import": (importing, set_number),
     "eval": (lambda x: x * eval("NUMBER", vars(HERE)), set_number),
     "jacobian": (lambda x: SLOPE(x), set_number),
@@ -154,6 +179,40 @@ def remembering(x):
     return x
 
 
+def timed(x):
+    t = 0.0
+
+    def step(total, z):
+        nonlocal t
+        t += 0.1
+        return total + z * t, None
+
+    return manymat.scan(step, x, np.ones(3))[0]
+
+
+def listing(x):
+    seen = []
+    return manymat.while_loop(lambda y: y < 9, lambda y: seen.append(1) or y + len(seen), x, 9)
+
+
+def iterating(x):
+    weights = iter([1, 2, 3])
+    return manymat.scan(lambda y, _: (y * next(weights), None), x, np.ones(3))[0]
+
+
+def catching(x):
+    try:
+        return sqrt(x)
+    except Exception:
+        return 0.0
+
+
+def halving(x):
+    whole = np.stack([x]).astype(int)
+    whole /= 2
+    return whole[0]
+
+
 RANDOM = np.random.default_rng(0)
 
 
@@ -165,9 +224,39 @@ RANDOM = np.random.default_rng(0)
         (counting, "counting assigns to NUMBER"),
         (storing, "from outside the fused function"),
         (remembering, "changed an object from outside it"),
+        (lambda x: LISTED.append(1.0) or x, "changed an object from outside it"),
+        (timed, "step changed a value from outside it"),
+        (listing, "step changed a value from outside it"),
+        (iterating, "can't use an iterator"),
+        (catching, "can't become a Python number"),
+        (halving, "can't take a result of float64"),
     ],
 )
 def test_state_that_changes_in_a_call_is_refused(function, message):
     with pytest.raises(TypeError, match=message):
         manymat.fuse("()->()")(function)(1.0)
     assert (NUMBER, ARRAY[0], SPACE.x) == (2, 2, 2)
+
+
+def assembling(x):
+    totals, copied = np.zeros(3), copy.copy(own := x * 1)
+    np.add.at(totals, [0, 0, 2], x)
+    copied[0] = 99
+    return totals * own
+
+
+def by_names(x):
+    state, _ = manymat.scan(
+        lambda s, z: ({"p": s["p"] * 2, "x": s["x"] + z}, None), {"x": 0.0, "p": 1.0}, x
+    )
+    return np.array([*state.values(), isinstance(x, np.ndarray) + 2 * isinstance(x[0], np.ndarray)])
+
+
+def by_constants(x):
+    weights = np.array([0.5, 3, 2])
+    return x[(np.argsort(-weights) + 1) % 3] * np.sort(np.eye(3), axis=None)[-1] + (-x // np.inf)
+
+
+@pytest.mark.parametrize("function", [assembling, by_names, by_constants])
+def test_pythons_habits(function):
+    assert_as_vectorize(function, "(3)->(3)", np.array([[1.0, 2, 3]]))

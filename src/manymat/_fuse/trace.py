@@ -97,6 +97,7 @@ def traced(
             for x in inputs:
                 x.buffer.why_read_only = "a fused function can't change its inputs; copy it first"
             results = results_of(function, signature, inputs, static)
+        scope.raise_what_the_user_caught()
         outputs = [x.node() for x in results]
         failure, faults = scope.failure(outputs)
         if any(isinstance(x, Input) and x not in nodes for x in ordered(outputs)):

@@ -130,6 +130,12 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
     def copy(self, order: Any = "C") -> Traced:
         return self.moved(self.places.copy(order))
 
+    def __copy__(self) -> Traced:
+        return self.copy("K")
+
+    def __deepcopy__(self, _: Any) -> Traced:
+        return self.copy("K")
+
     def fill(self, value: Any) -> None:
         self[...] = value
 
@@ -152,7 +158,7 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         return (self[i] for i in range(len(self)))
 
     def __getitem__(self, key: Any) -> Traced:
-        return self.moved(self.places[_as_index(key)])
+        return self.moved(self.places[as_index(key)])
 
     def __setitem__(self, key: Any, value: Any) -> None:
         buffer, value = self.buffer, lift(value)
@@ -164,7 +170,7 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
             raise refusal("this array is from outside the step; make it part of the state")
         if value.kind == "c" != self.kind:
             raise refusal("a real array can't take a complex value; make it with dtype=complex")
-        value, targets = value.astype(self.dtype, copy=False), self.places[_as_index(key)]
+        value, targets = value.astype(self.dtype, copy=False), self.places[as_index(key)]
         sources = np.empty(np.shape(targets), np.int32)
         sources[...] = buffer.node.size + np.arange(value.size).reshape(value.shape)
         table = build.places(buffer.node)
@@ -200,7 +206,7 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         return bool(self.concrete(f"this value is not known yet: {advice}, or manymat.while_loop"))
 
     def item(self) -> Any:
-        advice = "keep it an array, and write np.sqrt for math.sqrt"
+        advice = "write np.sqrt for math.sqrt, and make an array for it with np.array(..., float)"
         return self.concrete(f"a traced value can't become a Python number: {advice}").item()
 
     def __float__(self) -> float:
@@ -213,7 +219,7 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         return int(self.item())
 
     def __index__(self) -> int:
-        return operator.index(self.concrete("a size or an index must be a constant"))
+        return operator.index(_whole(self.concrete("a size or an index must be a constant")))
 
     def __getattr__(self, name: str) -> Any:
         if name in _METHODS:
@@ -246,6 +252,13 @@ for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "
     setattr(Traced, f"__i{_name}__", _in_place(_name))
 
 
+def is_instance(thing: Any, kinds: Any) -> bool:
+    """As for the NumPy array or scalar that a traced value stands for."""
+    if isinstance(thing, Traced):
+        return issubclass(np.ndarray if thing.ndim else thing.dtype.type, kinds)
+    return isinstance(thing, kinds)
+
+
 def require_size(shape: Sequence[int]) -> None:
     if math.prod(shape) > scope.MOST_ENTRIES:
         raise refusal(f"an array in a fused function may have {scope.MOST_ENTRIES} entries")
@@ -257,9 +270,14 @@ def kind_of(dtype: np.dtype[Any]) -> str:
     return kind
 
 
-def _as_index(key: Any) -> Any:
+def as_index(key: Any) -> Any:
     otherwise = "an index must be a constant; choose between values with np.where"
-    return map_traced(lambda x: x.concrete(otherwise), key)
+    return map_traced(lambda x: _whole(x.concrete(otherwise)), key)
+
+
+def _whole(x: NDArray[Any]) -> NDArray[Any]:
+    """Arithmetic on integers has made them floating-point numbers."""
+    return x.astype(int) if x.dtype.kind == "f" and (x % 1 == 0).all() else x
 
 
 def map_traced(function: Callable[[Traced], Any], nested: Any) -> Any:
@@ -321,8 +339,13 @@ def adopted(result: Any) -> Any:
 
 def dispatch(function: Any, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
     """A call of NumPy's with a traced value among its arguments."""
-    if function in TRACED:
-        return TRACED[function](*args, **keywords)
+    try:
+        if function in TRACED:
+            return TRACED[function](*args, **keywords)
+    except TypeError:  # NumPy may know how to do it to constants
+        writes = "out" in keywords or function.__name__ in ("at", "copyto", "fill_diagonal")
+        if writes or not all(x.is_constant for x in traced_in((args, keywords))):
+            raise
     return untraced(function, args, keywords)
 
 
@@ -338,6 +361,8 @@ def untraced(function: Any, args: Sequence[Any], keywords: dict[str, Any]) -> An
         f"manymat.fuse does not trace np.{name or function.__name__}. Write it with arithmetic, "
         "np.where and constant indices, or call it outside"
     )
+    if function.__name__ == "at":  # it would write to a copy
+        raise refusal(otherwise)
     args, keywords = map_traced(lambda x: x.concrete(otherwise), (tuple(args), keywords))
     return adopted(function(*args, **keywords))
 

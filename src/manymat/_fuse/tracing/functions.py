@@ -104,6 +104,9 @@ TRACED[np.linalg.matrix_transpose] = TRACED[np.matrix_transpose]
 TRACED[np.linalg.diagonal] = lambda x, offset=0: np.diagonal(x, offset, -2, -1)
 
 
+TRACED[np.isscalar] = lambda element: isinstance(element, Traced) and not element.ndim
+
+
 @traces(np.result_type)
 def _result_type(*things: Any) -> Any:
     return np.result_type(*map_traced(lambda x: x.dtype, things))

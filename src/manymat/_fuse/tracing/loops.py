@@ -13,6 +13,7 @@ from manymat._fuse.graph import build
 from manymat._fuse.graph.nodes import Node
 from manymat._fuse.tracing import scope, trees
 from manymat._fuse.tracing.array import KINDS, Traced, lift, require_size
+from manymat._fuse.tracing.side_effects import without_side_effects
 from manymat._fuse.tracing.ufuncs import truth
 
 MOST_STEPS = 2**31 - 1
@@ -45,6 +46,7 @@ def scan(step: Callable[[Any, Any], tuple[Any, Any]], state: Any, xs: Any) -> tu
         return found
 
     if scope.current():
+        step = without_side_effects(step)
         return _Loop(checked, state, steps, xs).results()
     ys = []
     for n in range(steps):
@@ -65,6 +67,7 @@ def while_loop(
     if not 0 <= operator.index(max_steps) <= MOST_STEPS:
         raise ValueError(f"max_steps must be from 0 to {MOST_STEPS}, not {max_steps}")
     if scope.current():
+        condition, body = map(without_side_effects, (condition, body))
         return _Loop(lambda now, _: (body(now), None), state, max_steps, (), condition).results()[0]
     for _ in range(max_steps):
         if not condition(state):
@@ -114,7 +117,8 @@ class _Loop:
         shapes = [x.shape for x in states] + [(self._steps, *y.shape) for y in ys]
         triples = zip(nodes[self._own :], shapes, states + ys, strict=True)
         arrays = [Traced.of(node, shape, x.kind) for node, shape, x in triples]
-        return trees.like(self._state, arrays), trees.like(self._y, arrays[len(states) :])
+        form = self._after if self._steps else self._state
+        return trees.like(form, arrays), trees.like(self._y, arrays[len(states) :])
 
     def _nodes(self) -> list[Node]:
         first = [self._goes_on(self._state)] if self._condition else []
@@ -137,8 +141,8 @@ class _Loop:
             for item in items:
                 item.buffer.why_read_only = "a step can't change xs; copy its x first"
             found = self._step(trees.like(self._state, states), trees.like(self._xs, items))
-            after, self._y = trees.mapped(lift, found)
-            arrays = self._as_before(after) + trees.leaves(self._y)
+            self._after, self._y = trees.mapped(lift, found)
+            arrays = self._as_before(self._after) + trees.leaves(self._y)
             for y in trees.leaves(self._y):
                 require_size((self._steps, *y.shape))
             outputs = [x.node() for x in arrays]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 
 from manymat._fuse.graph import build
-from manymat._fuse.graph.nodes import Node, ordered, users_line
+from manymat._fuse.graph.nodes import Node, is_library, ordered, users_line
 
 MOST_OPERATIONS = 10_000
 MOST_ENTRIES = 2**24
@@ -17,7 +17,10 @@ _current: ContextVar[Scope | None] = ContextVar("manymat_scope", default=None)
 
 def refusal(message: str) -> TypeError:
     file, line = users_line()
-    return TypeError(f"{message} ({file}, line {line})")
+    error = TypeError(f"{message} ({file}, line {line})")
+    if scope := _current.get():
+        scope.root.refusals.append(error)
+    return error
 
 
 class Scope:
@@ -26,6 +29,7 @@ class Scope:
     ) -> None:
         self.is_single, self.gradients_are_whole = is_single, gradients_are_whole
         self.root: Scope = parent.root if parent else self
+        self.refusals: list[TypeError] = []
         self._operations = 0
         self._checks: list[tuple[Node | None, Node, Iterable[str]]] = []
 
@@ -36,6 +40,13 @@ class Scope:
             yield self
         finally:
             _current.reset(token)
+
+    def raise_what_the_user_caught(self) -> None:
+        """NumPy would not have raised it, so the function has taken a wrong path."""
+        refusals, self.refusals = self.refusals, []
+        for error in refusals:
+            if error.__traceback__ and not is_library(error.__traceback__.tb_frame.f_globals):
+                raise error
 
     def count(self, operations: int = 1) -> None:
         self.root._operations += operations

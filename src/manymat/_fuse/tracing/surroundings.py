@@ -13,6 +13,7 @@ import dataclasses
 import dis
 import enum
 import functools
+import inspect
 import numbers
 import operator
 import sys
@@ -23,7 +24,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from manymat._fuse.tracing.array import Traced, adopted, dispatch, traced_in
+from manymat._fuse.tracing.array import Traced, adopted, dispatch, is_instance, traced_in
 from manymat._fuse.tracing.scope import refusal
 
 _MISSING: Any = object()
@@ -110,6 +111,9 @@ class Surroundings:
             return _Refused("a fused function can't draw random numbers; pass them as an input")
         if isinstance(value, types.ModuleType):
             return _Module(self, value)
+        if package in ("numpy", *_PURE) and package != "manymat" and _holds_state(value):
+            self.is_volatile = True
+            return value
         if package == "numpy":
             self.is_volatile |= getattr(value, "__name__", "") in _READS_FILES
             return _OfNumpy(value) if callable(value) and not isinstance(value, type) else value
@@ -136,6 +140,9 @@ class Surroundings:
         self.is_volatile |= type(array) is not np.ndarray or array.dtype.hasobject
         if isinstance(found := adopted(array), Traced):
             found.buffer.why_read_only = "this array is from outside the fused function; copy it"
+        else:
+            found = found.view()
+            found.flags.writeable = False
         return found
 
     def _of_container(self, container: Any) -> Any:
@@ -143,7 +150,7 @@ class Surroundings:
         if not isinstance(container, tuple):
             self._others.append(lambda: _are_same(_contents(container), old))
         new = list(map(self.stand_in, old))
-        if _are_same(new, old):
+        if isinstance(container, tuple) and _are_same(new, old):
             return container
         if is_dict:
             found: Any = dict(zip(container, new[len(container) :], strict=True))
@@ -173,6 +180,10 @@ class Surroundings:
         """Those of a user's class, if it has any code, which may read anything."""
         is_generated = dataclasses.is_dataclass(kind) or issubclass(kind, tuple)
         left_out = _BOOKKEEPING + ["__init__", "__new__", "__setattr__"] * is_generated
+        if dataclasses.is_dataclass(kind) and _has_own_start(kind):
+            left_out.remove("__init__")
+        for names in map(vars, kind.__mro__[:-1]):  # a new one may hide a base's
+            self._others.append(functools.partial(lambda x, n: len(x) == n, names, len(names)))
         members = {
             name: self.looked_up(vars(base), name) if isinstance(x, _PLAIN_DATA) else x
             for base in reversed(kind.__mro__)
@@ -213,8 +224,24 @@ def _module_of(value: Any) -> str:
     return own or type(value).__module__
 
 
+def _holds_state(value: Any) -> bool:
+    """A library's callable that is not just its own code: a polynomial, or a decorated helper."""
+    if isinstance(value, types.FunctionType):
+        return _module_of(inspect.unwrap(value)).partition(".")[0] not in ("numpy", *_PURE)
+    return isinstance(value, (np.poly1d, np.vectorize)) or hasattr(value, "coef")
+
+
 def _is_named_tuple(value: Any) -> bool:
     return isinstance(value, tuple) and hasattr(value, "_make")
+
+
+def _has_own_start(record: Any) -> bool:
+    """Whether making this dataclass runs the user's code."""
+    has_factory = any(
+        x.default_factory is not dataclasses.MISSING for x in dataclasses.fields(record)
+    )
+    source = getattr(getattr(record.__init__, "__code__", None), "co_filename", "<string>")
+    return has_factory or source != "<string>"
 
 
 def _is_plain_object(value: Any, package: str) -> bool:
@@ -274,7 +301,9 @@ class _Globals(dict[str, Any]):
             return surroundings.stand_in(builtins.__import__(*args, **keywords))
 
         own = {name: real.get(name) for name in ("__name__", "__package__", "__spec__")}
-        super().__init__(own, __builtins__=vars(builtins) | {"__import__": imported})
+        super().__init__(
+            own, __builtins__=vars(builtins) | {"__import__": imported, "isinstance": is_instance}
+        )
         self._surroundings, self._real = surroundings, real
 
     def __missing__(self, name: str) -> Any:

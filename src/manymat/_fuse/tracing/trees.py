@@ -7,9 +7,10 @@ from typing import Any
 
 
 def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
-    """None has no arrays."""
+    """None has no arrays. Dicts with the same keys are visited in the same order."""
     if isinstance(tree, dict):
-        return {key: mapped(function, tree[key]) for key in sorted(tree, key=repr)}
+        found = {key: mapped(function, tree[key]) for key in sorted(tree, key=repr)}
+        return {key: found[key] for key in tree}
     if isinstance(tree, (tuple, list)):
         return getattr(tree, "_make", type(tree))([mapped(function, x) for x in tree])
     return None if tree is None else function(tree)

@@ -11,7 +11,15 @@ import numpy as np
 
 from manymat._fuse.graph import build, entrywise
 from manymat._fuse.graph.nodes import Constant
-from manymat._fuse.tracing.array import KINDS, TRACED, Traced, lift, refuse_keywords, require_size
+from manymat._fuse.tracing.array import (
+    KINDS,
+    TRACED,
+    Traced,
+    as_index,
+    lift,
+    refuse_keywords,
+    require_size,
+)
 from manymat._fuse.tracing.scope import refusal
 
 _TAKE_COMPLEX = """add subtract multiply divide power negative absolute conjugate sqrt exp log sin
@@ -107,6 +115,13 @@ def _remainder(x: Any, y: Any) -> Any:
     return where((rest != 0) & ((rest < 0) != (y < 0)), rest + y, rest)
 
 
+def _floor_divide(x: Any, y: Any) -> Any:
+    rest: Any = mapped("fmod", x, y)
+    return np.rint(where(y == 0, x, x - rest) / y) - (
+        (rest != 0) & ((rest < 0) != (y < 0)) & (y != 0)
+    )
+
+
 def _logaddexp(x: Any, y: Any) -> Any:
     greater = where(x > y, x, y)
     lesser = where(x > y, y, x)
@@ -150,7 +165,7 @@ _UFUNCS |= {
     "ceil": lambda x: -np.floor(-x),
     "trunc": lambda x: np.copysign(np.floor(abs(x)), x),
     "remainder": _remainder,
-    "floor_divide": lambda x, y: np.rint(where(y == 0, x, x - _remainder(x, y)) / y),
+    "floor_divide": _floor_divide,
     "less": lambda x, y: mapped("less", x, y, kind="b"),
     "less_equal": lambda x, y: mapped("less_equal", x, y, kind="b"),
     "greater": lambda x, y: y < x,
@@ -180,13 +195,15 @@ _UFUNCS |= dict.fromkeys(("rad2deg", "degrees"), lambda x: x * (180 / math.pi))
 def _called(ufunc: np.ufunc, *args: Any, out: Any = None, **others: Any) -> Any:
     if others:
         refuse_keywords(ufunc, others)
-    found = _UFUNCS[ufunc.__name__](*map(lift, args[: ufunc.nin]))
+    inputs = list(map(lift, args[: ufunc.nin]))
+    found = _UFUNCS[ufunc.__name__](*inputs)
     (target,) = args[ufunc.nin :] or (out if isinstance(out, tuple) else (out,))
     if target is None:
         return found
     if not isinstance(target, Traced):
         raise refusal("a traced value can't go into this array; write x = x + y for x += y")
-    if KINDS.index(found.kind) > KINDS.index(target.kind) and target.kind != "i":
+    kind = ufunc.resolve_dtypes((*(x.dtype for x in inputs), None))[-1].kind
+    if KINDS.index(kind) > KINDS.index(target.kind):
         raise refusal(f"an array of {target.dtype} can't take a result of {found.dtype}")
     target[...] = found
     return target
@@ -197,7 +214,20 @@ def _outer(ufunc: np.ufunc, x: Any, y: Any) -> Any:
     return ufunc(lift(x)[(..., *[None] * y.ndim)], y)
 
 
+def _at(ufunc: np.ufunc, a: Any, indices: Any, b: Any) -> None:
+    """In rounds, each of which has an entry once at most."""
+    if not isinstance(a, Traced):
+        raise refusal("a traced value can't go into this array; make it with np.zeros")
+    places = np.asarray(np.arange(a.size).reshape(a.shape)[as_index(indices)])
+    values, left = np.broadcast_to(lift(b), places.shape).ravel(), np.arange(places.size)
+    while left.size:
+        entries, firsts = np.unique(places.ravel()[left], return_index=True)
+        index = np.unravel_index(entries, a.shape)
+        a[index], left = ufunc(a[index], values[left[firsts]]), np.delete(left, firsts)
+
+
 for _ufunc in (getattr(np, name) for name in _UFUNCS if hasattr(np, name)):
     TRACED[_ufunc] = functools.partial(_called, _ufunc)
     if _ufunc.nin == 2 and not _ufunc.signature:
         TRACED[_ufunc.outer] = functools.partial(_outer, _ufunc)
+        TRACED[_ufunc.at] = functools.partial(_at, _ufunc)
