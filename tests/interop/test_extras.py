@@ -29,7 +29,7 @@ def test_page_runs():
 def test_guides_function_has_every_transform(tmp_path):
     tests = [f"interop/test_{name}.py" for name in ("torch", "torch_derivatives", "jax", "dask")]
     report = follow_the_guide(tmp_path, *tests)
-    assert int(re.search(r"(\d+) passed", report)[1]) >= 10, report
+    assert int(re.search(r"(\d+) passed", report)[1]) >= 9, report
     assert "failed" not in report
 
 

@@ -150,6 +150,17 @@ def test_inductor_with_transforms_inside(place):
     )
 
 
+def test_backward_graph_has_only_ops_that_every_process_defines():
+    """PyTorch keeps it on disk, and a later run does not trace it again."""
+    from torch._dynamo.backends.common import aot_autograd
+
+    codes, (a,) = [], tensors_for("inv", "cpu", needs_gradient=True)
+    backend = aot_autograd(fw_compiler=lambda graph, _: codes.append(graph.code) or graph)
+    torch.compile(lambda a: manymat.inv(a).sum(), backend=backend)(a).backward()
+    assert "manymat" in codes[1]
+    assert "fused" not in codes[1]
+
+
 def test_compiled_forward_mode():
     (a,) = tensors_for("inv", "cpu")
     found = compiled(lambda a: torch.func.jvp(manymat.inv, (a,), (a,))[1])(a)

@@ -72,6 +72,10 @@ class Interpreter(Arrays):
         """Whether it may serve in later calls."""
         return self.is_concrete(x)
 
+    def records_for_other_processes(self) -> bool:
+        """Whether the ops that are called now may be looked up by name, in a later run."""
+        return False
+
     def is_compiling(self) -> bool:
         """Whether a compiler is reading the Python code of this call."""
         return False

@@ -32,6 +32,8 @@ def _fused_pull(
     """For an op that has one matrix for its result, and saves only matrices of that dtype."""
     if isinstance(xp, Tracing) or (gradient := gradients[0]) is None:
         return None
+    if xp.records_for_other_processes():  # which would not have made the program
+        return None
     arrays = [gradient, *primals.values()]
     shapes = tuple((int(x.shape[-2]), int(x.shape[-1])) for x in arrays)
     kind, is_single = "fc"[xp.is_complex(gradient)], xp.is_single[gradient.dtype]

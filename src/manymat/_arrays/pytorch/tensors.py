@@ -123,6 +123,9 @@ class Tensors(TensorFunctions):
     def is_concrete(self, x: Array) -> bool:
         return _are_plain([x])
 
+    def records_for_other_processes(self) -> bool:
+        return torch._guards.TracingContext.try_get() is not None  # it caches backward graphs
+
     def can_be_kept(self, x: Array) -> bool:
         return self.is_concrete(x) and not x.is_inference()
 
