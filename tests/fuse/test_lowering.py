@@ -90,7 +90,8 @@ def test_what_the_compiler_refuses_leaves_shared_memory(tmp_path, monkeypatch):
     """As if the estimate were too low."""
     monkeypatch.setattr(placement, "_SHARED_BYTES", 2**20)
     runtime_compiler("nvrtc")
-    vectors, a = manymat.fuse("(n,n)->(n,n)")(lambda a: np.linalg.eig(a + a.T)[1]), np.eye(32)
+    both = manymat.fuse("(n,n)->(n,n),(n)")
+    vectors, a = both(lambda a: (np.linalg.eig(a + a.T)[1], np.linalg.eigvals(a))), np.eye(31)
     assert "staged: false" not in vectors.export(tmp_path, a).read_text()
     assert "one kernel" in vectors.explain(a, target="sm_90")
     assert "staged: false" in vectors.export(tmp_path, a).read_text()

@@ -126,8 +126,10 @@ class Fused:
         Returns the spec's path. `manymat generate` makes a package of the folder, with launchers.
         """
         trace, _, _ = self._traced_for(args, static)
-        shared = trace.program
-        program = Program(shared.name, trace.graph, shared.ranks, shared.is_single, shared.faults)
+        program = trace.program
+        if program.placement:  # the same, but with this function's own lines
+            facts = program.ranks, program.is_single, program.faults, program.placement.tier
+            program = Program(program.name, trace.graph, *facts)
         return reports.exported(program, Path(folder), self.function, self._names)
 
     def _traced_for(

@@ -51,6 +51,7 @@ class Program(Op):
         ranks: tuple[int, ...],
         is_single: bool,
         faults: tuple[str, ...],
+        least_tier: int = 0,
     ) -> None:
         self.graph, self.ranks, self.is_single, self.faults = graph, ranks, is_single, faults
         self._derived: dict[Any, tuple[Program, list[int]]] = {}
@@ -67,7 +68,7 @@ class Program(Op):
         self.dtypes = [
             o.dtype(np.dtype(self.interface.dtype)).name for o in self.interface.operands
         ]
-        routine = self._lowered(0)
+        routine = self._lowered(least_tier)
 
         def rule(xp: Interpreter, **known: Any) -> Any:
             return self._tangents(xp, known)
