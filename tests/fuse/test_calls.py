@@ -180,6 +180,17 @@ def test_a_matrix_is_factored_once(device):
     assert_close(found[0], np.linalg.solve(a, b[..., None]), "float32")
 
 
+@pytest.mark.devices("wave32", "gpu")
+def test_a_teams_calls_read_inputs_and_values_on_chip(device):
+    def both(a, b):
+        return np.linalg.solve(a.T, b) + np.linalg.solve(np.linalg.cholesky(a @ a.T), b)
+
+    a, b = random_arrays("float32", (12, 12), (12, 3), batch=(3,))
+    assert_as_vectorize(
+        both, "(n,n),(n,k)->(n,k)", a + 4 * np.eye(12, dtype="f4"), b, device=device
+    )
+
+
 def test_pickles():
     assert pickle.loads(pickle.dumps(shifted)) is shifted
     copy = pickle.loads(pickle.dumps(manymat.fuse(KALMAN)(kalman)))

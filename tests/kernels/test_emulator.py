@@ -46,6 +46,13 @@ def test_early_return_is_caught(condition, message):
         worst_residual(32, 12, "const Team team;", leave)
 
 
+def test_asynchronous_copy_from_shared_memory_is_caught():
+    solved = manymat.fuse("(n,n)->(n,n)")(lambda a: manymat.solve_triangular(a + 1, a))
+    unguarded = edited_emulator(32, {"platform::can_start_copy(t.stored.data)": "true"})
+    with unguarded, pytest.raises(EmulatorError, match="copy reads shared memory"):
+        solved(np.eye(40))
+
+
 def test_shared_memory_starts_as_nan():
     load = "(start_load<reads_directly>(operands, portion, range.end), ...);"
     assert np.isnan(worst_residual(32, 2, load, ""))

@@ -146,7 +146,8 @@ def test_only_results_are_allocated(device, dtype):
     "name", ["qr", "cholesky", "eigh", "eigvalsh", "svd", "svdvals", "pinv", "lstsq"]
 )
 def test_decompositions_allocate_only_results(device, dtype, name):
-    cupy, a = device.xp, device.put([np.eye(64)] * 128, dtype)
+    n = 32 if name.startswith("eig") and dtype == "complex128" else 64  # the most that fits
+    cupy, a = device.xp, device.put([np.eye(n)] * 128, dtype)
     pool = cupy.cuda.MemoryPool()
     with cupy.cuda.using_allocator(pool.malloc):
         result = getattr(manymat, name)(*[a] * (1 + (name == "lstsq")), check=False)

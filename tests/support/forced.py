@@ -72,7 +72,7 @@ class Forced:
     def call(self, *operands, **keywords):
         """The binding itself, on arrays that are on the device."""
         routine = self.choice.routine
-        table = {self.choice.target: (self.choice.row._replace(sizes=self._bounds),)}
+        table = {self.choice.target: (self.choice.row._replace(sizes=self._bounds, layout=None),)}
         routine.plans.clear()
         with (
             patch.dict(routine.dispatch, table),

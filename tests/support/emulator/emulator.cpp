@@ -83,6 +83,17 @@ void* shared_memory(const void* key, unsigned long bytes) {
   return chunks.data();
 }
 
+bool is_shared(const void* address) {
+  return std::any_of(block->shared.begin(), block->shared.end(), [=](const auto& each) {
+    return each.second.data() <= address && address < each.second.data() + each.second.size();
+  });
+}
+
+void fail(const char* error) {
+  launch.error = error;
+  give_way(block->threads[machine.thread].fiber);
+}
+
 void thread_main() {
   launch.kernel(launch.arguments);
   meet(Meeting::exit, 0, 0);
@@ -183,6 +194,8 @@ extern "C" const emulator::Machine* emulator_start() {
   machine.meet = meet;
   machine.yield = yield;
   machine.shared_memory = shared_memory;
+  machine.is_shared = is_shared;
+  machine.fail = fail;
   return &machine;
 }
 

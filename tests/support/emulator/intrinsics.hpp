@@ -30,6 +30,24 @@ static inline int shuffle_xor(int x, int mask) {
   return emulator_machine->meet(Meeting::shuffle, x, lane() ^ mask);
 }
 
+constexpr bool has_matrix_cores = wave_size == 32;
+static inline void add_16x8x4(double& c0, double& c1, double& c2, double& c3, double a0, double a1,
+                              double b) {
+  const auto from = [](double x, int source) {
+    int words[2];
+    __builtin_memcpy(words, &x, sizeof x);
+    for (int& word : words) word = shuffle(word, source, 32);
+    __builtin_memcpy(&x, words, sizeof x);
+    return x;
+  };
+  const int row = lane() / 4, column = lane() % 4 * 2;
+  for (int k = 0; k < 4; k++) {
+    const double upper = from(a0, 4 * row + k), lower = from(a1, 4 * row + k);
+    const double left = from(b, 4 * column + k), right = from(b, 4 * (column + 1) + k);
+    c0 += upper * left, c1 += upper * right, c2 += lower * left, c3 += lower * right;
+  }
+}
+
 static inline long long poll(const long long* counter) {
   emulator_machine->yield();
   return *counter;
@@ -39,6 +57,13 @@ static inline long long fetch_increment(long long* counter) {
   return (*counter)++;
 }
 static inline void fence() {}
+
+static inline bool can_start_copy(const void* source) {
+  return !emulator_machine->is_shared(source);
+}
+static inline void require_global(const void* source) {
+  if (!can_start_copy(source)) emulator_machine->fail("an asynchronous copy reads shared memory");
+}
 
 template <class Storage>
 static Storage& block_shared() {

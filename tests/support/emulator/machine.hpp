@@ -11,6 +11,8 @@ struct Machine {
   int (*meet)(Meeting meeting, int value, int source_lane);
   void (*yield)();  // lets other blocks run
   void* (*shared_memory)(const void* key, unsigned long bytes);
+  bool (*is_shared)(const void* address);
+  void (*fail)(const char* error);  // ends the launch
 };
 
 }  // namespace emulator

@@ -15,13 +15,16 @@ enum class Filling {
   zeros,
   identity,
   positions,  // row numbers from 1, such as pivots and `info`, which move with the rows
+  indices,    // the same from 0
 };
+MANYMAT_CONSTEXPR bool counts_rows(Filling filling) { return filling >= Filling::positions; }
 
 // `inner` is a View or a PackView, with the real extents. Writes to the padding are dropped.
 template <class Inner, Filling FILLING>
 struct PaddedView {
   using Value = typename Inner::Value;
   static constexpr int fixed_rows = Inner::fixed_rows, fixed_columns = Inner::fixed_columns;
+  static constexpr int base = FILLING == Filling::positions;
 
   Inner inner;
   int rows, columns;
@@ -33,8 +36,8 @@ struct PaddedView {
            (unsigned(j - left) < unsigned(inner.columns));
   }
   MANYMAT_FN Value padding(int i, int j) const {
-    if constexpr (FILLING == Filling::positions)
-      return Value{} + (i + 1);
+    if constexpr (counts_rows(FILLING))
+      return Value{} + (i + base);
     else
       return constant<Value>(FILLING == Filling::identity && i == j);
   }
@@ -46,13 +49,13 @@ struct PaddedView {
     MANYMAT_FN operator Value() const {
       if (!view.has(i, j)) return view.padding(i, j);
       const Value x = view.inner(i - view.top, j - view.left);
-      if constexpr (FILLING == Filling::positions)  // one out of range stays so
-        return x + select((x > 0) & (x <= view.rows), Value{} + view.shift, Value{});
+      if constexpr (counts_rows(FILLING))  // one out of range stays so
+        return x + select((x >= base) & (x < view.rows + base), Value{} + view.shift, Value{});
       else
         return x;
     }
     MANYMAT_FN void operator=(Value x) const {
-      if constexpr (FILLING == Filling::positions) x = select(x > 0, x - view.shift, x);
+      if constexpr (counts_rows(FILLING)) x = select(x >= base, x - view.shift, x);
       if (view.has(i, j)) view.inner(i - view.top, j - view.left) = x;
     }
   };
@@ -78,7 +81,7 @@ MANYMAT_FN void start_copy(T& staged, const Matrix& a, int i, int j) {
 }
 template <class T, class Inner, Filling FILLING>
 MANYMAT_FN void start_copy(T& staged, const PaddedView<Inner, FILLING>& a, int i, int j) {
-  if constexpr (FILLING == Filling::positions)
+  if constexpr (counts_rows(FILLING))
     staged = a(i, j);
   else if (a.has(i, j))
     start_copy(staged, a.inner, i - a.top, j - a.left);

@@ -243,9 +243,11 @@ inline int64 poll(const int64* counter) { return *counter; }
 inline void fence() {}
 #endif
 
-// ---- Copies from global to shared memory. They have arrived after finish_copies().
+// ---- Copies from global to shared memory. They have arrived after finish_copies(). An operand
+// that is staged, or a fused function's value, is not in global memory: ask can_start_copy().
 
 #if defined(MANYMAT_NVIDIA) && __CUDA_ARCH__ >= 800
+MANYMAT_FN bool can_start_copy(const void* source) { return __isGlobal(source); }
 template <int BYTES>
 MANYMAT_FN void start_copy(void* shared, const void* global) {
   const unsigned to = unsigned(__cvta_generic_to_shared(shared));
@@ -263,10 +265,24 @@ MANYMAT_FN void start_copy_or_zero(void* shared, const void* global, bool copies
       :
       : "r"(to), "l"(global), "n"(BYTES), "r"(int(copies)));
 }
+// 16 bytes, past the first cache. Their whole line is fetched, which is a waste in a triangle.
+MANYMAT_FN void start_vector_copy_or_zero(void* shared, const void* global, bool copies) {
+  asm volatile(
+      "{ .reg .pred zero; setp.eq.s32 zero, %2, 0; "
+      "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, zero; }"
+      :
+      : "r"(unsigned(__cvta_generic_to_shared(shared))), "l"(global), "r"(int(copies)));
+}
 MANYMAT_FN void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 #else
+#if !defined(MANYMAT_EMULATOR)
+MANYMAT_FN bool can_start_copy(const void*) { return true; }
+#endif
 template <int BYTES>
 MANYMAT_FN void start_copy(void* shared, const void* global) {
+#if defined(MANYMAT_EMULATOR)
+  require_global(global);
+#endif
   *static_cast<Bytes<BYTES>*>(shared) = *static_cast<const Bytes<BYTES>*>(global);
 }
 template <int BYTES>
@@ -276,8 +292,20 @@ MANYMAT_FN void start_copy_or_zero(void* shared, const void* global, bool copies
   else
     *static_cast<Bytes<BYTES>*>(shared) = {};
 }
+MANYMAT_FN void start_vector_copy_or_zero(void* shared, const void* global, bool copies) {
+  start_copy_or_zero<16>(shared, global, copies);
+}
 MANYMAT_FN void finish_copies() {}
 #endif
+
+// The same from any memory, for three more instructions.
+template <class T>
+MANYMAT_FN void start_any_copy(T* shared, const T* source, bool copies = true) {
+  if (can_start_copy(source))
+    start_copy_or_zero<sizeof(T)>(shared, source, copies);
+  else
+    *shared = copies ? *source : T{};
+}
 
 // Asks for the line at this address to be brought to the device's shared cache.
 MANYMAT_FN void prefetch([[maybe_unused]] const void* global) {
@@ -400,6 +428,31 @@ MANYMAT_FN void add_product_if(bool condition, double& c, double a, double b) {
       : "+d"(c)
       : "d"(a), "d"(b), "r"(int(condition)));
 }
+#endif
+
+// C += A B for a 16 x 4 A and a 4 x 8 B, by a whole wave of 32. With g = lane / 4 and t = lane % 4,
+// a thread has (g, t) and (g + 8, t) of A, (t, g) of B, and columns 2 t and 2 t + 1 of C's rows g
+// and g + 8. It rounds as fused multiply-adds do.
+#if defined(MANYMAT_NVIDIA) && (__CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900)
+constexpr bool has_matrix_cores = true;
+MANYMAT_FN void add_16x8x4(double& c0, double& c1, double& c2, double& c3, double a0, double a1,
+                           double b) {
+#if __CUDA_ARCH__ == 900
+  asm volatile(
+      "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
+      "{%0, %1, %2, %3};"
+#else
+  asm volatile(
+      "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%4}, {%6}, {%0, %1}; "
+      "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%2, %3}, {%5}, {%6}, {%2, %3};"
+#endif
+      : "+d"(c0), "+d"(c1), "+d"(c2), "+d"(c3)
+      : "d"(a0), "d"(a1), "d"(b));
+}
+#elif !defined(MANYMAT_EMULATOR)
+constexpr bool has_matrix_cores = false;
+template <class Real>
+MANYMAT_FN void add_16x8x4(Real&, Real&, Real&, Real&, Real, Real, Real);
 #endif
 
 // x, but what the compiler has worked out from it before, it must work out again.

@@ -44,6 +44,33 @@ struct Root {
   }
 };
 
+// The same where a rotation waits for it, in half the steps. A GPU's quotient rounds twice.
+template <class R>
+class QuickRoot {
+ public:
+  R value;
+
+  MANYMAT_FN explicit QuickRoot(R squares) {
+    if constexpr (platform::is_gpu) {
+      guess_ = platform::rough_inverse_root(squares);
+      const R error = platform::multiply_add(-(squares * guess_), guess_, R(1));
+      excess_ = error * (sizeof(R) == 4 ? R(0.5) : R(0.5) + R(0.375) * error);
+      value = divide(squares);
+    } else {
+      value = Root<R>(squares).value;
+    }
+  }
+  MANYMAT_FN R divide(R x) const {
+    if constexpr (platform::is_gpu)
+      return platform::multiply_add(x * guess_, excess_, x * guess_);
+    else
+      return x / value;
+  }
+
+ private:
+  R guess_, excess_;  // the inverse is guess (1 + excess)
+};
+
 // What a step of Cholesky's factorization makes of its column: NaN, unless the pivot is finite and
 // over `least`. A real quotient that the type can hold is exact, or a matrix of equal entries would
 // leave a positive pivot.

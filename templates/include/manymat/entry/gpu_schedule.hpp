@@ -16,7 +16,7 @@
 namespace manymat {
 
 // Where unwanted results go, and where spare teams write. Those run along with the others, who need
-// them at every shuffle.
+// them at every shuffle. They read the last problem: a made-up one might take a rare, slow path.
 static MANYMAT_GLOBAL Complex<double> spare_results;
 
 // Blocks of BLOCK threads, in teams of LANES x GROUPS. REGISTERS, unless 0, caps each thread's
@@ -101,6 +101,9 @@ struct GpuSchedule {
   static MANYMAT_FN auto view(const Op& op, Portion portion, int slot) {
     if constexpr (is_staged<DIRECT, Op>)
       return StageOf<Op>(portion.first, portion.count).view(slot);
+    else if constexpr (Op::is_read && !Op::is_written)
+      return in_place(op, portion.first + (problems == 1 ? 0 : min_of(slot, portion.count - 1)),
+                      true);
     else
       return in_place(op, portion.first + slot, problems == 1 || slot < portion.count);
   }

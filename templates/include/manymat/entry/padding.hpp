@@ -7,8 +7,8 @@
 
 namespace manymat {
 
-// An operand whose axes of length N are `shift` entries short of that.
-template <int N, class Op>
+// An operand whose axes of length N are `shift` entries short of that. Integers are COUNTED so.
+template <int N, class Op, Filling COUNTED = Filling::positions>
 struct PaddedOperand : Op {
   static constexpr bool is_padded = true;
   static constexpr bool pads_rows = Op::fixed_rows == N, pads_columns = Op::fixed_columns == N;
@@ -21,7 +21,7 @@ struct PaddedOperand : Op {
 
   template <class Inner>
   MANYMAT_FN auto present(const Inner& inner) const {
-    constexpr Filling filling = is_same<Mutable<typename Op::Element>, int> ? Filling::positions
+    constexpr Filling filling = is_same<Mutable<typename Op::Element>, int> ? COUNTED
                                 : pads_rows && pads_columns                 ? Filling::identity
                                                                             : Filling::zeros;
     return PaddedView<Inner, filling>{
@@ -60,6 +60,41 @@ struct WithIdentity : Plan {
   template <class T>
   static MANYMAT_FN Scalar<T> padded(const Scalar<T>& scalar, int) {
     return scalar;
+  }
+};
+
+// The same on a GPU for problems that each have their own order, and lie anywhere in one array. In
+// a batch, `indirect` is then the address of a Place for each. Every axis is N or 1 long, and
+// pivots count from 0.
+template <int N, class Plan>
+struct WithMixedOrders : Plan {
+  struct alignas(16) Place {
+    int64 first, order;
+  };
+  template <class Op>
+  struct Mixed : Op {
+    static constexpr bool is_padded = true;
+    using Element = typename Op::Element;
+
+    MANYMAT_FN auto view(int64 problem) const {
+      const Place place = reinterpret_cast<const Place*>(this->batch.indirect)[problem];
+      const auto entries = const_cast<Element*>(static_cast<const Element*>(this->batch.data));
+      return seen(entries + place.first, place.order, 1);
+    }
+    MANYMAT_FN auto view_of_sink(Element* sink) const { return seen(sink, 0, 0); }
+
+   private:
+    MANYMAT_FN auto seen(Element* first, int order, int step) const {
+      constexpr Filling counted = Op::fixed_rows == N ? Filling::indices : Filling::positions;
+      const PaddedOperand<N, Op, counted> padded(*this, N - order);
+      return padded.present(View<Element, Op::fixed_rows, Op::fixed_columns>{
+          first, padded.rows, padded.columns, step * padded.columns, step});
+    }
+  };
+
+  template <class Body, class... Operands>
+  static MANYMAT_FN void run(Range range, Body body, const Operands&... operands) {
+    Plan::run(range, body, Mixed<Operands>{operands}...);
   }
 };
 

@@ -16,6 +16,8 @@ class BlockCopy {
   MANYMAT_FN BlockCopy(const Team& team, const Source<T>& a, T* to, bool pads = true) {
     if constexpr (Team::size == 1)
       copy_alone(a, to);
+    else if (!platform::can_start_copy(a.stored.data))
+      copy_on_chip(team, a, to);
     else if (walks_down(a.stored))
       start<HEIGHT, WIDTH, DOWN, ACROSS, true>(team, a, a.stored, to, pads);
     else
@@ -37,6 +39,13 @@ class BlockCopy {
   static MANYMAT_FN void copy_alone(const Source<T>& a, T* to) {
     for (int j = 0; j < WIDTH; j++)
       for (int i = 0; i < HEIGHT; i++) to[i * DOWN + j * ACROSS] = a(i, j);
+  }
+
+  template <class Team>
+  static MANYMAT_FN void copy_on_chip(const Team& team, const Source<T>& a, T* to) {
+    MANYMAT_ROLLED
+    for (unsigned e = team.rank(); e < HEIGHT * WIDTH; e += Team::size)
+      to[e % HEIGHT * DOWN + e / HEIGHT * ACROSS] = a(e % HEIGHT, e / HEIGHT);
   }
 
   // The columns of `lines` are those of a, or its rows, as suits its memory. Neighbouring threads

@@ -27,7 +27,7 @@ namespace detail {
 // Each group takes whole lines of the matrix's memory, which are at most LENGTH long.
 template <int LENGTH, bool WRITES, class Team, class Part, class T>
 MANYMAT_FN void move_strip(const Team& team, const Part& part, const View<T>& staged) {
-  const bool down = walks_down(part);
+  const bool down = walks_down(part), is_global = platform::can_start_copy(part.data);
   const auto far = transposed_if(down, part);
   const auto near = transposed_if(down, staged);
   MANYMAT_ROLLED
@@ -39,8 +39,10 @@ MANYMAT_FN void move_strip(const Team& team, const Part& part, const View<T>& st
       if (j + team.lane() < far.columns) {
         if constexpr (WRITES)
           *there = *here;
-        else
+        else if (is_global)
           platform::start_copy<sizeof(T)>(here, there);
+        else
+          *here = *there;
       }
       there += Team::lanes * far.column_stride;
       here += Team::lanes * int(near.column_stride);

@@ -15,8 +15,12 @@ class Window {
   template <class Matrix, class Entry>
   MANYMAT_FN void load(const Matrix& a, int top, Entry entry) const {
     team_.sync();
-    each_cell(a, top,
-              [&](int i, int j) { platform::start_copy<sizeof(T)>(&(*this)(i, j), &entry(i, j)); });
+    if (platform::can_start_copy(a.data))
+      each_cell(a, top, [&](int i, int j) {
+        platform::start_copy<sizeof(T)>(&(*this)(i, j), &entry(i, j));
+      });
+    else
+      each_cell(a, top, [&](int i, int j) { (*this)(i, j) = entry(i, j); });
     platform::finish_copies();
     team_.sync();
   }

@@ -63,12 +63,18 @@ MANYMAT_FN void solve_lower_sides(const Team& team, const Source<T>& t, int coun
     constexpr unsigned depth = Window::depth;
     const unsigned height = ceil_div(N - left, depth) * depth;
     const bool down = walks_down(t.stored);
-    MANYMAT_UNROLL_BY_4
-    for (unsigned e = team.rank(); e < height * depth; e += Team::size) {
-      const int i = left + (down ? e % height : e / depth),
-                j = left + (down ? e / height : e % depth);
-      if (i < n && j - i <= t.last) platform::start_copy<sizeof(T)>(&window(i, j), &t.stored(i, j));
-    }
+    const auto each_entry = [&](auto copy) {
+      MANYMAT_UNROLL_BY_4
+      for (unsigned e = team.rank(); e < height * depth; e += Team::size) {
+        const int i = left + (down ? e % height : e / depth),
+                  j = left + (down ? e / height : e % depth);
+        if (i < n && j - i <= t.last) copy(window(i, j), t.stored(i, j));
+      }
+    };
+    if (platform::can_start_copy(t.stored.data))
+      each_entry([](T& cell, const T& entry) { platform::start_copy<sizeof(T)>(&cell, &entry); });
+    else
+      each_entry([](T& cell, const T& entry) { cell = entry; });
     platform::finish_copies();
   };
   if constexpr (Window::has_all) window.refill(fill, 0);
