@@ -37,6 +37,7 @@ kernels:
   small: {dim: {n: 1..32, m: n, k: n}, launch_bounds: 128}
   vectors: {up_to: [k], launch_bounds: 128}
   direct: {launch_bounds: 128}
+  pipelined: {crew: true, launch_bounds: 512}
   tiled: {crew: true, launch_bounds: 256}
 dispatch:
   gpu:
@@ -57,6 +58,21 @@ dispatch:
     - {m: 1..2, n: 9..256, k: 1..32, kernel: vectors, lanes: 4, groups: 8, block: 128}
     - {m: 1..2, n: 9..256, k: 33..128, kernel: vectors, lanes: 8, groups: 16, block: 128}
     - {m: 1..32, n: 1..32, kernel: direct, lanes: 8, groups: 4, block: 128}
+
+    # A group has 64 x 32 sums in float32, and fewer rows in the wider types. With matrix cores the
+    # double types are bound by memory, so they take the largest tiles.
+    - {dtype: float32, m: 9.., n: 9..64, k: 0..512, kernel: pipelined,
+       lanes: 32, groups: 2, block: 64, registers: 168}
+    - {dtype: float32, m: 9..64, n: 9.., k: 0..512, kernel: pipelined,
+       lanes: 32, groups: 2, block: 64, registers: 168}
+    - {dtype: [float32, complex64], m: 9.., n: 9.., k: 0..512, kernel: pipelined,
+       lanes: 32, groups: 4, block: 128, registers: 168}
+    - {dtype: float64, m: 65.., n: 65.., k: 0..512, kernel: pipelined,
+       lanes: 32, groups: 16, block: 512, registers: 128}
+    - {dtype: float64, m: 9.., n: 9.., k: 0..512, kernel: pipelined,
+       lanes: 32, groups: 4, block: 128, registers: 128}
+    - {dtype: complex128, m: 9.., n: 9.., k: 0..512, kernel: pipelined,
+       lanes: 32, groups: 8, block: 256, registers: 128}
     - {kernel: tiled, lanes: 32, groups: 8, block: 256, registers: 128}
   cpu:
     - {n: 1..8, kernel: small, simd: true}

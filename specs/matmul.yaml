@@ -19,6 +19,7 @@ kernels:
   column: {dim: {m: 2..32, k: m, n: 1}, launch_bounds: 128}
   vectors: {up_to: [k], launch_bounds: 128}
   direct: {launch_bounds: 128}
+  pipelined: {crew: true, launch_bounds: 512}
   tiled: {crew: true, launch_bounds: 256}
 dispatch:
   gpu:
@@ -29,5 +30,6 @@ dispatch:
     - gemm.small
     - gemm.vectors
     - gemm.direct
+    - gemm.pipelined
     - gemm.tiled
   cpu: gemm

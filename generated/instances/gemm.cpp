@@ -18,16 +18,16 @@ namespace manymat {
 MANYMAT_DIMS_1_2(INSTANTIATE, GemmSmall, float, GpuSchedule<float, 1, 1, 128, 0>)
 MANYMAT_DIMS_3_4(INSTANTIATE, GemmSmall, float, GpuSchedule<float, 4, 1, 128, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, GemmSmall, float, GpuSchedule<float, 4, 2, 64, 0>)
-MANYMAT_DIMS_9_14(INSTANTIATE, GemmSmall, float, GpuSchedule<float, 8, 4, 64, 0>)
+MANYMAT_DIMS_9_15(INSTANTIATE, GemmSmall, float, GpuSchedule<float, 8, 4, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s2)
-MANYMAT_DIMS_15_16(INSTANTIATE, GemmSmall, float, GpuSchedule<float, 8, 4, 64, 0>)
-MANYMAT_DIMS_17_28(INSTANTIATE, GemmSmall, float, GpuSchedule<float, 8, 8, 64, 0>)
+INSTANTIATE(GemmSmall<float, 16, GpuSchedule<float, 8, 4, 64, 0>>)
+MANYMAT_DIMS_17_30(INSTANTIATE, GemmSmall, float, GpuSchedule<float, 8, 8, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s3)
-MANYMAT_DIMS_29_32(INSTANTIATE, GemmSmall, float, GpuSchedule<float, 8, 8, 64, 0>)
+MANYMAT_DIMS_31_32(INSTANTIATE, GemmSmall, float, GpuSchedule<float, 8, 8, 64, 0>)
 INSTANTIATE(GemmDirect<float, GpuSchedule<float, 2, 2, 128, 0>>)
 INSTANTIATE(GemmDirect<float, GpuSchedule<float, 4, 4, 128, 0>>)
 INSTANTIATE(GemmDirect<float, GpuSchedule<float, 1, 16, 128, 0>>)
@@ -38,6 +38,8 @@ INSTANTIATE(GemmVectors<float, 256, GpuSchedule<float, 32, 4, 128, 0>>)
 INSTANTIATE(GemmVectors<float, 32, GpuSchedule<float, 4, 8, 128, 0>>)
 INSTANTIATE(GemmVectors<float, 128, GpuSchedule<float, 8, 16, 128, 0>>)
 INSTANTIATE(GemmDirect<float, GpuSchedule<float, 8, 4, 128, 0>>)
+INSTANTIATE(GemmPipelined<float, GpuSchedule<float, 32, 2, 64, 168>>)
+INSTANTIATE(GemmPipelined<float, GpuSchedule<float, 32, 4, 128, 168>>)
 INSTANTIATE(GemmTiled<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #endif
 
@@ -45,16 +47,16 @@ INSTANTIATE(GemmTiled<float, GpuSchedule<float, 32, 8, 256, 128>>)
 MANYMAT_DIMS_1_2(INSTANTIATE, GemmSmall, double, GpuSchedule<double, 1, 1, 128, 0>)
 MANYMAT_DIMS_3_4(INSTANTIATE, GemmSmall, double, GpuSchedule<double, 4, 1, 128, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, GemmSmall, double, GpuSchedule<double, 4, 2, 64, 0>)
-MANYMAT_DIMS_9_14(INSTANTIATE, GemmSmall, double, GpuSchedule<double, 8, 4, 64, 0>)
+MANYMAT_DIMS_9_15(INSTANTIATE, GemmSmall, double, GpuSchedule<double, 8, 4, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d2)
-MANYMAT_DIMS_15_16(INSTANTIATE, GemmSmall, double, GpuSchedule<double, 8, 4, 64, 0>)
-MANYMAT_DIMS_17_28(INSTANTIATE, GemmSmall, double, GpuSchedule<double, 8, 8, 64, 0>)
+INSTANTIATE(GemmSmall<double, 16, GpuSchedule<double, 8, 4, 64, 0>>)
+MANYMAT_DIMS_17_30(INSTANTIATE, GemmSmall, double, GpuSchedule<double, 8, 8, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d3)
-MANYMAT_DIMS_29_32(INSTANTIATE, GemmSmall, double, GpuSchedule<double, 8, 8, 64, 0>)
+MANYMAT_DIMS_31_32(INSTANTIATE, GemmSmall, double, GpuSchedule<double, 8, 8, 64, 0>)
 INSTANTIATE(GemmDirect<double, GpuSchedule<double, 2, 2, 128, 0>>)
 INSTANTIATE(GemmDirect<double, GpuSchedule<double, 4, 4, 128, 0>>)
 INSTANTIATE(GemmDirect<double, GpuSchedule<double, 1, 16, 128, 0>>)
@@ -65,6 +67,8 @@ INSTANTIATE(GemmVectors<double, 256, GpuSchedule<double, 32, 4, 128, 0>>)
 INSTANTIATE(GemmVectors<double, 32, GpuSchedule<double, 4, 8, 128, 0>>)
 INSTANTIATE(GemmVectors<double, 128, GpuSchedule<double, 8, 16, 128, 0>>)
 INSTANTIATE(GemmDirect<double, GpuSchedule<double, 8, 4, 128, 0>>)
+INSTANTIATE(GemmPipelined<double, GpuSchedule<double, 32, 16, 512, 128>>)
+INSTANTIATE(GemmPipelined<double, GpuSchedule<double, 32, 4, 128, 128>>)
 INSTANTIATE(GemmTiled<double, GpuSchedule<double, 32, 8, 256, 128>>)
 #endif
 
@@ -77,11 +81,11 @@ MANYMAT_DIMS_9_14(INSTANTIATE, GemmSmall, Complex<float>, GpuSchedule<Complex<fl
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c2)
 MANYMAT_DIMS_15_16(INSTANTIATE, GemmSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 4, 64, 0>)
-MANYMAT_DIMS_17_28(INSTANTIATE, GemmSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 8, 64, 0>)
+MANYMAT_DIMS_17_29(INSTANTIATE, GemmSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 8, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c3)
-MANYMAT_DIMS_29_32(INSTANTIATE, GemmSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 8, 64, 0>)
+MANYMAT_DIMS_30_32(INSTANTIATE, GemmSmall, Complex<float>, GpuSchedule<Complex<float>, 8, 8, 64, 0>)
 INSTANTIATE(GemmDirect<Complex<float>, GpuSchedule<Complex<float>, 2, 2, 128, 0>>)
 INSTANTIATE(GemmDirect<Complex<float>, GpuSchedule<Complex<float>, 4, 4, 128, 0>>)
 INSTANTIATE(GemmDirect<Complex<float>, GpuSchedule<Complex<float>, 1, 16, 128, 0>>)
@@ -92,6 +96,7 @@ INSTANTIATE(GemmVectors<Complex<float>, 256, GpuSchedule<Complex<float>, 32, 4, 
 INSTANTIATE(GemmVectors<Complex<float>, 32, GpuSchedule<Complex<float>, 4, 8, 128, 0>>)
 INSTANTIATE(GemmVectors<Complex<float>, 128, GpuSchedule<Complex<float>, 8, 16, 128, 0>>)
 INSTANTIATE(GemmDirect<Complex<float>, GpuSchedule<Complex<float>, 8, 4, 128, 0>>)
+INSTANTIATE(GemmPipelined<Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 168>>)
 INSTANTIATE(GemmTiled<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
 #endif
 
@@ -99,11 +104,11 @@ INSTANTIATE(GemmTiled<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 12
 MANYMAT_DIMS_1_2(INSTANTIATE, GemmSmall, Complex<double>, GpuSchedule<Complex<double>, 1, 1, 128, 0>)
 MANYMAT_DIMS_3_4(INSTANTIATE, GemmSmall, Complex<double>, GpuSchedule<Complex<double>, 4, 1, 128, 0>)
 MANYMAT_DIMS_5_8(INSTANTIATE, GemmSmall, Complex<double>, GpuSchedule<Complex<double>, 4, 2, 64, 0>)
-MANYMAT_DIMS_9_13(INSTANTIATE, GemmSmall, Complex<double>, GpuSchedule<Complex<double>, 8, 4, 64, 0>)
+MANYMAT_DIMS_9_14(INSTANTIATE, GemmSmall, Complex<double>, GpuSchedule<Complex<double>, 8, 4, 64, 0>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z2)
-MANYMAT_DIMS_14_16(INSTANTIATE, GemmSmall, Complex<double>, GpuSchedule<Complex<double>, 8, 4, 64, 0>)
+MANYMAT_DIMS_15_16(INSTANTIATE, GemmSmall, Complex<double>, GpuSchedule<Complex<double>, 8, 4, 64, 0>)
 INSTANTIATE(GemmDirect<Complex<double>, GpuSchedule<Complex<double>, 2, 2, 128, 0>>)
 INSTANTIATE(GemmDirect<Complex<double>, GpuSchedule<Complex<double>, 4, 4, 128, 0>>)
 INSTANTIATE(GemmDirect<Complex<double>, GpuSchedule<Complex<double>, 1, 16, 128, 0>>)
@@ -114,6 +119,7 @@ INSTANTIATE(GemmVectors<Complex<double>, 256, GpuSchedule<Complex<double>, 32, 4
 INSTANTIATE(GemmVectors<Complex<double>, 32, GpuSchedule<Complex<double>, 4, 8, 128, 0>>)
 INSTANTIATE(GemmVectors<Complex<double>, 128, GpuSchedule<Complex<double>, 8, 16, 128, 0>>)
 INSTANTIATE(GemmDirect<Complex<double>, GpuSchedule<Complex<double>, 8, 4, 128, 0>>)
+INSTANTIATE(GemmPipelined<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
 INSTANTIATE(GemmTiled<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
 #endif
 

@@ -114,6 +114,33 @@ struct GemmDirect {
 };
 
 template <class T, class Plan>
+struct GemmPipelined {
+  using Args = GemmArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = true;
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args&) {
+    return true;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto alpha, auto a, auto b, auto beta, auto c) {
+          manymat::gemm_pipelined(team, char(args.transa), char(args.transb), alpha, a, b, beta, c);
+        },
+        args.alpha,
+        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.a, args.m, args.k),
+        operand<Intent::in, 2, DYNAMIC, DYNAMIC>(args.b, args.k, args.n),
+        args.beta,
+        operand<Intent::inout, 4, DYNAMIC, DYNAMIC>(args.c, args.m, args.n));
+  }
+};
+
+template <class T, class Plan>
 struct GemmTiled {
   using Args = GemmArgs<T>;
   using Schedule = Plan;

@@ -125,6 +125,31 @@ struct MatmulDirect {
 };
 
 template <class T, class Plan>
+struct MatmulPipelined {
+  using Args = MatmulArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = true;
+  static_assert(Schedule::block <= 512, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args&) {
+    return true;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto x1, auto x2, auto out) {
+          manymat::matmul_pipelined(team, x1, x2, out);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.x1, args.m, args.k),
+        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.x2, args.k, args.n),
+        operand<Intent::out, 2, DYNAMIC, DYNAMIC>(args.out, args.m, args.n));
+  }
+};
+
+template <class T, class Plan>
 struct MatmulTiled {
   using Args = MatmulArgs<T>;
   using Schedule = Plan;

@@ -59,6 +59,15 @@ Choice choose(const GemmArgs<float>& args) {
   if (1 <= args.m && args.m <= 32 && 1 <= args.n && args.n <= 32) {
     TRY(GemmDirect<float, GpuSchedule<float, 8, 4, 128, 0>>)
   }
+  if (9 <= args.m && args.m <= 2147483647 && 9 <= args.n && args.n <= 64 && 0 <= args.k && args.k <= 512) {
+    TRY(GemmPipelined<float, GpuSchedule<float, 32, 2, 64, 168>>)
+  }
+  if (9 <= args.m && args.m <= 64 && 9 <= args.n && args.n <= 2147483647 && 0 <= args.k && args.k <= 512) {
+    TRY(GemmPipelined<float, GpuSchedule<float, 32, 2, 64, 168>>)
+  }
+  if (9 <= args.m && args.m <= 2147483647 && 9 <= args.n && args.n <= 2147483647 && 0 <= args.k && args.k <= 512) {
+    TRY(GemmPipelined<float, GpuSchedule<float, 32, 4, 128, 168>>)
+  }
   TRY(GemmTiled<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #else
   if (1 <= args.n && args.n <= 8) {
@@ -120,6 +129,12 @@ Choice choose(const GemmArgs<double>& args) {
   }
   if (1 <= args.m && args.m <= 32 && 1 <= args.n && args.n <= 32) {
     TRY(GemmDirect<double, GpuSchedule<double, 8, 4, 128, 0>>)
+  }
+  if (65 <= args.m && args.m <= 2147483647 && 65 <= args.n && args.n <= 2147483647 && 0 <= args.k && args.k <= 512) {
+    TRY(GemmPipelined<double, GpuSchedule<double, 32, 16, 512, 128>>)
+  }
+  if (9 <= args.m && args.m <= 2147483647 && 9 <= args.n && args.n <= 2147483647 && 0 <= args.k && args.k <= 512) {
+    TRY(GemmPipelined<double, GpuSchedule<double, 32, 4, 128, 128>>)
   }
   TRY(GemmTiled<double, GpuSchedule<double, 32, 8, 256, 128>>)
 #else
@@ -183,6 +198,9 @@ Choice choose(const GemmArgs<Complex<float>>& args) {
   if (1 <= args.m && args.m <= 32 && 1 <= args.n && args.n <= 32) {
     TRY(GemmDirect<Complex<float>, GpuSchedule<Complex<float>, 8, 4, 128, 0>>)
   }
+  if (9 <= args.m && args.m <= 2147483647 && 9 <= args.n && args.n <= 2147483647 && 0 <= args.k && args.k <= 512) {
+    TRY(GemmPipelined<Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 168>>)
+  }
   TRY(GemmTiled<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
 #else
   if (1 <= args.n && args.n <= 8) {
@@ -241,6 +259,9 @@ Choice choose(const GemmArgs<Complex<double>>& args) {
   }
   if (1 <= args.m && args.m <= 32 && 1 <= args.n && args.n <= 32) {
     TRY(GemmDirect<Complex<double>, GpuSchedule<Complex<double>, 8, 4, 128, 0>>)
+  }
+  if (9 <= args.m && args.m <= 2147483647 && 9 <= args.n && args.n <= 2147483647 && 0 <= args.k && args.k <= 512) {
+    TRY(GemmPipelined<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
   }
   TRY(GemmTiled<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
 #else

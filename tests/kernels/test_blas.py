@@ -34,6 +34,8 @@ def shape_of_product(forced, turn=1):
     n = forced.n
     if forced.kernel == "column":
         return forced.choice.m, forced.choice.m, 1
+    if forced.kernel == "pipelined" and turn % 2:  # whole vectors, and more than one tile
+        return 68, 20, 36
     if forced.kernel == "vectors":
         return (37, n - 1, 2) if turn % 2 else (2, n, 37)
     return (n, n, n) if forced.kernel == "small" else (n + 3, 2 * n + 1, n)
