@@ -26,9 +26,9 @@ dispatch:
     # Each row's two matrices fit in shared memory.
     - {n: 1..4, kernel: padded, block: 32}
     - {dtype: [float64, complex64], n: 1..6, kernel: padded, block: 32}
-    - {dtype: float32, n: 1..8, kernel: padded, block: 32}
-    - {n: 1..16, kernel: padded, lanes: 32, groups: 2, block: 64}
-    - {n: 1..32, kernel: padded, lanes: 32, groups: 2, block: 64}
+    - {dtype: [float32, float64], n: 1..8, kernel: padded, block: 32}
+    - {n: 1..16, kernel: padded, lanes: 32, block: 32}
+    - {n: 1..32, kernel: padded, lanes: 32, block: 32}
     - {dtype: float32, n: 1..64, kernel: padded, lanes: 32, groups: 2, block: 64}
     - {kernel: large, lanes: 32, groups: 2, block: 64}
   cpu:

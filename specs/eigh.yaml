@@ -28,6 +28,18 @@ kernels:
   small: {dim: {n: 1..8}, launch_bounds: 64}
   padded: {up_to: [n], launch_bounds: 128}
   large: {workspace: {zt: "T[n, n]", spare: "real[n, 16]"}, launch_bounds: 512}
+  blocked:
+    crew: true
+    workspace:
+      zt: T[n, n]
+      lines: T[3, n]
+      reals: real[n, 24]
+      parts: T[n, n]
+      mix: T[n, n]
+      vt: T[min(n, 32), n]
+      gram: T[min(n, 32), min(n, 32)]
+      products: T[min(n, 32), n]
+    launch_bounds: 256
 dispatch:
   gpu:
     - {n: 1..4, kernel: small, block: 32}
@@ -40,8 +52,6 @@ dispatch:
     - {dtype: float32, n: 1..32, kernel: padded, groups: 16, block: 32}
     - {dtype: float32, n: 1..48, kernel: padded, groups: 32, block: 32}
     - {dtype: float32, n: 1..64, kernel: padded, groups: 32, block: 32}
-    - {dtype: float32, n: 1..96, kernel: padded, groups: 96, block: 96}
-    - {dtype: float32, n: 1..128, kernel: padded, groups: 128, block: 128}
     - {dtype: complex64, n: 1..8, kernel: padded, groups: 2, block: 32}
     - {dtype: [float64, complex64], n: 1..12, kernel: padded, groups: 4, block: 32}
     - {dtype: [float64, complex64], n: 1..16, kernel: padded, groups: 4, block: 32}
@@ -52,8 +62,7 @@ dispatch:
     - {dtype: complex128, n: 1..16, kernel: padded, groups: 8, block: 32}
     - {dtype: complex128, n: 1..32, kernel: padded, groups: 32, block: 32}
 
-    # One thread finds the rotations, so many small blocks are better than a few large ones.
-    - {kernel: large, lanes: 32, groups: 4, block: 128}
+    - {kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
   cpu:
     - {n: 1..6, kernel: small, simd: true}
     - {n: 1..32, kernel: padded, simd: true}

@@ -24,6 +24,13 @@ kernels:
   small: {dim: {n: 1..8}, launch_bounds: 64}
   padded: {up_to: [n], launch_bounds: 128}
   large: {workspace: {zt: "T[n, n]", spare: "real[n, 16]"}, launch_bounds: 512}
+  blocked:
+    crew: true
+    workspace:
+      zt: T[n, n]
+      lines: T[3, n]
+      reals: real[n, 24]
+    launch_bounds: 256
 dispatch:
   gpu: eigh
   cpu: eigh

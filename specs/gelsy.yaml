@@ -33,6 +33,13 @@ kernels:
   small: {dim: {n: 1..4, m: 1..4}, special: {nrhs: 1}, calls: padded, launch_bounds: 64}
   narrow: {dim: {n: 1..8}, up_to: [m], launch_bounds: 128}
   padded: {up_to: [m, n], launch_bounds: 256}
+  streamed: {up_to: [m, n], launch_bounds: 64}
+  streamed_tall:
+    up_to: [n]
+    workspace:
+      wt: T[min(m, n), max(m, n)]
+      vt: T[min(m, n), min(m, n)]
+    launch_bounds: 32
   tall:
     up_to: [n]
     workspace:

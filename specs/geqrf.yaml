@@ -70,6 +70,9 @@ dispatch:
     - {dtype: complex128, m: 1..48, n: 1..48, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {dtype: complex128, m: 1..64, n: 1..64, kernel: padded, lanes: 16, groups: 16, block: 256}
     - {dtype: complex128, m: 1..96, n: 1..96, kernel: padded, lanes: 16, groups: 16, block: 256}
+    - {dtype: float32, m: 1..256, n: 1..16, kernel: padded, lanes: 16, groups: 4, block: 64}
+    - {dtype: [float64, complex64], m: 1..256, n: 1..16, kernel: padded,
+       lanes: 16, groups: 8, block: 128}
     - {m: 1..256, n: 1..32, kernel: padded, lanes: 32, groups: 8, block: 256}
     # With two blocks to a multiprocessor, these would spill so much that they are slower.
     - {dtype: complex128, kernel: blocked, lanes: 32, groups: 8, block: 256}

@@ -44,6 +44,13 @@ kernels:
       block: [32, 64, 128]
       registers: [0, 96, 128, 168]
   padded: {up_to: [m, n], launch_bounds: 256}
+  streamed: {up_to: [m, n], launch_bounds: 64}
+  streamed_tall:
+    up_to: [n]
+    workspace:
+      wt: T[min(m, n), max(m, n)]
+      vt: T[min(m, n), min(m, n)]
+    launch_bounds: 32
   tall:
     up_to: [n]
     workspace:
@@ -61,18 +68,25 @@ dispatch:
   gpu:
     - svd.small
 
+    - {m: 17..64, n: 9..16, nrhs: 1, kernel: streamed, lanes: 16, block: 32}
+    - {dtype: [float32, float64, complex64], m: 33..64, n: 17..32, nrhs: 1, kernel: streamed,
+       lanes: 32, block: 32}
+    - {m: 65..1024, n: 9..16, nrhs: 1, kernel: streamed_tall, lanes: 32, block: 32}
+    - {m: 65..1024, n: 17..32, nrhs: 1, kernel: streamed_tall, lanes: 32, block: 32}
+
     # Each thread has up to 64 words of A. One group needs no shared memory to pass reflectors on.
     - {dtype: float32, m: 5..16, n: 1..4, kernel: narrow, lanes: 2, block: 64, registers: 128}
     - {dtype: [float64, complex64], m: 5..16, n: 1..4, kernel: narrow,
        lanes: 2, block: 32, registers: 168}
-    - {dtype: float32, m: 8..32, n: 1..8, kernel: narrow, lanes: 4, block: 64, registers: 168}
-    - {dtype: float32, m: 8..64, n: 1..8, kernel: narrow, lanes: 8, block: 64, registers: 168}
-    - {dtype: float32, m: 8..128, n: 1..8, kernel: narrow, lanes: 16, block: 64, registers: 168}
-    - {dtype: float32, m: 8..256, n: 1..8, kernel: narrow, lanes: 32, block: 64, registers: 168}
+    - {dtype: float32, m: 8..32, n: 1..8, kernel: narrow, lanes: 4, block: 64, registers: 128}
+    - {dtype: float32, m: 8..64, n: 1..8, kernel: narrow, lanes: 8, block: 64, registers: 128}
+    - {dtype: float32, m: 8..128, n: 1..8, kernel: narrow, lanes: 16, block: 64, registers: 128}
+    - {dtype: float32, m: 8..256, n: 1..8, kernel: narrow, lanes: 32, block: 64, registers: 128}
     - {dtype: [float64, complex64], m: 8..32, n: 1..8, kernel: narrow,
        lanes: 8, block: 64, registers: 168}
     - {dtype: [float64, complex64], m: 8..64, n: 1..8, kernel: narrow,
        lanes: 16, block: 64, registers: 168}
+    - {dtype: float64, m: 65..128, n: 1..6, kernel: narrow, lanes: 32, block: 64, registers: 128}
     - {dtype: [float64, complex64], m: 8..128, n: 1..8, kernel: narrow,
        lanes: 32, block: 64, registers: 168}
 
@@ -97,7 +111,7 @@ dispatch:
     - {m: 65.., n: 1..8, kernel: tall, lanes: 32, groups: 4, block: 128, registers: 168}
     - {m: 65.., n: 9..16, kernel: tall, lanes: 16, groups: 8, block: 128}
     - {m: 65.., n: 17..32, kernel: tall, lanes: 16, groups: 16, block: 256, registers: 128}
-    - svd.large
+    - {kernel: large, lanes: 32, groups: 4, block: 128}
   cpu:
     - svd.small
     - svd.padded

@@ -40,5 +40,5 @@ dispatch:
     - {dtype: complex128, m: 1..256, n: 1..8, kernel: padded, lanes: 32, groups: 8, block: 256}
     - {dtype: [float32, float64], m: 1..1024, n: 1..8, kernel: padded,
        lanes: 32, groups: 8, block: 256}
-    - svd.large
+    - {kernel: large, lanes: 32, groups: 4, block: 128}
   cpu: svd

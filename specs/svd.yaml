@@ -30,6 +30,20 @@ kernels:
       vt: T[min(m, n), min(m, n)]
       spare: real[min(m, n), 32]
     launch_bounds: 512
+  blocked:
+    crew: true
+    workspace:
+      wt: T[min(m, n), max(m, n)]
+      lines: T[5, max(m, n)]
+      reals: real[min(m, n), 24]
+      left_parts: T[min(m, n), min(m, n)]
+      right_parts: T[min(m, n), min(m, n)]
+      vt: T[min(m, n), min(m, n)]
+      mix: T[min(m, n), min(m, n)]
+      panel: T[min(m, n, 32), max(m, n)]
+      gram: T[min(m, n, 32), min(m, n, 32)]
+      products: T[min(m, n, 32), min(m, n)]
+    launch_bounds: 256
 dispatch:
   gpu:
     - {dtype: complex128, m: 1..4, n: 1..4, kernel: small, groups: 2, block: 32}
@@ -52,7 +66,7 @@ dispatch:
     - {dtype: complex128, m: 1..32, n: 1..32, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {m: 1..48, n: 1..48, kernel: padded, lanes: 8, groups: 24, block: 192}
     - {m: 1..64, n: 1..64, kernel: padded, lanes: 8, groups: 32, block: 256}
-    - {kernel: large, lanes: 32, groups: 4, block: 128}
+    - {kernel: blocked, lanes: 32, groups: 8, block: 256, registers: 128}
   cpu:
     - {m: 1..4, n: 1..4, kernel: small, simd: true}
     - {m: 1..24, n: 1..24, kernel: padded, simd: true}

@@ -23,6 +23,13 @@ kernels:
       wt: T[min(m, n), max(m, n)]
       spare: real[min(m, n), 32]
     launch_bounds: 512
+  blocked:
+    crew: true
+    workspace:
+      wt: T[min(m, n), max(m, n)]
+      lines: T[5, max(m, n)]
+      reals: real[min(m, n), 24]
+    launch_bounds: 256
 dispatch:
   gpu: svd
   cpu: svd

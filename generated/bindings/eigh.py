@@ -18,6 +18,13 @@ ROUTINE = Routine(
     workspace=(
         Operand("zt", "work", "T", (("n",), ("n",))),
         Operand("spare", "work", "real", (("n",), (16,))),
+        Operand("lines", "work", "T", ((3,), ("n",))),
+        Operand("reals", "work", "real", (("n",), (24,))),
+        Operand("parts", "work", "T", (("n",), ("n",))),
+        Operand("mix", "work", "T", (("n",), ("n",))),
+        Operand("vt", "work", "T", ((min, "n", 32), ("n",))),
+        Operand("gram", "work", "T", ((min, "n", 32), (min, "n", 32))),
+        Operand("products", "work", "T", ((min, "n", 32), ("n",))),
     ),
     limits={
         "n <= 1024": (("n",), (1024,)),
@@ -49,10 +56,20 @@ ROUTINE = Routine(
             dims={},
             ties={},
             special={},
-            workspace=("zt", "spare"),
+            workspace=("zt", "spare",),
             crew=False,
             launch_bounds=512,
             function=("eigh_large",),
+        ),
+        "blocked": Kernel(
+            "EighBlocked",
+            dims={},
+            ties={},
+            special={},
+            workspace=("zt", "lines", "reals", "parts", "mix", "vt", "gram", "products",),
+            crew=True,
+            launch_bounds=256,
+            function=("eigh_blocked",),
         ),
     },
     dispatch={
@@ -66,8 +83,6 @@ ROUTINE = Routine(
             Row("padded", (1, 16, 32, 0), {"n": (1, 32)}, ("float32",)),
             Row("padded", (1, 32, 32, 0), {"n": (1, 48)}, ("float32",)),
             Row("padded", (1, 32, 32, 0), {"n": (1, 64)}, ("float32",)),
-            Row("padded", (1, 96, 96, 0), {"n": (1, 96)}, ("float32",)),
-            Row("padded", (1, 128, 128, 0), {"n": (1, 128)}, ("float32",)),
             Row("padded", (1, 2, 32, 0), {"n": (1, 8)}, ("complex64",)),
             Row("padded", (1, 4, 32, 0), {"n": (1, 12)}, ("float64", "complex64")),
             Row("padded", (1, 4, 32, 0), {"n": (1, 16)}, ("float64", "complex64")),
@@ -77,7 +92,7 @@ ROUTINE = Routine(
             Row("padded", (1, 4, 32, 0), {"n": (1, 8)}, ("complex128",)),
             Row("padded", (1, 8, 32, 0), {"n": (1, 16)}, ("complex128",)),
             Row("padded", (1, 32, 32, 0), {"n": (1, 32)}, ("complex128",)),
-            Row("large", (32, 4, 128, 0), {}),
+            Row("blocked", (32, 8, 256, 128), {}),
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (

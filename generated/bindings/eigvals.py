@@ -48,9 +48,9 @@ ROUTINE = Routine(
         "gpu": (
             Row("padded", (1, 1, 32, 0), {"n": (1, 4)}),
             Row("padded", (1, 1, 32, 0), {"n": (1, 6)}, ("float64", "complex64")),
-            Row("padded", (1, 1, 32, 0), {"n": (1, 8)}, ("float32",)),
-            Row("padded", (32, 2, 64, 0), {"n": (1, 16)}),
-            Row("padded", (32, 2, 64, 0), {"n": (1, 32)}),
+            Row("padded", (1, 1, 32, 0), {"n": (1, 8)}, ("float32", "float64")),
+            Row("padded", (32, 1, 32, 0), {"n": (1, 16)}),
+            Row("padded", (32, 1, 32, 0), {"n": (1, 32)}),
             Row("padded", (32, 2, 64, 0), {"n": (1, 64)}, ("float32",)),
             Row("large", (32, 2, 64, 0), {}),
         ),

@@ -20,6 +20,14 @@ ROUTINE = Routine(
         Operand("wt", "work", "T", ((min, "m", "n"), (max, "m", "n"))),
         Operand("vt", "work", "T", ((min, "m", "n"), (min, "m", "n"))),
         Operand("spare", "work", "real", ((min, "m", "n"), (32,))),
+        Operand("lines", "work", "T", ((5,), (max, "m", "n"))),
+        Operand("reals", "work", "real", ((min, "m", "n"), (24,))),
+        Operand("left_parts", "work", "T", ((min, "m", "n"), (min, "m", "n"))),
+        Operand("right_parts", "work", "T", ((min, "m", "n"), (min, "m", "n"))),
+        Operand("mix", "work", "T", ((min, "m", "n"), (min, "m", "n"))),
+        Operand("panel", "work", "T", ((min, "m", "n", 32), (max, "m", "n"))),
+        Operand("gram", "work", "T", ((min, "m", "n", 32), (min, "m", "n", 32))),
+        Operand("products", "work", "T", ((min, "m", "n", 32), (max, "m", "n"))),
     ),
     limits={
         "min(m, n) <= 1024": ((min, "m", "n"), (1024,)),
@@ -51,10 +59,21 @@ ROUTINE = Routine(
             dims={},
             ties={},
             special={},
-            workspace=("wt", "vt", "spare"),
+            workspace=("wt", "vt", "spare",),
             crew=False,
             launch_bounds=512,
             function=("svd_full_large",),
+        ),
+        "blocked": Kernel(
+            "SvdFullBlocked",
+            dims={},
+            ties={},
+            special={},
+            workspace=("wt", "lines", "reals", "left_parts", "right_parts", "vt", "mix", "panel",
+                "gram", "products",),
+            crew=True,
+            launch_bounds=256,
+            function=("svd_full_blocked",),
         ),
     },
     dispatch={
@@ -95,7 +114,7 @@ ROUTINE = Routine(
             Row("padded", (8, 16, 128, 0), {"m": (1, 32), "n": (1, 32)}, ("complex128",)),
             Row("padded", (8, 24, 192, 0), {"m": (1, 48), "n": (1, 48)}),
             Row("padded", (8, 32, 256, 0), {"m": (1, 64), "n": (1, 64)}),
-            Row("large", (32, 4, 128, 0), {}),
+            Row("blocked", (32, 8, 256, 128), {}),
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (
@@ -108,6 +127,9 @@ ROUTINE = Routine(
     tuned={
         ("sm_90",): (
             Row("padded", (1, 4, 64, 128), {"m": (5, 8), "n": (5, 8)}, ("float64",)),
+            Row("padded", (2, 16, 32, 128), {"m": (25, 32), "n": (25, 32)}, ("float32",)),
+            Row("padded", (4, 32, 128, 128), {"m": (49, 64), "n": (49, 64)}, ("float32",)),
+            Row("padded", (8, 32, 256, 128), {"m": (49, 64), "n": (49, 64)}, ("float64",)),
         ),
     },
 )

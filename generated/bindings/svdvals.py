@@ -17,6 +17,8 @@ ROUTINE = Routine(
     workspace=(
         Operand("wt", "work", "T", ((min, "m", "n"), (max, "m", "n"))),
         Operand("spare", "work", "real", ((min, "m", "n"), (32,))),
+        Operand("lines", "work", "T", ((5,), (max, "m", "n"))),
+        Operand("reals", "work", "real", ((min, "m", "n"), (24,))),
     ),
     limits={
         "min(m, n) <= 1024": ((min, "m", "n"), (1024,)),
@@ -48,10 +50,20 @@ ROUTINE = Routine(
             dims={},
             ties={},
             special={},
-            workspace=("wt", "spare"),
+            workspace=("wt", "spare",),
             crew=False,
             launch_bounds=512,
             function=("svdvals_large",),
+        ),
+        "blocked": Kernel(
+            "SvdvalsBlocked",
+            dims={},
+            ties={},
+            special={},
+            workspace=("wt", "lines", "reals",),
+            crew=True,
+            launch_bounds=256,
+            function=("svdvals_blocked",),
         ),
     },
     dispatch={
@@ -92,7 +104,7 @@ ROUTINE = Routine(
             Row("padded", (8, 16, 128, 0), {"m": (1, 32), "n": (1, 32)}, ("complex128",)),
             Row("padded", (8, 24, 192, 0), {"m": (1, 48), "n": (1, 48)}),
             Row("padded", (8, 32, 256, 0), {"m": (1, 64), "n": (1, 64)}),
-            Row("large", (32, 4, 128, 0), {}),
+            Row("blocked", (32, 8, 256, 128), {}),
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (

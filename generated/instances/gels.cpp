@@ -52,10 +52,10 @@ INSTANTIATE(GelsSmall<float, 13, 13, 1, GpuSchedule<float, 2, 4, 64, 0>>)
 INSTANTIATE(GelsSmall<float, 14, 14, 1, GpuSchedule<float, 2, 4, 64, 0>>)
 INSTANTIATE(GelsSmall<float, 15, 15, 1, GpuSchedule<float, 2, 4, 64, 0>>)
 INSTANTIATE(GelsSmall<float, 16, 16, 1, GpuSchedule<float, 2, 4, 64, 0>>)
+INSTANTIATE(GelsSmall<float, 16, 16, 1, WithBounds<GpuSchedule<float, 2, 4, 64, 0>>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_s3)
-INSTANTIATE(GelsSmall<float, 16, 16, 1, WithBounds<GpuSchedule<float, 2, 4, 64, 0>>>)
 INSTANTIATE(GelsSmall<float, 13, 13, DYNAMIC, GpuSchedule<float, 2, 4, 64, 0>>)
 INSTANTIATE(GelsSmall<float, 14, 14, DYNAMIC, GpuSchedule<float, 2, 4, 64, 0>>)
 INSTANTIATE(GelsSmall<float, 15, 15, DYNAMIC, GpuSchedule<float, 2, 4, 64, 0>>)
@@ -71,6 +71,7 @@ INSTANTIATE(GelsPadded<float, 48, 48, GpuSchedule<float, 8, 8, 64, 0>>)
 INSTANTIATE(GelsPadded<float, 64, 64, GpuSchedule<float, 8, 16, 128, 0>>)
 INSTANTIATE(GelsPadded<float, 96, 96, GpuSchedule<float, 8, 16, 128, 0>>)
 INSTANTIATE(GelsPadded<float, 128, 128, GpuSchedule<float, 8, 32, 256, 0>>)
+INSTANTIATE(GelsPadded<float, 256, 16, GpuSchedule<float, 16, 4, 64, 0>>)
 INSTANTIATE(GelsPadded<float, 256, 32, GpuSchedule<float, 32, 8, 256, 0>>)
 INSTANTIATE(GelsBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #endif
@@ -92,10 +93,10 @@ INSTANTIATE(GelsSmall<double, 7, 7, 1, GpuSchedule<double, 1, 1, 64, 0>>)
 INSTANTIATE(GelsSmall<double, 8, 8, 1, GpuSchedule<double, 1, 1, 64, 0>>)
 INSTANTIATE(GelsSmall<double, 8, 8, 1, WithBounds<GpuSchedule<double, 1, 1, 64, 0>>>)
 INSTANTIATE(GelsSmall<double, 5, 5, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>>)
+INSTANTIATE(GelsSmall<double, 6, 6, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d2)
-INSTANTIATE(GelsSmall<double, 6, 6, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>>)
 INSTANTIATE(GelsSmall<double, 7, 7, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>>)
 INSTANTIATE(GelsSmall<double, 8, 8, DYNAMIC, GpuSchedule<double, 1, 1, 64, 0>>)
 INSTANTIATE(GelsSmall<double, 8, 8, DYNAMIC, WithBounds<GpuSchedule<double, 1, 1, 64, 0>>>)
@@ -112,10 +113,10 @@ INSTANTIATE(GelsSmall<double, 9, 9, DYNAMIC, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(GelsSmall<double, 10, 10, DYNAMIC, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(GelsSmall<double, 11, 11, DYNAMIC, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(GelsSmall<double, 12, 12, DYNAMIC, GpuSchedule<double, 2, 4, 64, 0>>)
+INSTANTIATE(GelsSmall<double, 13, 13, DYNAMIC, GpuSchedule<double, 2, 4, 64, 0>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d3)
-INSTANTIATE(GelsSmall<double, 13, 13, DYNAMIC, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(GelsSmall<double, 14, 14, DYNAMIC, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(GelsSmall<double, 15, 15, DYNAMIC, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(GelsSmall<double, 16, 16, DYNAMIC, GpuSchedule<double, 2, 4, 64, 0>>)
@@ -130,6 +131,7 @@ INSTANTIATE(GelsPadded<double, 48, 48, GpuSchedule<double, 8, 8, 64, 0>>)
 INSTANTIATE(GelsPadded<double, 64, 64, GpuSchedule<double, 8, 16, 128, 0>>)
 INSTANTIATE(GelsPadded<double, 96, 96, GpuSchedule<double, 8, 32, 256, 0>>)
 INSTANTIATE(GelsPadded<double, 128, 128, GpuSchedule<double, 8, 32, 256, 0>>)
+INSTANTIATE(GelsPadded<double, 256, 16, GpuSchedule<double, 16, 8, 128, 0>>)
 INSTANTIATE(GelsPadded<double, 256, 32, GpuSchedule<double, 32, 8, 256, 0>>)
 INSTANTIATE(GelsBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
 #endif
@@ -151,10 +153,10 @@ INSTANTIATE(GelsSmall<Complex<float>, 7, 7, 1, GpuSchedule<Complex<float>, 1, 1,
 INSTANTIATE(GelsSmall<Complex<float>, 8, 8, 1, GpuSchedule<Complex<float>, 1, 1, 64, 0>>)
 INSTANTIATE(GelsSmall<Complex<float>, 8, 8, 1, WithBounds<GpuSchedule<Complex<float>, 1, 1, 64, 0>>>)
 INSTANTIATE(GelsSmall<Complex<float>, 5, 5, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>>)
+INSTANTIATE(GelsSmall<Complex<float>, 6, 6, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c2)
-INSTANTIATE(GelsSmall<Complex<float>, 6, 6, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>>)
 INSTANTIATE(GelsSmall<Complex<float>, 7, 7, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>>)
 INSTANTIATE(GelsSmall<Complex<float>, 8, 8, DYNAMIC, GpuSchedule<Complex<float>, 1, 1, 64, 0>>)
 INSTANTIATE(GelsSmall<Complex<float>, 8, 8, DYNAMIC, WithBounds<GpuSchedule<Complex<float>, 1, 1, 64, 0>>>)
@@ -171,10 +173,10 @@ INSTANTIATE(GelsSmall<Complex<float>, 9, 9, DYNAMIC, GpuSchedule<Complex<float>,
 INSTANTIATE(GelsSmall<Complex<float>, 10, 10, DYNAMIC, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 INSTANTIATE(GelsSmall<Complex<float>, 11, 11, DYNAMIC, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 INSTANTIATE(GelsSmall<Complex<float>, 12, 12, DYNAMIC, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
+INSTANTIATE(GelsSmall<Complex<float>, 13, 13, DYNAMIC, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c3)
-INSTANTIATE(GelsSmall<Complex<float>, 13, 13, DYNAMIC, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 INSTANTIATE(GelsSmall<Complex<float>, 14, 14, DYNAMIC, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 INSTANTIATE(GelsSmall<Complex<float>, 15, 15, DYNAMIC, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 INSTANTIATE(GelsSmall<Complex<float>, 16, 16, DYNAMIC, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
@@ -189,6 +191,7 @@ INSTANTIATE(GelsPadded<Complex<float>, 48, 48, GpuSchedule<Complex<float>, 8, 8,
 INSTANTIATE(GelsPadded<Complex<float>, 64, 64, GpuSchedule<Complex<float>, 8, 16, 128, 0>>)
 INSTANTIATE(GelsPadded<Complex<float>, 96, 96, GpuSchedule<Complex<float>, 8, 32, 256, 0>>)
 INSTANTIATE(GelsPadded<Complex<float>, 128, 128, GpuSchedule<Complex<float>, 8, 32, 256, 0>>)
+INSTANTIATE(GelsPadded<Complex<float>, 256, 16, GpuSchedule<Complex<float>, 16, 8, 128, 0>>)
 INSTANTIATE(GelsPadded<Complex<float>, 256, 32, GpuSchedule<Complex<float>, 32, 8, 256, 0>>)
 INSTANTIATE(GelsBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
 #endif

@@ -48,6 +48,7 @@ INSTANTIATE(GeqrfPadded<float, 48, 48, GpuSchedule<float, 8, 8, 64, 0>>)
 INSTANTIATE(GeqrfPadded<float, 64, 64, GpuSchedule<float, 8, 16, 128, 0>>)
 INSTANTIATE(GeqrfPadded<float, 96, 96, GpuSchedule<float, 8, 16, 128, 0>>)
 INSTANTIATE(GeqrfPadded<float, 128, 128, GpuSchedule<float, 8, 32, 256, 0>>)
+INSTANTIATE(GeqrfPadded<float, 256, 16, GpuSchedule<float, 16, 4, 64, 0>>)
 INSTANTIATE(GeqrfPadded<float, 256, 32, GpuSchedule<float, 32, 8, 256, 0>>)
 INSTANTIATE(GeqrfBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #endif
@@ -68,10 +69,10 @@ INSTANTIATE(GeqrfSmall<double, 10, 10, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(GeqrfSmall<double, 11, 11, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(GeqrfSmall<double, 12, 12, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(GeqrfSmall<double, 13, 13, GpuSchedule<double, 2, 4, 64, 0>>)
+INSTANTIATE(GeqrfSmall<double, 14, 14, GpuSchedule<double, 2, 4, 64, 0>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d2)
-INSTANTIATE(GeqrfSmall<double, 14, 14, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(GeqrfSmall<double, 15, 15, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(GeqrfSmall<double, 16, 16, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(GeqrfSmall<double, 16, 16, WithBounds<GpuSchedule<double, 2, 4, 64, 0>>>)
@@ -85,6 +86,7 @@ INSTANTIATE(GeqrfPadded<double, 48, 48, GpuSchedule<double, 8, 8, 64, 0>>)
 INSTANTIATE(GeqrfPadded<double, 64, 64, GpuSchedule<double, 8, 16, 128, 0>>)
 INSTANTIATE(GeqrfPadded<double, 96, 96, GpuSchedule<double, 8, 32, 256, 0>>)
 INSTANTIATE(GeqrfPadded<double, 128, 128, GpuSchedule<double, 8, 32, 256, 0>>)
+INSTANTIATE(GeqrfPadded<double, 256, 16, GpuSchedule<double, 16, 8, 128, 0>>)
 INSTANTIATE(GeqrfPadded<double, 256, 32, GpuSchedule<double, 32, 8, 256, 0>>)
 INSTANTIATE(GeqrfBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
 #endif
@@ -105,10 +107,10 @@ INSTANTIATE(GeqrfSmall<Complex<float>, 10, 10, GpuSchedule<Complex<float>, 2, 4,
 INSTANTIATE(GeqrfSmall<Complex<float>, 11, 11, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 INSTANTIATE(GeqrfSmall<Complex<float>, 12, 12, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 INSTANTIATE(GeqrfSmall<Complex<float>, 13, 13, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
+INSTANTIATE(GeqrfSmall<Complex<float>, 14, 14, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c2)
-INSTANTIATE(GeqrfSmall<Complex<float>, 14, 14, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 INSTANTIATE(GeqrfSmall<Complex<float>, 15, 15, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 INSTANTIATE(GeqrfSmall<Complex<float>, 16, 16, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 INSTANTIATE(GeqrfSmall<Complex<float>, 16, 16, WithBounds<GpuSchedule<Complex<float>, 2, 4, 64, 0>>>)
@@ -122,6 +124,7 @@ INSTANTIATE(GeqrfPadded<Complex<float>, 48, 48, GpuSchedule<Complex<float>, 8, 8
 INSTANTIATE(GeqrfPadded<Complex<float>, 64, 64, GpuSchedule<Complex<float>, 8, 16, 128, 0>>)
 INSTANTIATE(GeqrfPadded<Complex<float>, 96, 96, GpuSchedule<Complex<float>, 8, 32, 256, 0>>)
 INSTANTIATE(GeqrfPadded<Complex<float>, 128, 128, GpuSchedule<Complex<float>, 8, 32, 256, 0>>)
+INSTANTIATE(GeqrfPadded<Complex<float>, 256, 16, GpuSchedule<Complex<float>, 16, 8, 128, 0>>)
 INSTANTIATE(GeqrfPadded<Complex<float>, 256, 32, GpuSchedule<Complex<float>, 32, 8, 256, 0>>)
 INSTANTIATE(GeqrfBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
 #endif

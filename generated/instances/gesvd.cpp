@@ -25,7 +25,7 @@ INSTANTIATE(GesvdPadded<float, 24, 24, GpuSchedule<float, 8, 12, 96, 128>>)
 INSTANTIATE(GesvdPadded<float, 32, 32, GpuSchedule<float, 4, 16, 64, 0>>)
 INSTANTIATE(GesvdPadded<float, 48, 48, GpuSchedule<float, 8, 24, 192, 0>>)
 INSTANTIATE(GesvdPadded<float, 64, 64, GpuSchedule<float, 8, 32, 256, 0>>)
-INSTANTIATE(GesvdLarge<float, GpuSchedule<float, 32, 4, 128, 0>>)
+INSTANTIATE(GesvdBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d1)
@@ -39,7 +39,7 @@ INSTANTIATE(GesvdPadded<double, 24, 24, GpuSchedule<double, 8, 12, 96, 128>>)
 INSTANTIATE(GesvdPadded<double, 32, 32, GpuSchedule<double, 4, 16, 64, 0>>)
 INSTANTIATE(GesvdPadded<double, 48, 48, GpuSchedule<double, 8, 24, 192, 0>>)
 INSTANTIATE(GesvdPadded<double, 64, 64, GpuSchedule<double, 8, 32, 256, 0>>)
-INSTANTIATE(GesvdLarge<double, GpuSchedule<double, 32, 4, 128, 0>>)
+INSTANTIATE(GesvdBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c1)
@@ -52,7 +52,7 @@ INSTANTIATE(GesvdPadded<Complex<float>, 24, 24, GpuSchedule<Complex<float>, 8, 1
 INSTANTIATE(GesvdPadded<Complex<float>, 32, 32, GpuSchedule<Complex<float>, 4, 16, 64, 0>>)
 INSTANTIATE(GesvdPadded<Complex<float>, 48, 48, GpuSchedule<Complex<float>, 8, 24, 192, 0>>)
 INSTANTIATE(GesvdPadded<Complex<float>, 64, 64, GpuSchedule<Complex<float>, 8, 32, 256, 0>>)
-INSTANTIATE(GesvdLarge<Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>>)
+INSTANTIATE(GesvdBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z1)
@@ -65,7 +65,7 @@ INSTANTIATE(GesvdPadded<Complex<double>, 24, 24, GpuSchedule<Complex<double>, 8,
 INSTANTIATE(GesvdPadded<Complex<double>, 32, 32, GpuSchedule<Complex<double>, 8, 16, 128, 0>>)
 INSTANTIATE(GesvdPadded<Complex<double>, 48, 48, GpuSchedule<Complex<double>, 8, 24, 192, 0>>)
 INSTANTIATE(GesvdPadded<Complex<double>, 64, 64, GpuSchedule<Complex<double>, 8, 32, 256, 0>>)
-INSTANTIATE(GesvdLarge<Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>>)
+INSTANTIATE(GesvdBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
 #endif
 
 #else

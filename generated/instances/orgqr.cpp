@@ -48,6 +48,7 @@ INSTANTIATE(OrgqrPadded<float, 48, 48, GpuSchedule<float, 8, 8, 64, 0>>)
 INSTANTIATE(OrgqrPadded<float, 64, 64, GpuSchedule<float, 8, 16, 128, 0>>)
 INSTANTIATE(OrgqrPadded<float, 96, 96, GpuSchedule<float, 8, 16, 128, 0>>)
 INSTANTIATE(OrgqrPadded<float, 128, 128, GpuSchedule<float, 8, 32, 256, 0>>)
+INSTANTIATE(OrgqrPadded<float, 256, 16, GpuSchedule<float, 16, 4, 64, 0>>)
 INSTANTIATE(OrgqrPadded<float, 256, 32, GpuSchedule<float, 32, 8, 256, 0>>)
 INSTANTIATE(OrgqrBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #endif
@@ -68,10 +69,10 @@ INSTANTIATE(OrgqrSmall<double, 10, 10, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(OrgqrSmall<double, 11, 11, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(OrgqrSmall<double, 12, 12, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(OrgqrSmall<double, 13, 13, GpuSchedule<double, 2, 4, 64, 0>>)
+INSTANTIATE(OrgqrSmall<double, 14, 14, GpuSchedule<double, 2, 4, 64, 0>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d2)
-INSTANTIATE(OrgqrSmall<double, 14, 14, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(OrgqrSmall<double, 15, 15, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(OrgqrSmall<double, 16, 16, GpuSchedule<double, 2, 4, 64, 0>>)
 INSTANTIATE(OrgqrSmall<double, 16, 16, WithBounds<GpuSchedule<double, 2, 4, 64, 0>>>)
@@ -85,6 +86,7 @@ INSTANTIATE(OrgqrPadded<double, 48, 48, GpuSchedule<double, 8, 8, 64, 0>>)
 INSTANTIATE(OrgqrPadded<double, 64, 64, GpuSchedule<double, 8, 16, 128, 0>>)
 INSTANTIATE(OrgqrPadded<double, 96, 96, GpuSchedule<double, 8, 32, 256, 0>>)
 INSTANTIATE(OrgqrPadded<double, 128, 128, GpuSchedule<double, 8, 32, 256, 0>>)
+INSTANTIATE(OrgqrPadded<double, 256, 16, GpuSchedule<double, 16, 8, 128, 0>>)
 INSTANTIATE(OrgqrPadded<double, 256, 32, GpuSchedule<double, 32, 8, 256, 0>>)
 INSTANTIATE(OrgqrBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
 #endif
@@ -105,10 +107,10 @@ INSTANTIATE(OrgqrSmall<Complex<float>, 10, 10, GpuSchedule<Complex<float>, 2, 4,
 INSTANTIATE(OrgqrSmall<Complex<float>, 11, 11, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 INSTANTIATE(OrgqrSmall<Complex<float>, 12, 12, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 INSTANTIATE(OrgqrSmall<Complex<float>, 13, 13, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
+INSTANTIATE(OrgqrSmall<Complex<float>, 14, 14, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c2)
-INSTANTIATE(OrgqrSmall<Complex<float>, 14, 14, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 INSTANTIATE(OrgqrSmall<Complex<float>, 15, 15, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 INSTANTIATE(OrgqrSmall<Complex<float>, 16, 16, GpuSchedule<Complex<float>, 2, 4, 64, 0>>)
 INSTANTIATE(OrgqrSmall<Complex<float>, 16, 16, WithBounds<GpuSchedule<Complex<float>, 2, 4, 64, 0>>>)
@@ -122,6 +124,7 @@ INSTANTIATE(OrgqrPadded<Complex<float>, 48, 48, GpuSchedule<Complex<float>, 8, 8
 INSTANTIATE(OrgqrPadded<Complex<float>, 64, 64, GpuSchedule<Complex<float>, 8, 16, 128, 0>>)
 INSTANTIATE(OrgqrPadded<Complex<float>, 96, 96, GpuSchedule<Complex<float>, 8, 32, 256, 0>>)
 INSTANTIATE(OrgqrPadded<Complex<float>, 128, 128, GpuSchedule<Complex<float>, 8, 32, 256, 0>>)
+INSTANTIATE(OrgqrPadded<Complex<float>, 256, 16, GpuSchedule<Complex<float>, 16, 8, 128, 0>>)
 INSTANTIATE(OrgqrPadded<Complex<float>, 256, 32, GpuSchedule<Complex<float>, 32, 8, 256, 0>>)
 INSTANTIATE(OrgqrBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
 #endif

@@ -23,9 +23,7 @@ INSTANTIATE(SyevPadded<float, 24, GpuSchedule<float, 1, 8, 32, 0>>)
 INSTANTIATE(SyevPadded<float, 32, GpuSchedule<float, 1, 16, 32, 0>>)
 INSTANTIATE(SyevPadded<float, 48, GpuSchedule<float, 1, 32, 32, 0>>)
 INSTANTIATE(SyevPadded<float, 64, GpuSchedule<float, 1, 32, 32, 0>>)
-INSTANTIATE(SyevPadded<float, 96, GpuSchedule<float, 1, 96, 96, 0>>)
-INSTANTIATE(SyevPadded<float, 128, GpuSchedule<float, 1, 128, 128, 0>>)
-INSTANTIATE(SyevLarge<float, GpuSchedule<float, 32, 4, 128, 0>>)
+INSTANTIATE(SyevBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_d1)
@@ -36,7 +34,7 @@ INSTANTIATE(SyevPadded<double, 16, GpuSchedule<double, 1, 4, 32, 0>>)
 INSTANTIATE(SyevPadded<double, 24, GpuSchedule<double, 1, 16, 32, 0>>)
 INSTANTIATE(SyevPadded<double, 32, GpuSchedule<double, 1, 16, 32, 0>>)
 INSTANTIATE(SyevPadded<double, 64, GpuSchedule<double, 1, 64, 64, 0>>)
-INSTANTIATE(SyevLarge<double, GpuSchedule<double, 32, 4, 128, 0>>)
+INSTANTIATE(SyevBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_c1)
@@ -47,7 +45,7 @@ INSTANTIATE(SyevPadded<Complex<float>, 16, GpuSchedule<Complex<float>, 1, 4, 32,
 INSTANTIATE(SyevPadded<Complex<float>, 24, GpuSchedule<Complex<float>, 1, 16, 32, 0>>)
 INSTANTIATE(SyevPadded<Complex<float>, 32, GpuSchedule<Complex<float>, 1, 16, 32, 0>>)
 INSTANTIATE(SyevPadded<Complex<float>, 64, GpuSchedule<Complex<float>, 1, 64, 64, 0>>)
-INSTANTIATE(SyevLarge<Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>>)
+INSTANTIATE(SyevBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
 #endif
 
 #if !defined(MANYMAT_IN_UNITS) || defined(MANYMAT_UNIT_z1)
@@ -55,7 +53,7 @@ MANYMAT_DIMS_1_4(INSTANTIATE, SyevSmall, Complex<double>, GpuSchedule<Complex<do
 INSTANTIATE(SyevPadded<Complex<double>, 8, GpuSchedule<Complex<double>, 1, 4, 32, 0>>)
 INSTANTIATE(SyevPadded<Complex<double>, 16, GpuSchedule<Complex<double>, 1, 8, 32, 0>>)
 INSTANTIATE(SyevPadded<Complex<double>, 32, GpuSchedule<Complex<double>, 1, 32, 32, 0>>)
-INSTANTIATE(SyevLarge<Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>>)
+INSTANTIATE(SyevBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
 #endif
 
 #else

@@ -11,6 +11,7 @@ namespace manymat {
 template <class T>
 struct EighArgs {
   Range range;
+  Crews crews;
   MANYMAT_SIZE n;
   // Whether a holds the lower or the upper triangle. The other is not used.
   int64 uplo;  // 'L', 'U'
@@ -26,6 +27,20 @@ struct EighArgs {
   Batch<T> zt;
   // Workspace of shape (n, 16).
   Batch<Real<T>> spare;
+  // Workspace of shape (3, n).
+  Batch<T> lines;
+  // Workspace of shape (n, 24).
+  Batch<Real<T>> reals;
+  // Workspace of shape (n, n).
+  Batch<T> parts;
+  // Workspace of shape (n, n).
+  Batch<T> mix;
+  // Workspace of shape (min(n, 32), n).
+  Batch<T> vt;
+  // Workspace of shape (min(n, 32), min(n, 32)).
+  Batch<T> gram;
+  // Workspace of shape (min(n, 32), n).
+  Batch<T> products;
 };
 
 template <class T, int N, class Plan>
@@ -109,6 +124,49 @@ struct EighLarge {
         operand<Intent::out, 3, 1, 1>(args.info, 1, 1),
         operand<Intent::work, 4, DYNAMIC, DYNAMIC>(args.zt, args.n, args.n),
         operand<Intent::work, 5, DYNAMIC, 16>(args.spare, args.n, 16));
+  }
+};
+
+template <class T, class Plan>
+struct EighBlocked {
+  using Args = EighArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = true;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args&) {
+    return true;
+  }
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.zt, args.n, args.n);
+    visit(args.lines, 3, args.n);
+    visit(args.reals, args.n, 24);
+    visit(args.parts, args.n, args.n);
+    visit(args.mix, args.n, args.n);
+    visit(args.vt, min_of(args.n, 32), args.n);
+    visit(args.gram, min_of(args.n, 32), min_of(args.n, 32));
+    visit(args.products, min_of(args.n, 32), args.n);
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto a, auto w, auto v, auto info, auto zt, auto lines, auto reals, auto parts, auto mix, auto vt, auto gram, auto products) {
+          manymat::eigh_blocked(team, char(args.uplo), a, w, v, info, zt, lines, reals, parts, mix, vt, gram, products);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
+        operand<Intent::out, 1, DYNAMIC, 1>(args.w, args.n, 1),
+        operand<Intent::out, 0, DYNAMIC, DYNAMIC>(args.v, args.n, args.n),
+        operand<Intent::out, 3, 1, 1>(args.info, 1, 1),
+        operand<Intent::work, 4, DYNAMIC, DYNAMIC>(args.zt, args.n, args.n),
+        operand<Intent::work, 5, 3, DYNAMIC>(args.lines, 3, args.n),
+        operand<Intent::work, 6, DYNAMIC, 24>(args.reals, args.n, 24),
+        operand<Intent::work, 7, DYNAMIC, DYNAMIC>(args.parts, args.n, args.n),
+        operand<Intent::work, 8, DYNAMIC, DYNAMIC>(args.mix, args.n, args.n),
+        operand<Intent::work, 9, min_of(DYNAMIC, 32), DYNAMIC>(args.vt, min_of(args.n, 32), args.n),
+        operand<Intent::work, 10, min_of(DYNAMIC, 32), min_of(DYNAMIC, 32)>(args.gram, min_of(args.n, 32), min_of(args.n, 32)),
+        operand<Intent::work, 11, min_of(DYNAMIC, 32), DYNAMIC>(args.products, min_of(args.n, 32), args.n));
   }
 };
 

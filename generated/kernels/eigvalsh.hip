@@ -11,6 +11,7 @@ namespace manymat {
 template <class T>
 struct EigvalshArgs {
   Range range;
+  Crews crews;
   MANYMAT_SIZE n;
   // Whether a holds the lower or the upper triangle. The other is not used.
   int64 uplo;  // 'L', 'U'
@@ -24,6 +25,10 @@ struct EigvalshArgs {
   Batch<T> zt;
   // Workspace of shape (n, 16).
   Batch<Real<T>> spare;
+  // Workspace of shape (3, n).
+  Batch<T> lines;
+  // Workspace of shape (n, 24).
+  Batch<Real<T>> reals;
 };
 
 template <class T, int N, class Plan>
@@ -104,6 +109,38 @@ struct EigvalshLarge {
         operand<Intent::out, 2, 1, 1>(args.info, 1, 1),
         operand<Intent::work, 3, DYNAMIC, DYNAMIC>(args.zt, args.n, args.n),
         operand<Intent::work, 4, DYNAMIC, 16>(args.spare, args.n, 16));
+  }
+};
+
+template <class T, class Plan>
+struct EigvalshBlocked {
+  using Args = EigvalshArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = true;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args&) {
+    return true;
+  }
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.zt, args.n, args.n);
+    visit(args.lines, 3, args.n);
+    visit(args.reals, args.n, 24);
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto a, auto out, auto info, auto zt, auto lines, auto reals) {
+          manymat::eigvalsh_blocked(team, char(args.uplo), a, out, info, zt, lines, reals);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.n, args.n),
+        operand<Intent::out, 1, DYNAMIC, 1>(args.out, args.n, 1),
+        operand<Intent::out, 2, 1, 1>(args.info, 1, 1),
+        operand<Intent::work, 3, DYNAMIC, DYNAMIC>(args.zt, args.n, args.n),
+        operand<Intent::work, 4, 3, DYNAMIC>(args.lines, 3, args.n),
+        operand<Intent::work, 5, DYNAMIC, 24>(args.reals, args.n, 24));
   }
 };
 

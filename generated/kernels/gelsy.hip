@@ -127,6 +127,69 @@ struct GelsyPadded {
   }
 };
 
+template <class T, int MOST_M, int MOST_N, class Plan>
+struct GelsyStreamed {
+  using Args = GelsyArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 64, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.m <= MOST_M && args.n <= MOST_N;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto rcond, auto a, auto b, auto x, auto residuals, auto rank, auto info) {
+          manymat::gelsy_streamed<MOST_M, MOST_N>(team, rcond, a, b, x, residuals, rank, info);
+        },
+        args.rcond,
+        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
+        operand<Intent::in, 2, DYNAMIC, DYNAMIC>(args.b, args.m, args.nrhs),
+        operand<Intent::out, 3, DYNAMIC, DYNAMIC>(args.x, args.n, args.nrhs),
+        operand<Intent::out, 4, DYNAMIC, 1>(args.residuals, args.nrhs, 1),
+        operand<Intent::out, 5, 1, 1>(args.rank, 1, 1),
+        operand<Intent::out, 6, 1, 1>(args.info, 1, 1));
+  }
+};
+
+template <class T, int MOST_N, class Plan>
+struct GelsyStreamedTall {
+  using Args = GelsyArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 32, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n <= MOST_N;
+  }
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.wt, min_of(args.m, args.n), max_of(args.m, args.n));
+    visit(args.vt, min_of(args.m, args.n), min_of(args.m, args.n));
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto rcond, auto a, auto b, auto x, auto residuals, auto rank, auto info, auto wt, auto vt) {
+          manymat::gelsy_streamed_tall<MOST_N>(team, rcond, a, b, x, residuals, rank, info, wt, vt);
+        },
+        args.rcond,
+        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
+        operand<Intent::in, 2, DYNAMIC, DYNAMIC>(args.b, args.m, args.nrhs),
+        operand<Intent::out, 3, DYNAMIC, DYNAMIC>(args.x, args.n, args.nrhs),
+        operand<Intent::out, 4, DYNAMIC, 1>(args.residuals, args.nrhs, 1),
+        operand<Intent::out, 5, 1, 1>(args.rank, 1, 1),
+        operand<Intent::out, 6, 1, 1>(args.info, 1, 1),
+        operand<Intent::work, 7, min_of(DYNAMIC, DYNAMIC), longer_extent(DYNAMIC, DYNAMIC)>(args.wt, min_of(args.m, args.n), max_of(args.m, args.n)),
+        operand<Intent::work, 8, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.vt, min_of(args.m, args.n), min_of(args.m, args.n)));
+  }
+};
+
 template <class T, int MOST_N, class Plan>
 struct GelsyTall {
   using Args = GelsyArgs<T>;

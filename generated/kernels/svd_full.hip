@@ -11,6 +11,7 @@ namespace manymat {
 template <class T>
 struct SvdFullArgs {
   Range range;
+  Crews crews;
   MANYMAT_SIZE m, n;
   // The matrix.
   Batch<const T> a;
@@ -28,6 +29,22 @@ struct SvdFullArgs {
   Batch<T> vt;
   // Workspace of shape (min(m, n), 32).
   Batch<Real<T>> spare;
+  // Workspace of shape (5, max(m, n)).
+  Batch<T> lines;
+  // Workspace of shape (min(m, n), 24).
+  Batch<Real<T>> reals;
+  // Workspace of shape (min(m, n), min(m, n)).
+  Batch<T> left_parts;
+  // Workspace of shape (min(m, n), min(m, n)).
+  Batch<T> right_parts;
+  // Workspace of shape (min(m, n), min(m, n)).
+  Batch<T> mix;
+  // Workspace of shape (min(m, n, 32), max(m, n)).
+  Batch<T> panel;
+  // Workspace of shape (min(m, n, 32), min(m, n, 32)).
+  Batch<T> gram;
+  // Workspace of shape (min(m, n, 32), max(m, n)).
+  Batch<T> products;
 };
 
 template <class T, int N, int M, class Plan>
@@ -117,6 +134,54 @@ struct SvdFullLarge {
         operand<Intent::work, 5, min_of(DYNAMIC, DYNAMIC), longer_extent(DYNAMIC, DYNAMIC)>(args.wt, min_of(args.m, args.n), max_of(args.m, args.n)),
         operand<Intent::work, 6, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.vt, min_of(args.m, args.n), min_of(args.m, args.n)),
         operand<Intent::work, 7, min_of(DYNAMIC, DYNAMIC), 32>(args.spare, min_of(args.m, args.n), 32));
+  }
+};
+
+template <class T, class Plan>
+struct SvdFullBlocked {
+  using Args = SvdFullArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = true;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args&) {
+    return true;
+  }
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.wt, min_of(args.m, args.n), max_of(args.m, args.n));
+    visit(args.lines, 5, max_of(args.m, args.n));
+    visit(args.reals, min_of(args.m, args.n), 24);
+    visit(args.left_parts, min_of(args.m, args.n), min_of(args.m, args.n));
+    visit(args.right_parts, min_of(args.m, args.n), min_of(args.m, args.n));
+    visit(args.vt, min_of(args.m, args.n), min_of(args.m, args.n));
+    visit(args.mix, min_of(args.m, args.n), min_of(args.m, args.n));
+    visit(args.panel, min_of(args.m, min_of(args.n, 32)), max_of(args.m, args.n));
+    visit(args.gram, min_of(args.m, min_of(args.n, 32)), min_of(args.m, min_of(args.n, 32)));
+    visit(args.products, min_of(args.m, min_of(args.n, 32)), max_of(args.m, args.n));
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto a, auto u, auto s, auto vh, auto info, auto wt, auto lines, auto reals, auto left_parts, auto right_parts, auto vt, auto mix, auto panel, auto gram, auto products) {
+          manymat::svd_full_blocked(team, a, u, s, vh, info, wt, lines, reals, left_parts, right_parts, vt, mix, panel, gram, products);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
+        operand<Intent::out, 1, DYNAMIC, DYNAMIC>(args.u, args.m, args.m),
+        operand<Intent::out, 2, min_of(DYNAMIC, DYNAMIC), 1>(args.s, min_of(args.m, args.n), 1),
+        operand<Intent::out, 3, DYNAMIC, DYNAMIC>(args.vh, args.n, args.n),
+        operand<Intent::out, 4, 1, 1>(args.info, 1, 1),
+        operand<Intent::work, 5, min_of(DYNAMIC, DYNAMIC), longer_extent(DYNAMIC, DYNAMIC)>(args.wt, min_of(args.m, args.n), max_of(args.m, args.n)),
+        operand<Intent::work, 6, 5, longer_extent(DYNAMIC, DYNAMIC)>(args.lines, 5, max_of(args.m, args.n)),
+        operand<Intent::work, 7, min_of(DYNAMIC, DYNAMIC), 24>(args.reals, min_of(args.m, args.n), 24),
+        operand<Intent::work, 8, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.left_parts, min_of(args.m, args.n), min_of(args.m, args.n)),
+        operand<Intent::work, 9, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.right_parts, min_of(args.m, args.n), min_of(args.m, args.n)),
+        operand<Intent::work, 10, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.vt, min_of(args.m, args.n), min_of(args.m, args.n)),
+        operand<Intent::work, 11, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.mix, min_of(args.m, args.n), min_of(args.m, args.n)),
+        operand<Intent::work, 12, min_of(DYNAMIC, min_of(DYNAMIC, 32)), longer_extent(DYNAMIC, DYNAMIC)>(args.panel, min_of(args.m, min_of(args.n, 32)), max_of(args.m, args.n)),
+        operand<Intent::work, 13, min_of(DYNAMIC, min_of(DYNAMIC, 32)), min_of(DYNAMIC, min_of(DYNAMIC, 32))>(args.gram, min_of(args.m, min_of(args.n, 32)), min_of(args.m, min_of(args.n, 32))),
+        operand<Intent::work, 14, min_of(DYNAMIC, min_of(DYNAMIC, 32)), longer_extent(DYNAMIC, DYNAMIC)>(args.products, min_of(args.m, min_of(args.n, 32)), max_of(args.m, args.n)));
   }
 };
 

@@ -11,6 +11,7 @@ namespace manymat {
 template <class T>
 struct SvdvalsArgs {
   Range range;
+  Crews crews;
   MANYMAT_SIZE m, n;
   // The matrix.
   Batch<const T> x;
@@ -22,6 +23,10 @@ struct SvdvalsArgs {
   Batch<T> wt;
   // Workspace of shape (min(m, n), 32).
   Batch<Real<T>> spare;
+  // Workspace of shape (5, max(m, n)).
+  Batch<T> lines;
+  // Workspace of shape (min(m, n), 24).
+  Batch<Real<T>> reals;
 };
 
 template <class T, int N, int M, class Plan>
@@ -103,6 +108,38 @@ struct SvdvalsLarge {
         operand<Intent::out, 2, 1, 1>(args.info, 1, 1),
         operand<Intent::work, 3, min_of(DYNAMIC, DYNAMIC), longer_extent(DYNAMIC, DYNAMIC)>(args.wt, min_of(args.m, args.n), max_of(args.m, args.n)),
         operand<Intent::work, 4, min_of(DYNAMIC, DYNAMIC), 32>(args.spare, min_of(args.m, args.n), 32));
+  }
+};
+
+template <class T, class Plan>
+struct SvdvalsBlocked {
+  using Args = SvdvalsArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = true;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args&) {
+    return true;
+  }
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.wt, min_of(args.m, args.n), max_of(args.m, args.n));
+    visit(args.lines, 5, max_of(args.m, args.n));
+    visit(args.reals, min_of(args.m, args.n), 24);
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto x, auto out, auto info, auto wt, auto lines, auto reals) {
+          manymat::svdvals_blocked(team, x, out, info, wt, lines, reals);
+        },
+        operand<Intent::in, 0, DYNAMIC, DYNAMIC>(args.x, args.m, args.n),
+        operand<Intent::out, 1, min_of(DYNAMIC, DYNAMIC), 1>(args.out, min_of(args.m, args.n), 1),
+        operand<Intent::out, 2, 1, 1>(args.info, 1, 1),
+        operand<Intent::work, 3, min_of(DYNAMIC, DYNAMIC), longer_extent(DYNAMIC, DYNAMIC)>(args.wt, min_of(args.m, args.n), max_of(args.m, args.n)),
+        operand<Intent::work, 4, 5, longer_extent(DYNAMIC, DYNAMIC)>(args.lines, 5, max_of(args.m, args.n)),
+        operand<Intent::work, 5, min_of(DYNAMIC, DYNAMIC), 24>(args.reals, min_of(args.m, args.n), 24));
   }
 };
 

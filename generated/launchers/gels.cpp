@@ -92,6 +92,9 @@ Choice choose(const GelsArgs<float>& args) {
   if (1 <= args.m && args.m <= 128 && 1 <= args.n && args.n <= 128) {
     TRY(GelsPadded<float, 128, 128, GpuSchedule<float, 8, 32, 256, 0>>)
   }
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 16) {
+    TRY(GelsPadded<float, 256, 16, GpuSchedule<float, 16, 4, 64, 0>>)
+  }
   if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 32) {
     TRY(GelsPadded<float, 256, 32, GpuSchedule<float, 32, 8, 256, 0>>)
   }
@@ -206,6 +209,9 @@ Choice choose(const GelsArgs<double>& args) {
   if (1 <= args.m && args.m <= 128 && 1 <= args.n && args.n <= 128) {
     TRY(GelsPadded<double, 128, 128, GpuSchedule<double, 8, 32, 256, 0>>)
   }
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 16) {
+    TRY(GelsPadded<double, 256, 16, GpuSchedule<double, 16, 8, 128, 0>>)
+  }
   if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 32) {
     TRY(GelsPadded<double, 256, 32, GpuSchedule<double, 32, 8, 256, 0>>)
   }
@@ -319,6 +325,9 @@ Choice choose(const GelsArgs<Complex<float>>& args) {
   }
   if (1 <= args.m && args.m <= 128 && 1 <= args.n && args.n <= 128) {
     TRY(GelsPadded<Complex<float>, 128, 128, GpuSchedule<Complex<float>, 8, 32, 256, 0>>)
+  }
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 16) {
+    TRY(GelsPadded<Complex<float>, 256, 16, GpuSchedule<Complex<float>, 16, 8, 128, 0>>)
   }
   if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 32) {
     TRY(GelsPadded<Complex<float>, 256, 32, GpuSchedule<Complex<float>, 32, 8, 256, 0>>)

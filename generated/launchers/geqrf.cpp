@@ -72,6 +72,9 @@ Choice choose(const GeqrfArgs<float>& args) {
   if (1 <= args.m && args.m <= 128 && 1 <= args.n && args.n <= 128) {
     TRY(GeqrfPadded<float, 128, 128, GpuSchedule<float, 8, 32, 256, 0>>)
   }
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 16) {
+    TRY(GeqrfPadded<float, 256, 16, GpuSchedule<float, 16, 4, 64, 0>>)
+  }
   if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 32) {
     TRY(GeqrfPadded<float, 256, 32, GpuSchedule<float, 32, 8, 256, 0>>)
   }
@@ -158,6 +161,9 @@ Choice choose(const GeqrfArgs<double>& args) {
   if (1 <= args.m && args.m <= 128 && 1 <= args.n && args.n <= 128) {
     TRY(GeqrfPadded<double, 128, 128, GpuSchedule<double, 8, 32, 256, 0>>)
   }
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 16) {
+    TRY(GeqrfPadded<double, 256, 16, GpuSchedule<double, 16, 8, 128, 0>>)
+  }
   if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 32) {
     TRY(GeqrfPadded<double, 256, 32, GpuSchedule<double, 32, 8, 256, 0>>)
   }
@@ -243,6 +249,9 @@ Choice choose(const GeqrfArgs<Complex<float>>& args) {
   }
   if (1 <= args.m && args.m <= 128 && 1 <= args.n && args.n <= 128) {
     TRY(GeqrfPadded<Complex<float>, 128, 128, GpuSchedule<Complex<float>, 8, 32, 256, 0>>)
+  }
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 16) {
+    TRY(GeqrfPadded<Complex<float>, 256, 16, GpuSchedule<Complex<float>, 16, 8, 128, 0>>)
   }
   if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 32) {
     TRY(GeqrfPadded<Complex<float>, 256, 32, GpuSchedule<Complex<float>, 32, 8, 256, 0>>)

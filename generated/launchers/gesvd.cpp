@@ -45,7 +45,7 @@ Choice choose(const GesvdArgs<float>& args) {
   if (1 <= args.m && args.m <= 64 && 1 <= args.n && args.n <= 64) {
     TRY(GesvdPadded<float, 64, 64, GpuSchedule<float, 8, 32, 256, 0>>)
   }
-  TRY(GesvdLarge<float, GpuSchedule<float, 32, 4, 128, 0>>)
+  TRY(GesvdBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #else
   if (1 <= args.m && args.m <= 24 && 1 <= args.n && args.n <= 24) {
     TRY(GesvdPadded<float, 24, 24, CpuSchedule<float, 1>>)
@@ -93,7 +93,7 @@ Choice choose(const GesvdArgs<double>& args) {
   if (1 <= args.m && args.m <= 64 && 1 <= args.n && args.n <= 64) {
     TRY(GesvdPadded<double, 64, 64, GpuSchedule<double, 8, 32, 256, 0>>)
   }
-  TRY(GesvdLarge<double, GpuSchedule<double, 32, 4, 128, 0>>)
+  TRY(GesvdBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
 #else
   if (1 <= args.m && args.m <= 24 && 1 <= args.n && args.n <= 24) {
     TRY(GesvdPadded<double, 24, 24, CpuSchedule<double, 1>>)
@@ -138,7 +138,7 @@ Choice choose(const GesvdArgs<Complex<float>>& args) {
   if (1 <= args.m && args.m <= 64 && 1 <= args.n && args.n <= 64) {
     TRY(GesvdPadded<Complex<float>, 64, 64, GpuSchedule<Complex<float>, 8, 32, 256, 0>>)
   }
-  TRY(GesvdLarge<Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>>)
+  TRY(GesvdBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
 #else
   if (1 <= args.m && args.m <= 24 && 1 <= args.n && args.n <= 24) {
     TRY(GesvdPadded<Complex<float>, 24, 24, CpuSchedule<Complex<float>, 1>>)
@@ -183,7 +183,7 @@ Choice choose(const GesvdArgs<Complex<double>>& args) {
   if (1 <= args.m && args.m <= 64 && 1 <= args.n && args.n <= 64) {
     TRY(GesvdPadded<Complex<double>, 64, 64, GpuSchedule<Complex<double>, 8, 32, 256, 0>>)
   }
-  TRY(GesvdLarge<Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>>)
+  TRY(GesvdBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
 #else
   if (1 <= args.m && args.m <= 24 && 1 <= args.n && args.n <= 24) {
     TRY(GesvdPadded<Complex<double>, 24, 24, CpuSchedule<Complex<double>, 1>>)

@@ -74,6 +74,9 @@ Choice choose(const OrgqrArgs<float>& args) {
   if (1 <= args.m && args.m <= 128 && 1 <= args.n && args.n <= 128) {
     TRY(OrgqrPadded<float, 128, 128, GpuSchedule<float, 8, 32, 256, 0>>)
   }
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 16) {
+    TRY(OrgqrPadded<float, 256, 16, GpuSchedule<float, 16, 4, 64, 0>>)
+  }
   if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 32) {
     TRY(OrgqrPadded<float, 256, 32, GpuSchedule<float, 32, 8, 256, 0>>)
   }
@@ -162,6 +165,9 @@ Choice choose(const OrgqrArgs<double>& args) {
   if (1 <= args.m && args.m <= 128 && 1 <= args.n && args.n <= 128) {
     TRY(OrgqrPadded<double, 128, 128, GpuSchedule<double, 8, 32, 256, 0>>)
   }
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 16) {
+    TRY(OrgqrPadded<double, 256, 16, GpuSchedule<double, 16, 8, 128, 0>>)
+  }
   if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 32) {
     TRY(OrgqrPadded<double, 256, 32, GpuSchedule<double, 32, 8, 256, 0>>)
   }
@@ -249,6 +255,9 @@ Choice choose(const OrgqrArgs<Complex<float>>& args) {
   }
   if (1 <= args.m && args.m <= 128 && 1 <= args.n && args.n <= 128) {
     TRY(OrgqrPadded<Complex<float>, 128, 128, GpuSchedule<Complex<float>, 8, 32, 256, 0>>)
+  }
+  if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 16) {
+    TRY(OrgqrPadded<Complex<float>, 256, 16, GpuSchedule<Complex<float>, 16, 8, 128, 0>>)
   }
   if (1 <= args.m && args.m <= 256 && 1 <= args.n && args.n <= 32) {
     TRY(OrgqrPadded<Complex<float>, 256, 32, GpuSchedule<Complex<float>, 32, 8, 256, 0>>)

@@ -39,13 +39,7 @@ Choice choose(const SyevArgs<float>& args) {
   if (1 <= args.n && args.n <= 64) {
     TRY(SyevPadded<float, 64, GpuSchedule<float, 1, 32, 32, 0>>)
   }
-  if (1 <= args.n && args.n <= 96) {
-    TRY(SyevPadded<float, 96, GpuSchedule<float, 1, 96, 96, 0>>)
-  }
-  if (1 <= args.n && args.n <= 128) {
-    TRY(SyevPadded<float, 128, GpuSchedule<float, 1, 128, 128, 0>>)
-  }
-  TRY(SyevLarge<float, GpuSchedule<float, 32, 4, 128, 0>>)
+  TRY(SyevBlocked<float, GpuSchedule<float, 32, 8, 256, 128>>)
 #else
   if (1 <= args.n && args.n <= 32) {
     TRY(SyevPadded<float, 32, CpuSchedule<float, 1>>)
@@ -81,7 +75,7 @@ Choice choose(const SyevArgs<double>& args) {
   if (1 <= args.n && args.n <= 64) {
     TRY(SyevPadded<double, 64, GpuSchedule<double, 1, 64, 64, 0>>)
   }
-  TRY(SyevLarge<double, GpuSchedule<double, 32, 4, 128, 0>>)
+  TRY(SyevBlocked<double, GpuSchedule<double, 32, 8, 256, 128>>)
 #else
   if (1 <= args.n && args.n <= 32) {
     TRY(SyevPadded<double, 32, CpuSchedule<double, 1>>)
@@ -117,7 +111,7 @@ Choice choose(const SyevArgs<Complex<float>>& args) {
   if (1 <= args.n && args.n <= 64) {
     TRY(SyevPadded<Complex<float>, 64, GpuSchedule<Complex<float>, 1, 64, 64, 0>>)
   }
-  TRY(SyevLarge<Complex<float>, GpuSchedule<Complex<float>, 32, 4, 128, 0>>)
+  TRY(SyevBlocked<Complex<float>, GpuSchedule<Complex<float>, 32, 8, 256, 128>>)
 #else
   if (1 <= args.n && args.n <= 32) {
     TRY(SyevPadded<Complex<float>, 32, CpuSchedule<Complex<float>, 1>>)
@@ -144,7 +138,7 @@ Choice choose(const SyevArgs<Complex<double>>& args) {
   if (1 <= args.n && args.n <= 32) {
     TRY(SyevPadded<Complex<double>, 32, GpuSchedule<Complex<double>, 1, 32, 32, 0>>)
   }
-  TRY(SyevLarge<Complex<double>, GpuSchedule<Complex<double>, 32, 4, 128, 0>>)
+  TRY(SyevBlocked<Complex<double>, GpuSchedule<Complex<double>, 32, 8, 256, 128>>)
 #else
   if (1 <= args.n && args.n <= 32) {
     TRY(SyevPadded<Complex<double>, 32, CpuSchedule<Complex<double>, 1>>)

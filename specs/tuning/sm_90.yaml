@@ -176,6 +176,7 @@ routines:
     - {dtype: float32, m: 13..16, n: 13..16, kernel: small, lanes: 2, groups: 4, block: 32}
     - {dtype: float32, m: 49..64, n: 49..64, kernel: padded, lanes: 4, groups: 8, block: 32}
     - {dtype: float32, m: 97..128, n: 97..128, kernel: padded, lanes: 8, groups: 16, block: 128, registers: 168}
+    - {dtype: float64, m: 7..8, n: 7..8, kernel: small, lanes: 4, block: 32}
     - {dtype: float64, m: 13..16, n: 13..16, kernel: small, lanes: 4, groups: 2, block: 32}
     - {dtype: float64, m: 25..32, n: 25..32, kernel: padded, lanes: 4, groups: 4, block: 64}
     - {dtype: float64, m: 49..64, n: 49..64, kernel: padded, lanes: 8, groups: 8, block: 64}
@@ -217,6 +218,8 @@ routines:
     - {dtype: complex128, n: 49..64, nrhs: 1, kernel: small, lanes: 32, groups: 8, block: 256, registers: 96}
     - {dtype: float64, n: 64, nrhs: 9..4096, kernel: sides, lanes: 32, groups: 4, block: 128, registers: 168}
     - {dtype: float64, n: 33..62, nrhs: 9..4096, kernel: sides, lanes: 32, groups: 4, block: 128, registers: 168}
+    - {dtype: float32, n: 65..96, nrhs: 33..512, kernel: slabs, lanes: 32, groups: 4, block: 128, registers: 80}
+    - {dtype: float32, n: 97..128, nrhs: 33..512, kernel: slabs, lanes: 32, groups: 4, block: 128, registers: 80}
   solve_triangular:
     - {dtype: float32, layout: batch_last, n: 4, nrhs: 1, kernel: small, block: 32}
     - {dtype: float32, layout: batch_last, n: 5..6, nrhs: 1, kernel: small, lanes: 2, block: 32}
@@ -235,7 +238,13 @@ routines:
     - {dtype: complex128, n: 49..96, nrhs: 1, kernel: streamed, lanes: 16, block: 32}
   svd:
     - {dtype: float64, m: 5..8, n: 5..8, kernel: padded, groups: 4, block: 64, registers: 168}
+    - {dtype: float32, m: 25..32, n: 25..32, kernel: padded, lanes: 2, groups: 16, block: 32, registers: 128}
+    - {dtype: float32, m: 49..64, n: 49..64, kernel: padded, lanes: 4, groups: 32, block: 128, registers: 128}
+    - {dtype: float64, m: 49..64, n: 49..64, kernel: padded, lanes: 8, groups: 32, block: 256, registers: 128}
   svd_full:
     - {dtype: float64, m: 5..8, n: 5..8, kernel: padded, groups: 4, block: 64, registers: 128}
+    - {dtype: float32, m: 25..32, n: 25..32, kernel: padded, lanes: 2, groups: 16, block: 32, registers: 128}
+    - {dtype: float32, m: 49..64, n: 49..64, kernel: padded, lanes: 4, groups: 32, block: 128, registers: 128}
+    - {dtype: float64, m: 49..64, n: 49..64, kernel: padded, lanes: 8, groups: 32, block: 256, registers: 128}
   svdvals:
     - {dtype: complex128, m: 25..32, n: 25..32, kernel: padded, lanes: 8, groups: 16, block: 128, registers: 128}

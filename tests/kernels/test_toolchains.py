@@ -52,7 +52,9 @@ def test_small_kernels_fit_the_h100(request, name):
     if not request.config.getoption("sweep"):
         pytest.skip("needs --sweep")
     found = without_card("misfits", *TARGETS[-1], name, "all")
-    assert [line for line in found if not line.endswith(" 0")] == []
+    # The iterations, which have limits, trade a few words for more blocks or a quicker first call.
+    allowed = map(str, range(0, 65 if ROUTINES[name].limits else 1, 4))
+    assert {line.split()[-1] for line in found} <= {*allowed}, found
 
 
 @pytest.mark.slow

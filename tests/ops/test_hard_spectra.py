@@ -3,6 +3,7 @@ of method."""
 
 import numpy as np
 import pytest
+import scipy.linalg
 
 import manymat
 from manymat._ops import residuals
@@ -53,7 +54,7 @@ def test_slender_svd(device):
         assert_stable(residuals.values_residual(b[:-1], s, residuals.reference_singular_values))
 
 
-@pytest.mark.parametrize("n", [12, 40])
+@pytest.mark.parametrize("n", [12, 40, 150])
 def test_blocks_keep_their_own_scales(device, n):
     """As in LAPACK, which splits the matrix."""
     block = np.random.default_rng(0).standard_normal((n // 2, n // 2))
@@ -78,10 +79,32 @@ def test_large_fit_is_accurate_in_each_column(device, kind):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_divide_and_conquer(dtype, tables_in, tmp_path):
+    """A GPU's method for large matrices, on the CPU, as the emulator would take minutes."""
+    routines = "{eigh: [{kernel: blocked}], svd_full: [{kernel: blocked}]}"
+    (tmp_path / "cpu.yaml").write_text(f"format: 1\ntargets: [cpu]\nroutines: {routines}\n")
+    tables_in(tmp_path)
+    for n in (5, 33, 131):
+        a = np.array([*hard_spectra(n, dtype).values()])
+        assert_stable(residuals.eigh_residual(a, *manymat.eigh(a)))
+        for b in (a, np.triu(np.tril(a, 1)), a[:, : n * 3 // 4, ::-1]):
+            b = b[abs(b).max((1, 2)) > 0]
+            assert_stable(residuals.svd_residual(b, *manymat.svd(b)))
+    block = np.random.default_rng(0).standard_normal((40, 40)) + 20 * np.eye(40)
+    tiny = float(np.finfo(dtype).eps) ** 1.25  # lost to any tolerance from the other block's size
+    apart = scipy.linalg.block_diag(tiny * block[:29, :29], block).astype(dtype)
+    wanted = np.r_[np.linalg.svdvals(block), tiny * np.linalg.svdvals(block[:29, :29])]
+    np.testing.assert_allclose(manymat.svd(apart)[1], wanted, rtol=100 * np.finfo(dtype).eps)
+    diagonal = np.array([3, -2, 1, 1e-20, 0], dtype)
+    assert manymat.svd(np.diag(diagonal))[1].tolist() == abs(diagonal).tolist()
+
+
+@pytest.mark.slow
 def test_cap_is_reported_for_a_large_matrix():
     a = np.array([hard_spectra(66, "float64")["hollow"], np.eye(66)])
-    with edited_emulator(32, {"sweeps_per_order = 30": "sweeps_per_order = 0"}):
+    with edited_emulator(32, {"most_steps = 100": "most_steps = 1"}):
         for function in (manymat.eigh, manymat.svd):
             results, info = function(a, return_info=True)
-            assert info.tolist() == [65, 0]
+            assert info.tolist() == [1, 0]
             assert all(np.isnan(x[0]).all() and np.isfinite(x[1]).all() for x in results)

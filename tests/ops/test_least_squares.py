@@ -27,6 +27,22 @@ def test_doubtful_neighbours_change_no_bit(device, m, n):
         assert np.isnan(among[0][3::4]).all()
 
 
+@pytest.mark.slow
+@pytest.mark.devices("wave32", "gpu")
+@pytest.mark.parametrize(("m", "n", "dtype"), [(40, 11, "complex64"), (100, 19, "float32")])
+def test_rows_that_stream_past_r(device, m, n, dtype):
+    a, b = problems(m, n, dtype, count=5)
+    a[1, : m - n - 9, 2:], a[2, :, 3], a[3] = 0, a[2, :, 5], a[3] * np.geomspace(1, 1e-4, n)
+    b = b[..., :1] * np.array([1, 1, 1, 1, 2.0**100], "f4")[:, None, None]
+    x, residuals, rank, s = device.get(manymat.lstsq(device.put(a), device.put(b)))
+    assert rank.tolist() == [n, n, n - 1, n, n]
+    wide = a.astype(complex)
+    wanted = np.linalg.pinv(wide, 1e-7) @ b
+    assert (abs(x - wanted).max(1) < 1e-4 * abs(wanted).max(1)).all()
+    np.testing.assert_allclose(residuals[:4], (abs(wide @ wanted - b)[:4] ** 2).sum(1), rtol=1e-4)
+    np.testing.assert_allclose(s, np.linalg.svdvals(wide), atol=1e-4)
+
+
 @pytest.mark.parametrize("m", [16, 3000])
 def test_rank_on_both_sides_of_the_cutoff(device, m):
     a, b = problems(m, 3, count=8)

@@ -64,9 +64,10 @@ def spills(architecture, version, name, n):
 
 
 def write_backs(architecture, version, name, dtype, *removed):
-    """Of the kernel for order 2000, less any removed text: its write-backs, and those that wait."""
+    """Of the kernel for a large order, less any removed text: its write-backs, and waiting ones."""
     target, routine = Target(architecture), routines.ROUTINES[name]
-    _, instance = target.choose(routine, dtype, dict.fromkeys(routine.dims, 2000))
+    order = 1000 if routine.limits else 2000
+    _, instance = target.choose(routine, dtype, dict.fromkeys(routine.dims, order))
     if removed:
         source = source_of(instance).replace(*removed, "")
         code = target.compiler.compile(source, target.compiler.flags(architecture))

@@ -18,9 +18,10 @@ template <int N, bool WITH_VECTORS, class Team, class A, class W, class V, class
 MANYMAT_FN void eig_on_chip(const Team& team, const A& a, const W& w, const V& v,
                             const Info& info) {
   using T = typename A::Value;
-  // Columns are an odd distance apart, which spreads both rows and columns over the banks.
-  struct Cells : Array<T, (1 + WITH_VECTORS) * N*(N | 1)> {};
-  const View<T> h = {team.template spread_scratch<Cells>().items, a.rows, a.rows, 1, N | 1};
+  // A team's columns are an odd distance apart, which spreads rows and columns over the banks.
+  constexpr int stride = N | (Team::size > 1);
+  struct Cells : Array<T, (1 + WITH_VECTORS) * N * stride> {};
+  const View<T> h = {team.template spread_scratch<Cells>().items, a.rows, a.rows, 1, stride};
   const View<T> z = h.block(0, WITH_VECTORS * N, a.rows, a.rows);
   GeneralProblem<N, Team, T, WITH_VECTORS>(h, z).solve(a, w, v, info);
 }

@@ -3,9 +3,11 @@
 // be a. Results are NaN if the matrix is not finite, or if `info` says that the iteration ran out.
 //   *_small    a fixed order, in one thread's registers. The least orders take Jacobi's method
 //   *_padded   any order up to N, in registers
-//   *_large    any order up to largest_hermitian, in workspace
+//   *_large    any order up to largest_hermitian, in workspace, by one team
+//   *_blocked  the same by a crew, with divide and conquer in place of the iteration
 #pragma once
 
+#include <manymat/eigen/blocked.hpp>
 #include <manymat/eigen/jacobi.hpp>
 #include <manymat/eigen/memory.hpp>
 #include <manymat/eigen/registers.hpp>
@@ -48,6 +50,12 @@ MANYMAT_LARGE void eigvalsh_large(const Team&, char uplo, const A& a, const W& w
                                   const View<T>& zt, const Spare& spare) {
   HermitianInMemory<Team, T>(uplo, a, zt, spare.data).find_values(w, info);
 }
+template <class Team, class A, class W, class Info, class T, class Lines, class Reals>
+MANYMAT_FN void eigvalsh_blocked(Crew<Team>& crew, char uplo, const A& a, const W& w,
+                                 const Info& info, const View<T>& zt, const Lines& lines,
+                                 const Reals& reals) {
+  conquer_hermitian(crew, uplo, a, w, info, zt, lines, reals.data, {}, {});
+}
 
 template <int N, class Team, class A, class W, class V, class Info>
 MANYMAT_FN void eigh_padded(const Team& team, char uplo, const A& a, const W& w, const V& v,
@@ -63,6 +71,13 @@ template <class Team, class A, class W, class V, class Info, class T, class Spar
 MANYMAT_LARGE void eigh_large(const Team&, char uplo, const A& a, const W& w, const V& v,
                               const Info& info, const View<T>& zt, const Spare& spare) {
   HermitianInMemory<Team, T>(uplo, a, zt, spare.data).find_vectors(w, v, info);
+}
+template <class Team, class A, class W, class Info, class T, class Lines, class Reals,
+          class... Others>
+MANYMAT_FN void eigh_blocked(Crew<Team>& crew, char uplo, const A& a, const W& w, const View<T>& v,
+                             const Info& info, const View<T>& zt, const Lines& lines,
+                             const Reals& reals, const View<T>& parts, const Others&... others) {
+  conquer_hermitian(crew, uplo, a, w, info, zt, lines, reals.data, {v, parts}, others...);
 }
 
 // ---- LAPACK's conventions: if `evect` is 'V', the vectors overwrite a.
@@ -85,6 +100,11 @@ MANYMAT_LARGE void syev_large(const Team&, char evect, char uplo, const A& a, co
     problem.find_vectors(w, a, info);
   else
     problem.find_values(w, info);
+}
+template <class Team, class T, class W, class... Others>
+MANYMAT_FN void syev_blocked(Crew<Team>& crew, char evect, char uplo, const View<T>& a, const W& w,
+                             const Others&... others) {
+  eigh_blocked(crew, uplo, a, w, a.block(0, 0, evect == 'V' ? a.rows : 0, a.columns), others...);
 }
 
 }  // namespace manymat

@@ -4,7 +4,9 @@
 // The conventions are svd.hpp's.
 //   *_padded   any shape up to M x N, in registers
 //   *_narrow   the same with a fixed number of columns
+//   *_streamed the same for one right-hand side, on a GPU, with a thread for each column
 //   *_tall     any number of rows, and up to N columns
+//   *_streamed_tall  both. Its error grows with the root of the number of rows
 //   *_large    any shape
 //
 // All but the last try QR, if shared memory allows, and keep its result only where the rank is
@@ -92,6 +94,42 @@ template <int M, class Team, class T, class A, class... Others>
 MANYMAT_FN void lstsq_narrow(const Team& team, T rcond, const A& a, const Others&... others) {
   lstsq_padded<M, A::fixed_columns>(team, rcond, a.block(0, 0, a.rows, a.columns), others...);
 }
+template <int M, int N, class Team, class T, class A, class B, class X, class Residuals, class Rank,
+          class S, class Info>
+MANYMAT_FN void lstsq_streamed(const Team& team, T rcond, const A& a, const B& b, const X& x,
+                               const Residuals& residuals, const Rank& rank, const S& s,
+                               const Info& info) {
+  using Svd = RareSvd<T, max_of(M, N), min_of(M, N), Team>;
+  using Usual = typename FitInBlocks<T, M, N, Team>::Room;
+  auto& room = typename Svd::Team{}.template spread_scratch<typename Svd::template Room<Usual>>();
+  const bool is_done =
+      lstsq_by_streaming<M, N>(team, room.usual, rcond, a, b, x, residuals, rank, s, info);
+  if (!team.in_wave(!is_done)) return;
+  team.sync();
+  Svd::template decompose<Usual>(
+      a,
+      [&](const auto& svd) {
+        write_solutions(svd, rcond, a, b, kept_if(is_done, x), kept_if(is_done, residuals),
+                        kept_if(is_done, rank), kept_if(is_done, s), kept_if(is_done, info));
+      },
+      absolute(real_part(rcond)));
+}
+template <int N, class Team, class T, class A, class B, class X, class Residuals, class Rank,
+          class S, class Info>
+MANYMAT_FN void lstsq_streamed_tall(const Team& team, T rcond, const A& a, const B& b, const X& x,
+                                    const Residuals& residuals, const Rank& rank, const S& s,
+                                    const Info& info, const View<T>& wt, const View<T>& vt) {
+  static_assert(Team::per_block == 1, "it branches on values");
+  constexpr int enough_rows = 1024;
+  auto& room = team.template scratch<typename FitInBlocks<T, enough_rows, N, Team>::Room>();
+  if (lstsq_by_streaming<enough_rows, N>(team, room, rcond, a, b, x, residuals, rank, s, info))
+    return;
+  team.sync();
+  decompose_in_memory<N>(
+      Regrouped<Team, 4>{}, a, wt, vt,
+      [&](const auto& svd) { write_solutions(svd, rcond, a, b, x, residuals, rank, s, info); },
+      absolute(real_part(rcond)));
+}
 template <class Team, class T, class A, class B, class X, class Residuals, class Rank, class S,
           class Info, class Spare>
 MANYMAT_FN void lstsq_large(const Team& team, T rcond, const A& a, const B& b, const X& x,
@@ -137,6 +175,19 @@ MANYMAT_FN void gelsy_padded(const Team& team, T rcond, const A& a, const B& b, 
 template <int M, class Team, class T, class A, class... Others>
 MANYMAT_FN void gelsy_narrow(const Team& team, T rcond, const A& a, const Others&... others) {
   gelsy_padded<M, A::fixed_columns>(team, rcond, a.block(0, 0, a.rows, a.columns), others...);
+}
+template <int M, int N, class Team, class T, class A, class B, class X, class Residuals, class Rank,
+          class Info>
+MANYMAT_FN void gelsy_streamed(const Team& team, T rcond, const A& a, const B& b, const X& x,
+                               const Residuals& residuals, const Rank& rank, const Info& info) {
+  lstsq_streamed<M, N>(team, rcond, a, b, x, residuals, rank, Discarded{}, info);
+}
+template <int N, class Team, class T, class A, class B, class X, class Residuals, class Rank,
+          class... Others>
+MANYMAT_FN void gelsy_streamed_tall(const Team& team, T rcond, const A& a, const B& b, const X& x,
+                                    const Residuals& residuals, const Rank& rank,
+                                    const Others&... others) {
+  lstsq_streamed_tall<N>(team, rcond, a, b, x, residuals, rank, Discarded{}, others...);
 }
 template <class Team, class T, class A, class B, class X, class Residuals, class Rank,
           class... Others>

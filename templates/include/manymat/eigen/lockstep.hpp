@@ -14,7 +14,10 @@ template <class R, int N, class Team>
 class LockstepIteration {
  public:
   MANYMAT_FN explicit LockstepIteration(int n) : n_(n) {
-    if constexpr (is_alone && platform::is_gpu) swept() = {};
+    if constexpr (platform::is_gpu) {
+      if constexpr (is_alone) swept() = {};
+      each_own(N, [&](int k) { current()[k] = {}; });
+    }
   }
 
   // Entry (k, k) and the one below it. One thread sets these.
@@ -38,6 +41,8 @@ class LockstepIteration {
 
  private:
   static constexpr bool is_alone = Team::size == 1;
+  // Rotations with no branch between them. One is found while the one before is applied.
+  static constexpr int run_length = is_alone ? 1 : N <= 16 ? 2 : 4;
   struct alignas(platform::is_gpu ? 2 * sizeof(R) : alignof(R)) Entry {
     R d, e;
   };
@@ -103,28 +108,35 @@ class LockstepIteration {
   template <class Turn>
   MANYMAT_FN void sweep(int end, Turn turn) {
     const R shift = find_shift(end), one = constant<R>(1);
-    R c = one, s{}, below{}, diagonal = current()[0].d;
-    unrolled<N>([&](int k) {
-      if (k >= N - 1 || k >= end) return;
+    R c = one, s{}, below{}, own{}, diagonal = current()[0].d;
+    const auto rotate = [&](int k) {
       const R e = current()[k].e, next = current()[k + 1].d, kept = c * e;
       const auto starts = first_ == k;
       const R f = select(starts, diagonal - shift, below), g = select(starts, e, s * e);
       const R squares = plus_square(g * g, f);
       const Mask<R> turns = (g != 0) & (squares > two_to_the<R, 2 - Traits<R>::bias>());
-      const Root<R> length(platform::is_gpu ? squares : select(turns, squares, one));
+      const QuickRoot<R> length(platform::is_gpu ? squares : select(turns, squares, one));
       c = select(turns, length.divide(f), one);
       s = select(turns, length.divide(g), R{});
 
       const R spread = (next - diagonal) * s + 2 * c * kept, moved = s * spread;
-      const R above = select(turns & !starts, length.value, below), own = diagonal + moved;
+      if (k > 0 && team_.leads())
+        swept()[k - 1] = Entry{own, select(turns & !starts, length.value, below)};
+      own = diagonal + moved;
       diagonal = next - moved;
       below = c * spread - kept;
-      if (team_.leads()) {
-        if (k > 0) swept()[k - 1].e = above;
-        swept()[k] = Entry{own, below};
-        swept()[k + 1].d = diagonal;
-      }
       turn(k, c, s);
+    };
+    unrolled<ceil_div(N, run_length)>([&](int nth) {
+      const int first = nth * run_length, stop = min_of(first + run_length, N - 1);
+      if (first >= stop || first >= end) return;
+      unrolled<run_length>([&](int k) {
+        if (first + k < stop) rotate(first + k);
+      });
+      if (team_.leads()) {
+        swept()[stop - 1] = Entry{own, below};
+        swept()[stop].d = diagonal;
+      }
     });
   }
 

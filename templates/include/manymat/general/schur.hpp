@@ -52,16 +52,35 @@ class SchurForm {
   template <class Length, class Vector>
   MANYMAT_FN void reflect_both_ways(Unsolved block, int k, Length length, Vector v, T tau, int left,
                                     int bottom) const {
+    const auto reflect_row = [&](auto x, bool is_conjugate) {
+      T sum = x(0);
+      for (int j = 1; j < length; j++)
+        sum = plus_product(sum, x(j), conjugate_if(is_conjugate, v(j)));
+      sum = sum * conjugate_if(is_conjugate, tau);
+      x(0) = x(0) - sum;
+      for (int j = 1; j < length; j++)
+        x(j) = minus_product(x(j), sum, conjugate_if(!is_conjugate, v(j)));
+    };
     const auto turn = [&](const View<T>& a, int first, int last, bool is_conjugate) {
+      // A load cannot pass a store, so a lone GPU thread takes several rows at a time. The last may
+      // be taken twice, to the same effect.
+      constexpr int batch = platform::is_gpu && Team::size == 1 && !is_same<Length, int> ? 4 : 1;
       MANYMAT_ROLLED
-      for (int i = first + team_.rank(); i <= last; i += Team::size) {
-        T sum = a(i, k);
-        for (int j = 1; j < length; j++)
-          sum = plus_product(sum, a(i, k + j), conjugate_if(is_conjugate, v(j)));
-        sum = sum * conjugate_if(is_conjugate, tau);
-        a(i, k) = a(i, k) - sum;
-        for (int j = 1; j < length; j++)
-          a(i, k + j) = minus_product(a(i, k + j), sum, conjugate_if(!is_conjugate, v(j)));
+      for (int i = first + team_.rank(); i <= last; i += batch * Team::size) {
+        if constexpr (batch > 1) {
+          Array<Array<T, Length::value>, batch> rows;
+          const auto each = [&](auto body) {
+            unrolled<batch * Length::value>([&](int e) {
+              body(rows[e / length][e % length], a(min_of(i + e / length, last), k + e % length));
+            });
+          };
+          each([](T& x, const T& entry) { x = entry; });
+          unrolled<batch>(
+              [&](int r) { reflect_row([&](int j) -> T& { return rows[r][j]; }, is_conjugate); });
+          each([](const T& x, T& entry) { entry = x; });
+        } else {
+          reflect_row([&](int j) -> T& { return a(i, k + j); }, is_conjugate);
+        }
       }
     };
     turn(h_.transposed(), left, WITH_Z ? n_ - 1 : block.last, true);

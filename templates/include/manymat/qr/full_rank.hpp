@@ -6,6 +6,29 @@
 
 namespace manymat {
 
+// Far more than a factorization's own error, or the rounding of A.
+template <class R>
+MANYMAT_FN R rank_noise() {
+  return 256 * epsilon<R>();
+}
+
+// Whether every singular value is surely over `cutoff` times the largest, and surely not rounding
+// error. Given the squared Frobenius norms of R, of its inverse, and of that for an R with columns
+// of length 1. An entry that is not finite, or near an end of the range, fails a comparison.
+template <class R>
+MANYMAT_FN Mask<R> is_rank_surely_full(R size, R inverse_size, R balanced, R cutoff) {
+  return !(Rescue<R>::is_huge(size) | Rescue<R>::is_huge(inverse_size)) &
+         !Rescue<R>::is_tiny(size) & (4 * (size * cutoff) * (inverse_size * cutoff) < 1) &
+         (balanced * square(rank_noise<R>()) < 1);
+}
+
+// Whether a right-hand side of this size is safe from overflow and underflow.
+template <class R>
+MANYMAT_FN Mask<R> is_safe_side(R size) {
+  constexpr int reach = Traits<R>::bias / 3;
+  return (size == 0) | ((size > two_to_the<R, -reach>()) & (size < two_to_the<R, reach>()));
+}
+
 // A = Q R, for up to M x N, with no more columns than rows. Unless it is GUARDED, the factors are
 // right only where has_full_rank() says so.
 template <class T, int M, int N, class Team, bool GUARDED = false>
@@ -44,15 +67,11 @@ class TallQr {
     return y;
   }
 
-  // Given that y: whether every singular value is surely over `cutoff` times the largest, and
-  // surely not rounding error. Frobenius norms bound both conditions, of A and of A with columns of
-  // length 1. An entry that is not finite, or near an end of the range, fails a comparison.
+  // Given that y.
   template <class Y>
   MANYMAT_FN Mask<T> has_full_rank(const Y& y, R cutoff, bool is_transpose) const {
-    // Far more than the factorization's own error, or the rounding of A.
-    const R noise = 256 * epsilon<T>();
     // It is the columns of the original that may have any scale, and not those of its transpose.
-    if (is_transpose) cutoff = larger(cutoff, noise);
+    if (is_transpose) cutoff = larger(cutoff, rank_noise<R>());
     R size{}, inverse_size{}, balanced{};  // squares, of this thread's part
     y.each_column(0, [&](int c) {
       R of_r{}, of_y{};
@@ -67,23 +86,19 @@ class TallQr {
     });
     size = team_.sum_of_all(size);
     inverse_size = team_.sum_of_all(inverse_size);
-    return !(Rescue<R>::is_huge(size) | Rescue<R>::is_huge(inverse_size)) &
-           !Rescue<R>::is_tiny(size) & (4 * (size * cutoff) * (inverse_size * cutoff) < 1) &
-           (team_.sum_of_all(balanced) * square(noise) < 1);
+    return is_rank_surely_full(size, inverse_size, team_.sum_of_all(balanced), cutoff);
   }
 
   // body(x, left) for a few columns of read(i, j) at a time, which has so many rows and columns.
   // Returns whether all of them are safe from overflow and underflow.
   template <class Read, class Body>
   MANYMAT_FN Mask<T> each_safe_sides(int rows, int count, Read read, Body body) const {
-    constexpr int reach = Traits<T>::bias / 3;
     Index<T> strays{};
     each_sides<T, M, few_sides<Team>>(team_, rows, count, read, [&](auto& x, int left) {
       x.each_column(0, [&](int c) {
         const R size = x.rows.template sum<R>(
             0, [&](R total, int s) { return total + absolute_sum(x.columns[c][s]); });
-        const Mask<T> is_near = (size > two_to_the<T, -reach>()) & (size < two_to_the<T, reach>());
-        strays = select(is_near | (size == 0), strays, index<T>(1));
+        strays = select(is_safe_side(size), strays, index<T>(1));
       });
       body(x, left);
     });

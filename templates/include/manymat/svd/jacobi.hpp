@@ -165,10 +165,9 @@ class JacobiSvd : public SvdFactors<Columns> {
       const auto rows = columns.long_rows.only_if(j < n_);
       const Length length(rows, x.w);
       if (j < n_ && team_.lane() == 0) values_[j] = length.value();
-      if constexpr (Columns::has_v) {
-        rows.each(0, [&](int r) { x.w[r] = length.unit(x.w[r] + T{}); });
+      rows.each(0, [&](int r) { x.w[r] = length.unit(x.w[r] + T{}); });
+      if constexpr (Columns::has_v)
         columns.short_rows.only_if(j < n_).each(0, [&](int r) { x.v[r] = x.v[r] + T{}; });
-      }
     });
   }
 };
@@ -206,10 +205,17 @@ struct RareSvd {
   static constexpr bool is_shared = platform::is_gpu && Team::size > 1;
   static constexpr int shared_bytes = is_shared * sizeof(Cells);
 
-  template <class A, class Body>
+  // Until the decomposition, its shared memory may hold the usual case's.
+  template <class Usual>
+  union Room {
+    Usual usual;
+    Cells cells;
+  };
+
+  template <class Usual = Cells, class A, class Body>
   static MANYMAT_FN void decompose(const A& a, Body body, Real<T> cutoff) {
     if constexpr (is_shared) {
-      Cells& cells = Team{}.template spread_scratch<Cells>();
+      Cells& cells = Team{}.template spread_scratch<Room<Usual>>().cells;
       const int m = max_of(a.rows, a.columns), n = min_of(a.rows, a.columns);
       decompose_in_memory<N>(Team{}, a, View<T>{cells.wt, n, m, stride, 1},
                              View<T>{cells.vt, n, n, N, 1}, body, cutoff);
