@@ -30,12 +30,22 @@ kernels:
     special: {nrhs: 1}
     workspace: {checkpoints: "T[m, 4]"}
     launch_bounds: 64
+  partitioned:
+    dim: {n: 1..5}
+    special: {nrhs: 1}
+    workspace: {states: "T[m, 9]"}
+    launch_bounds: 128
   wide: {workspace: {rows: "T[m, n]"}, launch_bounds: 64}
 dispatch:
   gpu:
     - {m: 1..8, n: 1..7, kernel: padded, block: 32}
     - {dtype: [float32, float64, complex64], m: 1..16, n: 1..7, kernel: padded, block: 32}
     - {dtype: float32, m: 1..32, n: 1..7, kernel: padded, block: 32}
+    - {dtype: [float32, float64, complex64], m: 4097.., n: 1..5, kernel: partitioned,
+       lanes: 32, groups: 4, block: 128}
+    - {layout: batch_last, n: 1..7, kernel: streamed, block: 32}
+    - {dtype: [float32, float64, complex64], m: 384.., n: 1..5, nrhs: 1, kernel: partitioned,
+       lanes: 32, block: 32}
     - {n: 1..7, kernel: streamed, block: 32}
     - {kernel: wide, lanes: 32, block: 32}
   cpu:

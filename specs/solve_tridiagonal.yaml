@@ -31,11 +31,15 @@ operands:
 kernels:
   padded: {special: {nrhs: 1}, up_to: [m], launch_bounds: 64}
   streamed: {special: {nrhs: 1}, workspace: {checkpoints: "T[m]"}, launch_bounds: 64}
+  partitioned: {special: {nrhs: 1}, workspace: {states: "T[m, 3]"}, launch_bounds: 128}
 dispatch:
   gpu:
     - {m: 1..8, kernel: padded, block: 32}
     - {dtype: [float32, float64, complex64], m: 1..16, kernel: padded, block: 32}
     - {dtype: float32, m: 1..32, kernel: padded, block: 32}
+    - {m: 4097.., kernel: partitioned, lanes: 32, groups: 4, block: 128}
+    - {layout: batch_last, kernel: streamed, block: 32}
+    - {m: 384.., nrhs: 1, kernel: partitioned, lanes: 32, block: 32}
     - {kernel: streamed, block: 32}
   cpu:
     - {m: 1..32, kernel: padded, simd: true}

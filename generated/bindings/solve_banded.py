@@ -17,6 +17,7 @@ ROUTINE = Routine(
     ),
     workspace=(
         Operand("checkpoints", "work", "T", (("m",), (4,))),
+        Operand("states", "work", "T", (("m",), (9,))),
         Operand("rows", "work", "T", (("m",), ("n",))),
     ),
     limits={
@@ -44,6 +45,16 @@ ROUTINE = Routine(
             launch_bounds=64,
             function=("solve_banded_streamed",),
         ),
+        "partitioned": Kernel(
+            "SolveBandedPartitioned",
+            dims={"n": (1, 5)},
+            ties={},
+            special={"nrhs": 1},
+            workspace=("states",),
+            crew=False,
+            launch_bounds=128,
+            function=("solve_banded_partitioned",),
+        ),
         "wide": Kernel(
             "SolveBandedWide",
             dims={},
@@ -66,6 +77,25 @@ ROUTINE = Routine(
                 ("float32", "float64", "complex64"),
             ),
             Row("padded", (1, 1, 32, 0), {"m": (1, 32), "n": (1, 7)}, ("float32",)),
+            Row(
+                "partitioned",
+                (32, 4, 128, 0),
+                {"m": (4097, 2147483647), "n": (1, 5)},
+                ("float32", "float64", "complex64"),
+            ),
+            Row(
+                "streamed",
+                (1, 1, 32, 0),
+                {"n": (1, 7)},
+                ("float32", "float64", "complex64", "complex128"),
+                "batch_last",
+            ),
+            Row(
+                "partitioned",
+                (32, 1, 32, 0),
+                {"m": (384, 2147483647), "n": (1, 5), "nrhs": (1, 1)},
+                ("float32", "float64", "complex64"),
+            ),
             Row("streamed", (1, 1, 32, 0), {"n": (1, 7)}),
             Row("wide", (32, 1, 32, 0), {}),
         ),

@@ -19,6 +19,7 @@ ROUTINE = Routine(
     ),
     workspace=(
         Operand("checkpoints", "work", "T", (("m",),)),
+        Operand("states", "work", "T", (("m",), (3,))),
     ),
     kernels={
         "padded": Kernel(
@@ -42,6 +43,16 @@ ROUTINE = Routine(
             launch_bounds=64,
             function=("solve_tridiagonal_streamed",),
         ),
+        "partitioned": Kernel(
+            "SolveTridiagonalPartitioned",
+            dims={},
+            ties={},
+            special={"nrhs": 1},
+            workspace=("states",),
+            crew=False,
+            launch_bounds=128,
+            function=("solve_tridiagonal_partitioned",),
+        ),
     },
     dispatch={
         # kernel, lanes x groups x block x registers, sizes, dtypes
@@ -49,6 +60,15 @@ ROUTINE = Routine(
             Row("padded", (1, 1, 32, 0), {"m": (1, 8)}),
             Row("padded", (1, 1, 32, 0), {"m": (1, 16)}, ("float32", "float64", "complex64")),
             Row("padded", (1, 1, 32, 0), {"m": (1, 32)}, ("float32",)),
+            Row("partitioned", (32, 4, 128, 0), {"m": (4097, 2147483647)}),
+            Row(
+                "streamed",
+                (1, 1, 32, 0),
+                {},
+                ("float32", "float64", "complex64", "complex128"),
+                "batch_last",
+            ),
+            Row("partitioned", (32, 1, 32, 0), {"m": (384, 2147483647), "nrhs": (1, 1)}),
             Row("streamed", (1, 1, 32, 0), {}),
         ),
         # kernel, simd, sizes, dtypes

@@ -24,6 +24,8 @@ struct SolveBandedArgs {
   Batch<int> info;
   // Workspace of shape (m, 4).
   Batch<T> checkpoints;
+  // Workspace of shape (m, 9).
+  Batch<T> states;
   // Workspace of shape (m, n).
   Batch<T> rows;
 };
@@ -82,6 +84,36 @@ struct SolveBandedStreamed {
         operand<Intent::out, 1, DYNAMIC, NRHS>(args.out, args.m, args.nrhs),
         operand<Intent::out, 3, 1, 1>(args.info, 1, 1),
         operand<Intent::work, 4, DYNAMIC, 4>(args.checkpoints, args.m, 4));
+  }
+};
+
+template <class T, int N, int NRHS, class Plan>
+struct SolveBandedPartitioned {
+  using Args = SolveBandedArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 128, "over the launch bounds");
+  static_assert(1 <= N && N <= 5, "outside the DIM range");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n == N && (NRHS == DYNAMIC || args.nrhs == NRHS);
+  }
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.states, args.m, 9);
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto ab, auto b, auto out, auto info, auto states) {
+          manymat::solve_banded_partitioned(team, char(args.trans), ab, b, out, info, states);
+        },
+        operand<Intent::in, 0, DYNAMIC, N>(args.ab, args.m, args.n),
+        operand<Intent::in, 1, DYNAMIC, NRHS>(args.b, args.m, args.nrhs),
+        operand<Intent::out, 1, DYNAMIC, NRHS>(args.out, args.m, args.nrhs),
+        operand<Intent::out, 3, 1, 1>(args.info, 1, 1),
+        operand<Intent::work, 4, DYNAMIC, 9>(args.states, args.m, 9));
   }
 };
 

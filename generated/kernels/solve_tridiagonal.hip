@@ -28,6 +28,8 @@ struct SolveTridiagonalArgs {
   Batch<int> info;
   // Workspace of shape (m).
   Batch<T> checkpoints;
+  // Workspace of shape (m, 3).
+  Batch<T> states;
 };
 
 template <class T, int NRHS, int MOST_M, class Plan>
@@ -86,6 +88,37 @@ struct SolveTridiagonalStreamed {
         operand<Intent::out, 3, DYNAMIC, NRHS>(args.out, args.m, args.nrhs),
         operand<Intent::out, 5, 1, 1>(args.info, 1, 1),
         operand<Intent::work, 6, DYNAMIC, 1>(args.checkpoints, args.m, 1));
+  }
+};
+
+template <class T, int NRHS, class Plan>
+struct SolveTridiagonalPartitioned {
+  using Args = SolveTridiagonalArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 128, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return (NRHS == DYNAMIC || args.nrhs == NRHS);
+  }
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.states, args.m, 3);
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto dl, auto d, auto du, auto b, auto out, auto info, auto states) {
+          manymat::solve_tridiagonal_partitioned(team, char(args.trans), dl, d, du, b, out, info, states);
+        },
+        operand<Intent::in, 0, DYNAMIC, 1>(args.dl, args.k, 1),
+        operand<Intent::in, 1, DYNAMIC, 1>(args.d, args.m, 1),
+        operand<Intent::in, 2, DYNAMIC, 1>(args.du, args.k, 1),
+        operand<Intent::in, 3, DYNAMIC, NRHS>(args.b, args.m, args.nrhs),
+        operand<Intent::out, 3, DYNAMIC, NRHS>(args.out, args.m, args.nrhs),
+        operand<Intent::out, 5, 1, 1>(args.info, 1, 1),
+        operand<Intent::work, 6, DYNAMIC, 3>(args.states, args.m, 3));
   }
 };
 

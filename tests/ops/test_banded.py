@@ -25,7 +25,7 @@ def test_long_system_that_needs_exchanges(device):
     b = np.r_[0, x[:-1]] + np.r_[x[1:], 0]
     ones = device.put(np.ones(n - 1))
     found = manymat.solve_tridiagonal(ones, device.put(np.zeros((2, n))), ones, device.put(b))
-    np.testing.assert_array_equal(device.get(found), [x, x])
+    np.testing.assert_allclose(device.get(found), [x, x], atol=30 * n * np.finfo(float).eps)
 
 
 @pytest.mark.parametrize(("dtype", "half", "n"), [("float32", 1, 300), ("complex128", 2, 45)])
@@ -38,6 +38,24 @@ def test_several_chunks_in_any_layout(device, dtype, half, n):
     ab, b = (y.transpose(2, 0, 1) for y in batch_last)
     manymat.solve_banded((half, half), ab, b, out=b)
     np.testing.assert_array_equal(device.get(b), x)
+
+
+@pytest.mark.parametrize(("dtype", "half", "n"), [("complex64", 1, 4100), ("float64", 2, 700)])
+@pytest.mark.devices("wave32", "gpu")
+def test_long_system_in_parts(device, dtype, half, n):
+    ab, b = random_arrays(dtype, (2 * half + 1, n), (n, 1), batch=(5,))
+    ab[1] = np.array([0, -1, 2, -1, 0])[2 - half : 3 + half, None]
+    ab[2], ab[2, half, [0, -1]] = ab[1], 1  # with these ends it is singular
+    ab[3, half, ::50] = 1e30
+    ab[4, half, n // 3] = np.nan
+    x, info = device.get(
+        manymat.solve_banded((half, half), device.put(ab), device.put(b), return_info=True)
+    )
+    assert info.tolist() == [0, 0, n, 0, 0]
+    assert np.isnan(x[[2, 4]]).all()
+    assert OPS["solve_banded"].residual(ab[:2].mT, b[:2], x[:2]).max() < THRESHOLD
+    pinned = scipy.linalg.solve_banded((half, half), ab[3].astype(complex), b[3])
+    assert abs(x[3] - pinned).max() < 1e4 * np.finfo(dtype).eps * abs(pinned).max()
 
 
 @pytest.mark.parametrize("half", [1, 5])

@@ -4,6 +4,7 @@ import scipy.linalg
 
 import manymat
 from manymat import Ragged
+from manymat._linalg import ragged
 
 pytestmark = pytest.mark.devices("cpu", "gpu")
 ORDERS = [3, 1, 4, 0, 2, 4, 3]
@@ -40,6 +41,22 @@ def test_as_one_at_a_time(device):
         assert_each(device, found, expected)
 
 
+@pytest.mark.devices("wave32", "gpu")
+def test_a_gpu_pads_on_chip(device, monkeypatch):
+    monkeypatch.delattr(ragged, "_padded_in_memory")
+    orders = [3, 0, 13, 1, 16, 4, 14] + [5, 8, 9, 17, 31, 33, 48, 49, 64] * (device.name == "gpu")
+    a, b = problems(orders, rows=orders), problems(rows=orders)
+    definite = [x @ x.T + np.eye(len(x)) for x in a]
+    on_a, on_b, on_definite = (Ragged.from_list(map(device.put, x)) for x in (a, b, definite))
+    factors = manymat.lu_factor(on_a)
+    assert_each(device, factors[1], (scipy.linalg.lu_factor(x)[1] for x in a))
+    assert_each(device, manymat.lu_solve(factors, on_b), map(np.linalg.solve, a, b))
+    assert_each(device, manymat.inv(on_a), map(np.linalg.inv, a))
+    assert_each(device, manymat.slogdet(on_a)[1], (np.linalg.slogdet(x)[1] for x in a))
+    assert_each(device, manymat.cholesky(on_definite), map(np.linalg.cholesky, definite))
+
+
+@pytest.mark.devices("cpu", "wave64", "gpu")
 def test_failure_keeps_its_index(device):
     a = Ragged.from_list(map(device.put, [1e-200 * np.eye(3), [[2.0]], np.ones((3, 3)), [[0.0]]]))
     x, info = manymat.inv(a, return_info=True)

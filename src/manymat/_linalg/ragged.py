@@ -12,7 +12,8 @@ from manymat._arrays import failures, interpreter_for
 from manymat._arrays.interpreter import Interpreter
 from manymat._arrays.promotion import promoted
 from manymat._backends import BACKENDS
-from manymat._linalg.ragged_layout import Integers, Layout, layout_of
+from manymat._linalg.ragged_kernels import padded_on_chip
+from manymat._linalg.ragged_layout import Integers, Layout, Shapes, layout_of
 from manymat._ops.arrays import CHECKED, MARKED, RETRIED, Mode
 from manymat._ops.op import Op
 from manymat._runtime import Array, Operand
@@ -46,8 +47,7 @@ class Ragged:
             raise ValueError(f"shapes must have shape (count, 2) or (count, 1), not {given.shape}")
         if self.data.ndim != 1:
             raise ValueError(f"data must be flat, but has shape {tuple(self.data.shape)}")
-        self.shapes: Integers = given.astype(np.int64)
-        self.shapes.flags.writeable = False
+        self._shapes = Shapes(given)
         ends, length = np.cumsum(self.shapes.prod(1, dtype=float)), self.data.shape[0]
         for k in np.flatnonzero((self.shapes < 0).any(1) | (ends > length))[:1]:
             cause = (
@@ -56,6 +56,17 @@ class Ragged:
             raise ValueError(f"shapes[{k}] = {tuple(given[k].tolist())} {cause}")
         if (total := int(ends[-1:].sum())) != length:
             raise ValueError(f"the shapes end after {total} entries, but data has {length}")
+
+    @property
+    def shapes(self) -> Integers:
+        return self._shapes.rows
+
+    @classmethod
+    def _of_result(cls, data: Array, shapes: Shapes) -> Ragged:
+        """Checking the shapes again would take longer than the kernels."""
+        made = cls.__new__(cls)
+        made.data, made._shapes = data, shapes
+        return made
 
     @classmethod
     def from_list(cls, arrays: Iterable[Any]) -> Ragged:
@@ -95,25 +106,36 @@ def apply_ragged(op: Op, values: Sequence[Any], options: Options, mode: Mode) ->
             raise TypeError(f"{op.name} was given a Ragged, but {cause}")
     xp = interpreter_for([x.data for x in values])
     flat, rounded = promoted(xp, op, [x.data for x in values])
-    layout = layout_of(op, tuple((x.shapes.tobytes(), x.shapes.shape[1]) for x in values))
-    like, inner = flat[0], min(xp.needed(max(mode, MARKED), op, flat[0]), RETRIED)
-
-    flat = [_with_padding(xp, x, o, layout) for o, x in zip(op.inputs, flat, strict=True)]
-    tables, by_class = layout.tables(xp, like), []
-    for gathers in tables.gathers:
-        inputs = [x[own] for x, own in zip(flat, gathers, strict=True)]
-        by_class.append(xp.bind(op, inputs, options, max(inner, MARKED)))
+    layout = layout_of(op, tuple(x._shapes for x in values))
+    inner = max(MARKED, min(xp.needed(max(mode, MARKED), op, flat[0]), RETRIED))
+    found = padded_on_chip(xp, layout, flat, options, inner)
     results: list[Any] = []
-    for places, shapes, *parts in zip(
-        tables.scatters, layout.result_shapes, *by_class, strict=True
+    for data, shapes in zip(
+        found or _padded_in_memory(xp, layout, flat, options, inner),
+        layout.result_shapes,
+        strict=True,
     ):
-        data = xp.concatenate([x.reshape(-1) for x in parts])[places]
         if rounded and xp.dtype_name(data) != "int32":
             data = xp.converted(data, rounded)
-        results.append(Ragged(data, shapes) if shapes.shape[1] else data)
+        results.append(Ragged._of_result(data, shapes) if shapes.rows.shape[1] else data)
     if mode == CHECKED and op.fault and xp.is_concrete(info := results[-1]) and info.any():
         failures.report(op, info if type(info) in BACKENDS else np.asarray(info))
     return results
+
+
+def _padded_in_memory(
+    xp: Interpreter, layout: Layout, flat: list[Array], options: Options, mode: Mode
+) -> list[Array]:
+    op, tables = layout.op, layout.tables(xp, flat[0])
+    flat = [_with_padding(xp, x, o, layout) for o, x in zip(op.inputs, flat, strict=True)]
+    by_class = [
+        xp.bind(op, [x[own] for x, own in zip(flat, gathers, strict=True)], options, mode)
+        for gathers in tables.gathers
+    ]
+    return [
+        xp.concatenate([x.reshape(-1) for x in parts])[places]
+        for places, *parts in zip(tables.scatters, *by_class, strict=True)
+    ]
 
 
 def _with_padding(xp: Interpreter, x: Array, operand: Operand, layout: Layout) -> Array:

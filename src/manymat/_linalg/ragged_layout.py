@@ -19,6 +19,26 @@ Integers = NDArray[np.int64]
 _CLASSES = np.array([4, 8, 12, 16, *range(24, 65, 8), *(2**k for k in range(7, 31))])
 
 
+class Shapes:
+    """A Ragged's, with one row for each problem. They are quick to hash and to compare."""
+
+    def __init__(self, rows: Integers) -> None:
+        self._bytes = rows.astype(np.int64).tobytes()
+        self.rows: Integers = np.frombuffer(self._bytes, np.int64).reshape(rows.shape)
+
+    def __hash__(self) -> int:
+        return hash(self._bytes)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Shapes) and (self.rows.shape, self._bytes) == (
+            other.rows.shape,
+            other._bytes,
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shapes, (self.rows,)
+
+
 class Tables(NamedTuple):
     """Indices into flat arrays. After an input's data come 0, 1, 2 and so on, for its padding."""
 
@@ -28,49 +48,53 @@ class Tables(NamedTuple):
 
 class Layout:
     def __init__(self, op: Op, shapes: list[Integers]) -> None:
-        self._op, self._sizes = op, _sizes(op, shapes)
+        self.op, self.sizes = op, _sizes(op, shapes)
         self.orders = shapes[0].max(1)
         classes = np.searchsorted(_CLASSES, self.orders)
-        self._classes = [
+        # Each one's members, and its order.
+        self.classes = [
             (np.flatnonzero(classes == k), int(_CLASSES[k]))
             for k in np.flatnonzero(np.bincount(classes)).tolist() or [0]
         ]
-        self.largest_class = self._classes[-1][1]
-
+        self.largest_class = self.classes[-1][1]
         has_vectors = op.takes_vector and shapes[-1].shape[1] == 1
-        self.result_shapes = [self._shapes(o)[:, : 2 - has_vectors] for o in op.outputs]
-        alike = {o.axes: o for o in op.inputs + op.outputs}
-        places = {axes: self._places(operand) for axes, operand in alike.items()}
-        gathers = [self._gathers(o, places[o.axes]) for o in op.inputs]
-        by_class = [*map(list, zip(*gathers, strict=True))]
-        self._on_host = Tables(by_class, [places[o.axes] for o in op.outputs])
+        self.result_shapes = [Shapes(self.shapes(o)[:, : 2 - has_vectors]) for o in op.outputs]
+        self._on_host: Tables | None = None
         self._uploaded: dict[Any, Tables] = {}
 
     def tables(self, xp: Interpreter, like: Array) -> Tables:
         """Where that array is."""
         key = (type(like), str(like.device)) if xp.is_concrete(like) else None
         if not (tables := self._uploaded.get(key)):
-            gathers, scatters = self._on_host
+            gathers, scatters = self._on_host = self._on_host or self._tables_on_host()
             *gathers, scatters = [[xp.constant(x, like) for x in xs] for xs in (*gathers, scatters)]
             tables = Tables(gathers, scatters)
             if key and xp.can_be_kept(scatters[0]):
                 self._uploaded[key] = tables
         return tables
 
-    def _shapes(self, operand: Operand) -> Integers:
-        shapes = np.array([self._sizes[axis[-1]] for axis in operand.axes], np.int64)
+    def _tables_on_host(self) -> Tables:
+        op = self.op
+        alike = {o.axes: o for o in op.inputs + op.outputs}
+        places = {axes: self._places(operand) for axes, operand in alike.items()}
+        gathers = [self._gathers(o, places[o.axes]) for o in op.inputs]
+        by_class = [*map(list, zip(*gathers, strict=True))]
+        return Tables(by_class, [places[o.axes] for o in op.outputs])
+
+    def shapes(self, operand: Operand) -> Integers:
+        shapes = np.array([self.sizes[axis[-1]] for axis in operand.axes], np.int64)
         return shapes.reshape(len(operand.axes), len(self.orders)).T
 
     def _padded(self, operand: Operand, members: Integers, size: int) -> tuple[int, ...]:
-        sizes = {dim: int(x[members].max(initial=1)) for dim, x in self._sizes.items()}
-        return operand.shape(sizes | {dim: size for (dim,) in self._op.inputs[0].axes})
+        sizes = {dim: int(x[members].max(initial=1)) for dim, x in self.sizes.items()}
+        return operand.shape(sizes | {dim: size for (dim,) in self.op.inputs[0].axes})
 
     def _places(self, operand: Operand) -> Integers:
         """Of each of its entries, in the classes' padded batches end to end."""
         count, done = len(self.orders), 0
-        rows, columns = [*self._shapes(operand).T, *np.ones((2, count), np.int64)][:2]
+        rows, columns = [*self.shapes(operand).T, *np.ones((2, count), np.int64)][:2]
         corners, pitches = np.empty((2, count), np.int64)
-        for members, size in self._classes:
+        for members, size in self.classes:
             padded = self._padded(operand, members, size)
             corners[members] = done + np.arange(len(members)) * math.prod(padded)
             pitches[members] = math.prod(padded[1:])
@@ -78,13 +102,13 @@ class Layout:
         return _runs(_runs(corners, rows, pitches), np.repeat(columns, rows))
 
     def _gathers(self, operand: Operand, places: Integers) -> list[Integers]:
-        shapes = [(len(own), *self._padded(operand, own, size)) for own, size in self._classes]
+        shapes = [(len(own), *self._padded(operand, own, size)) for own, size in self.classes]
         ends = np.cumsum([math.prod(shape) for shape in shapes])
         parts = np.split(whole := np.empty(ends[-1], np.int64), ends[:-1])
         batches = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
-        for batch, (_, size) in zip(batches, self._classes, strict=True):
+        for batch, (_, size) in zip(batches, self.classes, strict=True):
             padding: Any = np.arange(size) if operand.element == "int32" else 0
-            if operand is self._op.inputs[0] and self._op.has_info:
+            if operand is self.op.inputs[0] and self.op.has_info:
                 padding = np.eye(size, dtype=int)
             batch[...] = len(places) + padding
         whole[places] = np.arange(len(places))
@@ -124,5 +148,5 @@ def _sizes(op: Op, shapes: list[Integers]) -> dict[str, Integers]:
 
 
 @functools.lru_cache(maxsize=2)  # a preconditioner comes back with the same sizes
-def layout_of(op: Op, shapes: tuple[tuple[bytes, int], ...]) -> Layout:
-    return Layout(op, [np.frombuffer(x, np.int64).reshape(-1, axes) for x, axes in shapes])
+def layout_of(op: Op, shapes: tuple[Shapes, ...]) -> Layout:
+    return Layout(op, [x.rows for x in shapes])

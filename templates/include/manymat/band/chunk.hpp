@@ -54,8 +54,8 @@ struct OwnChunk {
   Array<Array<T, ROWS>, LINES> cells_;
 };
 
-// In a GPU's shared memory. Where each vector is contiguous, ROWS neighbouring threads move one
-// problem's line at a time, so that their accesses coalesce.
+// In a GPU's shared memory. Where each problem's entries lie together, ROWS neighbouring threads
+// move one problem's line at a time, so that their accesses coalesce.
 template <class T, int LINES, int ROWS, int BLOCK>
 struct SharedChunk {
   MANYMAT_FN T& operator()(int line, int r) const { return cells(neighbours_.lane(), line)[r]; }
@@ -67,6 +67,12 @@ struct SharedChunk {
   }
   template <class V>
   MANYMAT_FN void start_load(int line, const V& v, Stretch s, int) const {
+    if (neighbours_.in_wave(!platform::can_start_copy(v.data))) {
+      neighbours_.sync();
+      for (int r = 0; r < ROWS; r++)
+        (*this)(line, r) = s.begin <= r && r < s.end ? v(s.first + r, s.column) : T{};
+      return;
+    }
     each_cell(line, v, s, [](T* cell, const T* entry, bool exists) {
       platform::start_copy_or_zero<sizeof(T)>(cell, entry, exists);
     });
@@ -97,16 +103,17 @@ struct SharedChunk {
     const int lane = neighbours_.lane();
     const auto own = v.data + s.first * v.row_stride + s.column * v.column_stride;
     const auto exists = [&](int r) { return s.begin <= r && r < s.end; };
+    const auto first = neighbours_.from_lane(own, 0);
+    const int64 apart = neighbours_.from_lane(own, 1) - first;
+    // A thread past the end of the batch is out of step.
+    const bool is_in_step = own == first + lane * apart && 0 < v.row_stride && v.row_stride < apart;
     neighbours_.sync();
-    if (neighbours_.in_wave(v.row_stride == 1)) {
-      // A thread past the end of the batch has a stride of 0, and nothing to move.
-      const auto offered = v.row_stride == 1 ? own : nullptr;
-      MANYMAT_UNROLL_BY_4
-      for (int owner = 0; owner < ROWS; owner++) {
-        const auto start = neighbours_.from_lane(offered, owner);
-        const bool moves = start && exists(lane);
-        move(cells(owner, line) + lane, moves ? start + lane : v.data, moves);
-      }
+    if (!neighbours_.in_wave(!is_in_step)) {
+      auto entry = exists(lane) ? first + lane * v.row_stride : v.data;
+      const int64 step = exists(lane) * apart;
+      MANYMAT_UNROLL
+      for (int owner = 0; owner < ROWS; owner++, entry += step)
+        move(cells(owner, line) + lane, entry, exists(lane));
     } else {
       MANYMAT_UNROLL_BY_4
       for (int r = 0; r < ROWS; r++)

@@ -17,6 +17,19 @@ struct NoCheckpoints {};
 template <class T>
 constexpr int band_chunk_rows = (platform::is_gpu ? 128 : 4096) / sizeof(T);
 
+namespace detail {
+template <class T, int LINES, int ROWS, class Team, bool IS_IN_MEMORY>
+MANYMAT_FN decltype(auto) chunk_for() {
+  if constexpr (!platform::is_gpu || !IS_IN_MEMORY) {
+    OwnChunk<T, LINES, ROWS> unset;
+    return unset;
+  } else if constexpr (Team::block > 1)
+    return SharedChunk<T, LINES, ROWS, Team::block>();
+  else  // one thread works for its block
+    return Team{}.template scratch<OwnChunk<T, LINES, ROWS>>();
+}
+}  // namespace detail
+
 // diagonal(offset, take) calls take(v, column, shift) if entry (i, i + offset) of the matrix is
 // v(i + shift, column). `checkpoints` has a row for each of A's, which is more than it needs.
 template <int HALF, int ROWS, class Team, class Diagonal, class B, class X, class Checkpoints>
@@ -29,9 +42,7 @@ MANYMAT_FN auto solve_narrow_band(const Team&, bool conjugates, Diagonal diagona
   using Row = typename Elimination::Row;
   constexpr int width = Elimination::width, length = Elimination::length;
   constexpr bool is_whole = is_same<Checkpoints, NoCheckpoints>;
-  Conditional<platform::is_gpu && B::fixed_rows == DYNAMIC,
-              SharedChunk<T, length, ROWS, Team::block>, OwnChunk<T, length, ROWS>>
-      chunk;
+  auto&& chunk = detail::chunk_for<T, length, ROWS, Team, B::fixed_rows == DYNAMIC>();
   const int n = b.rows, last_chunk = is_whole ? 0 : (n - 1) / ROWS;
 
   Bits<T> peak{};
