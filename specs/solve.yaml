@@ -36,7 +36,7 @@ kernels:
     launch_bounds: 256
     knobs:
       groups: [2, 4, 8]
-      registers: [0, 128, 168]
+      registers: [0, 80, 128, 168]
   blocked: {crew: true, workspace: {lu: "T[n, n]", piv: "int32[n]"}, launch_bounds: 256}
 dispatch:
   gpu:

@@ -76,7 +76,7 @@ ROUTINE = Routine(
             function=("solve_slabs", "n"),
             knobs={
                 "groups": (2, 4, 8),
-                "registers": (0, 128, 168),
+                "registers": (0, 80, 128, 168),
             },
         ),
         "blocked": Kernel(
@@ -84,7 +84,7 @@ ROUTINE = Routine(
             dims={},
             ties={},
             special={},
-            workspace=("lu", "piv"),
+            workspace=("lu", "piv",),
             crew=True,
             launch_bounds=256,
             function=("solve_blocked",),
@@ -215,6 +215,8 @@ ROUTINE = Routine(
             Row("small", (32, 8, 256, 96), {"n": (49, 64), "nrhs": (1, 1)}, ("complex128",)),
             Row("sides", (32, 4, 128, 168), {"n": (64, 64), "nrhs": (9, 4096)}, ("float64",)),
             Row("sides", (32, 4, 128, 168), {"n": (33, 62), "nrhs": (9, 4096)}, ("float64",)),
+            Row("slabs", (32, 4, 128, 80), {"n": (65, 96), "nrhs": (33, 512)}, ("float32",)),
+            Row("slabs", (32, 4, 128, 80), {"n": (97, 128), "nrhs": (33, 512)}, ("float32",)),
         ),
     },
 )

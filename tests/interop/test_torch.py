@@ -284,7 +284,7 @@ def test_only_the_result_is_allocated_on_a_gpu():
 def test_every_op_and_its_gradient_in_a_cuda_graph(name):
     def step():
         results = determined(name, CALLS[name](*inputs, check=False))
-        return *results, *torch.autograd.grad(sum(x.square().sum() for x in results), inputs[-1])
+        return *results, *torch.autograd.grad(sum(x.abs().sum() for x in results), inputs[-1])
 
     side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
     with torch.cuda.stream(side):

@@ -211,3 +211,23 @@ def test_definite_solve_fills_out_before_it_raises():
     with pytest.raises(manymat.LinAlgError):
         manymat.solve([4 * np.eye(3), np.zeros((3, 3))], np.ones((3, 1)), assume_a="pos", out=out)
     np.testing.assert_array_equal(out[..., 0], [[0.25] * 3, [np.nan] * 3])
+
+
+@pytest.mark.slow
+@pytest.mark.devices("wave32", "gpu")
+def test_failures_pass_through_the_stages(device):
+    """On a GPU, these orders give `eigh` a launch of its own."""
+    a = random_arrays("complex128", (9, 9), batch=(3,))[0]
+    a = a @ a.conj().mT + np.eye(9)
+    b = a[::-1] * np.array([1, -1, 1])[:, None, None]
+    (w, v), info = manymat.eigh(device.put(a), device.put(b), return_info=True)
+    w, v = device.get((w, v))
+    assert (device.get(info) != 0).tolist() == [False, True, False]
+    assert np.isnan(w[1]).all()
+    assert np.isnan(v[1]).all()
+    assert_close(a[::2] @ v[::2], b[::2] @ v[::2] * w[::2, None], "complex128")
+
+    root, info = device.get(manymat.powmh(device.put(b), 0.5, return_info=True))
+    assert (info != 0).tolist() == [False, True, False]
+    assert np.isnan(root[1]).all()
+    assert_close(root[::2] @ root[::2], b[::2], "complex128")

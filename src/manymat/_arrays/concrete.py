@@ -28,6 +28,9 @@ class Concrete(Interpreter):
     ) -> list[Array]:
         return self.bind(op_of(routine), inputs, options, MARKED)
 
+    def runs_at_once(self, values: Sequence[Any]) -> bool:
+        return True
+
     def is_on_gpu(self, x: Array) -> bool:
         return backend_of(x, "").target == "gpu"
 

@@ -64,6 +64,10 @@ class Interpreter(Arrays):
         """Whether a result goes back to the half precision of this input."""
         return True
 
+    def runs_at_once(self, values: Sequence[Any]) -> bool:
+        """Whether a kernel may be given their memory, with nothing to record."""
+        return False
+
     def is_concrete(self, x: Array) -> bool:
         """Whether its values can be read now."""
         return True

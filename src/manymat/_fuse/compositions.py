@@ -27,7 +27,10 @@ def _run_fused(
         return results
     like = inputs[op.main]
     dtype = np.dtype(xp.dtype_name(like))
-    known = [Outline(tuple(x.shape), dtype) if hasattr(x, "shape") else x for x in inputs]
+    known = [
+        Outline(tuple(x.shape), operand.dtype(dtype)) if hasattr(x, "shape") else x
+        for operand, x in zip(op.inputs, inputs, strict=True)
+    ]
     outlines = op.outlines(known, ())
     if 0 in like.shape[-2:]:  # which can't be traced
         return [xp.constant(np.zeros(x.shape, x.dtype), like) for x in outlines]

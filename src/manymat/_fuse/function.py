@@ -178,7 +178,8 @@ class Fused:
         trace, values, rounded = self._prepared(xp, args, static)
         program = trace.program
         inputs = program.prepared(xp, values)
-        op = trace.pinned() if xp.is_compiling() else program
+        # PyTorch 2.11 denies that it is compiling while it records what it has not read.
+        op = trace.pinned() if xp.is_compiling() or xp.records_for_other_processes() else program
         first = next(x for x in inputs if hasattr(x, "shape"))
         *results, info = xp.bind(op, inputs, (), xp.needed(mode, op, first))
         is_plain = all(len(x.shape) <= 2 and x.kind in "fc" for x in trace.results)

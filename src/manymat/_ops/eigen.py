@@ -35,7 +35,18 @@ def _eigvalsh(xp: Arrays, a: Array, da: Tangent, uplo: str) -> Any:
     return _eigh(xp, w, v, da, uplo)[0]
 
 
-_FACTS = {"fault": "Eigenvalues did not converge", "prepare": lambda a: [residuals.hermitian(a)]}
+def is_faster_alone(xp: Arrays, a: Array, most_row_bytes: int) -> bool:
+    """Whether `eigh` should have a launch of its own. Its threads repeat each other's work, and the
+    shared memory of a fused kernel would make it take more of them."""
+    is_large = a.shape[-1] * a.dtype.itemsize > most_row_bytes
+    return is_large and xp.is_on_gpu(a)
+
+
+_FACTS: dict[str, Any] = {
+    "wants_few_threads": True,
+    "fault": "Eigenvalues did not converge",
+    "prepare": lambda a: [residuals.hermitian(a)],
+}
 
 eigh = define(
     "eigh",

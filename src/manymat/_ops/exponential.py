@@ -38,9 +38,10 @@ def _exponential(xp: Any, a: Array) -> Array:
 
     factor = 2.0 ** (early - squarings)
     weights = [math.comb(degree, k) / math.perm(2 * degree, k) for k in range(degree + 1)]
-    terms = [eye, *(x * factor ** (2 * k) for k, x in enumerate(powers) if k)]
-    even, odd = (sum(c * x for c, x in zip(weights[k::2], terms, strict=True)) for k in (0, 1))
-    odd = (scaled * factor) @ odd
+    terms = [
+        (weight * factor**k if k else weight) * powers[k // 2] for k, weight in enumerate(weights)
+    ]
+    even, odd = sum(terms[::2]), scaled @ sum(terms[1::2])
     return _squared(xp, solve.checked(xp, even - odd, 2 * odd), squarings)
 
 
@@ -51,8 +52,10 @@ def _norm(a: Array) -> Array:
 def _against_cancellation(xp: Any, a: Array, degree: int) -> Array:
     """The squarings that make the first term of the error negligible even for abs(A)."""
     norm, order = _norm(a), 2 * degree + 1
-    unit = abs(a) / xp.where(norm == 0, 1, norm)
-    (sums,), _ = xp.scan(lambda rows, _: ([rows[0] @ unit], []), [np.ones(len(a))], order)
+    divisor = xp.where(norm == 0, 1, norm)
+    (sums,), _ = xp.scan(
+        lambda rows, _: ([rows[0] @ abs(a) / divisor], []), [np.ones(len(a))], order
+    )
     first_term = math.factorial(degree) ** 2 / math.factorial(order - 1) / math.factorial(order)
     roundoff = float(xp.finfo(a.dtype).eps) / 2
     return xp.log2(norm) + (xp.log2(sums.max()) + math.log2(first_term / roundoff)) / (order - 1)

@@ -16,8 +16,8 @@ import numpy as np
 from manymat._ops import residuals
 from manymat._ops.algebra import adjoint, hermitian_part, mirrored
 from manymat._ops.arrays import Arrays
-from manymat._ops.composed import compose, found, given
-from manymat._ops.eigen import eigh
+from manymat._ops.composed import compose, found, given, stage
+from manymat._ops.eigen import eigh, is_faster_alone
 from manymat._ops.op import Op
 from manymat._ops.product import product
 from manymat._ops.tangent import Tangent
@@ -104,10 +104,26 @@ def _power_slopes(xp: Arrays, x: Array, y: Array, p: Any) -> Array:
 # ---- The ops
 
 
+def _of_pairs(function: Callable[..., Array], xp: Any, *inputs: Array) -> Array:
+    *numbers, w, v = inputs
+    return hermitian_part((v * function(xp, w, v, *(p.real for p in numbers))) @ adjoint(v))
+
+
 def _of_matrix(function: Callable[..., Array], xp: Any, *inputs: Array) -> Array:
     *numbers, a = inputs
-    w, v = eigh.checked(xp, a)
-    return hermitian_part((v * function(xp, w, v, *(p.real for p in numbers))) @ adjoint(v))
+    return _of_pairs(function, xp, *numbers, *eigh.checked(xp, a))
+
+
+def _in_stages(
+    finish: Callable[..., list[Array]], xp: Arrays, *inputs: Array
+) -> list[Array] | None:
+    *numbers, a = inputs
+    if not is_faster_alone(xp, a, 128):
+        return None
+    with xp.quietly(a):
+        w, v, info = xp.launch(eigh.routine, [a], ("L",))
+        out, is_outside = finish(xp, *numbers, w, v)
+        return [out, is_outside | info]
 
 
 def _tangent(slopes: Callable[..., Array], xp: Arrays, a: Array, da: Tangent, *numbers: Any) -> Any:
@@ -139,11 +155,14 @@ def _define(
         facts["derivative"] = lambda xp, p, a, da: _tangent(slopes, xp, a, da, p)
         facts["prepare"] = lambda _, a: [-0.75, _definite(a)]
     operands = *numbers, given("a", "nn"), found("out", "nn")
+    pairs = given("w", "n", "real"), given("v", "nn")
+    finish = stage(functools.partial(_of_pairs, function), *numbers, *pairs, operands[-1])
     return compose(
         name,
         functools.partial(_of_matrix, function),
         *operands,
         limited_by=eigh,
+        in_stages=functools.partial(_in_stages, finish),
         residual=functools.partial(_residual, f),
         fault=fault,
         **facts,

@@ -53,6 +53,8 @@ class Op:
         Whether padding with the identity, or for a product with zeros, leaves its results alone.
     fuses_backward
         Whether reverse mode runs its rule as one kernel, at the sizes that suit that.
+    wants_few_threads
+        Whether each thread of its team repeats much of the others' work.
     """
 
     name: str
@@ -69,6 +71,7 @@ class Op:
     has_kernel: bool = True
     takes_ragged: bool = False
     fuses_backward: bool = False
+    wants_few_threads: bool = False
     # Takes the op and then what `tangent.pull` does, and may return None. A higher layer sets it.
     fused_pull: ClassVar[Callable[..., list[Array | None] | None]]
     # The same for composed.py. It takes the op, its function, `xp` and the inputs.

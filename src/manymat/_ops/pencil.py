@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from manymat._ops import residuals
 from manymat._ops.algebra import ROWS, adjoint, identity, inner, mirrored, on_diagonal, over
 from manymat._ops.arrays import Arrays
 from manymat._ops.cholesky import cholesky
-from manymat._ops.composed import compose, found, given
-from manymat._ops.eigen import eigh, eigvalsh
+from manymat._ops.composed import compose, found, given, stage
+from manymat._ops.eigen import eigh, eigvalsh, is_faster_alone
+from manymat._ops.op import Op
 from manymat._ops.product import product
 from manymat._ops.tangent import Tangent
 from manymat._ops.triangular import divide_left, solve_triangular
@@ -30,6 +32,20 @@ def _pairs(xp: Any, a: Array, b: Array) -> tuple[Array, Array]:
     standard, factor = _standard_form(xp, a, b)
     w, v = eigh.checked(xp, standard)
     return w, solve_triangular(xp, factor, v, uplo="L", trans="C")
+
+
+_INPUTS = given("a", "nn"), given("b", "nn")
+_to_standard_form = stage(_standard_form, *_INPUTS, found("standard", "nn"), found("factor", "nn"))
+
+
+def _in_stages(op: Op, xp: Arrays, a: Array, b: Array) -> list[Array] | None:
+    if not is_faster_alone(xp, a, 40):
+        return None
+    standard, factor, is_indefinite = _to_standard_form(xp, a, b)
+    with xp.quietly(a):
+        w, *vectors, info = xp.launch(op.routine, [standard], ("L",))
+        back = [xp.launch(solve_triangular.routine, [factor, v], ("L", "C", "N")) for v in vectors]
+        return [w, *(v for v, _ in back), is_indefinite | info]
 
 
 def _of_pairs(xp: Arrays, w: Array, v: Array, da: Tangent, db: Tangent) -> Any:
@@ -64,7 +80,6 @@ def _values_residual(a: Array, b: Array, w: Array) -> Array:
     return residuals.values_residual(standard, w, np.linalg.eigvalsh)
 
 
-_INPUTS = given("a", "nn"), given("b", "nn")
 _FACTS: dict[str, Any] = {
     "limited_by": eigh,
     "fault": "b is not positive definite",
@@ -78,6 +93,7 @@ eigh_pencil = compose(
     *_INPUTS,
     found("w", "n", "real"),
     found("v", "nn"),
+    in_stages=functools.partial(_in_stages, eigh),
     derivative=_of_pairs,
     determined=eigh.determined,
     residual=_residual,
@@ -88,6 +104,7 @@ eigvalsh_pencil = compose(
     lambda xp, a, b: eigvalsh.checked(xp, _standard_form(xp, a, b)[0]),
     *_INPUTS,
     found("out", "n", "real"),
+    in_stages=functools.partial(_in_stages, eigvalsh),
     derivative=_of_values,
     residual=_values_residual,
     **_FACTS,

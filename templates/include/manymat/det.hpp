@@ -12,12 +12,20 @@ namespace manymat {
 template <class T>
 class Determinant {
  public:
+  Determinant() = default;
   // For a matrix whose rows were multiplied by 2^exponent in all. A negligible pivot makes it 0.
   MANYMAT_FN Determinant(const Diagnosis<T>& diagnosis, Bits<T> exponent)
       : fraction_(select(diagnosis.failed(), T{}, constant<T>(1))), exponent_(-exponent) {}
 
   MANYMAT_FN void multiply(T pivot, Mask<T> rows_were_exchanged) {
     fraction_ = normalise(fraction_ * normalise(select(rows_were_exchanged, -pivot, pivot)));
+  }
+
+  MANYMAT_FN Determinant times(const Determinant& other) const {
+    Determinant both = *this;
+    both.exponent_ += other.exponent_;
+    both.fraction_ = both.normalise(fraction_ * other.fraction_);
+    return both;
   }
 
   MANYMAT_FN T value() const {
@@ -77,11 +85,13 @@ namespace detail {
 template <class Team, class Guard, class Tile, class T>
 MANYMAT_FN auto product_of_pivots(const Team& team, const Guard& guard, const Tile& tile,
                                   const Diagnosis<T>& diagnosis) {
-  Determinant product(diagnosis, guard.total_exponent());
-  if (team.leads())
-    each_step<Team, Tile::order>(
-        [&](int k) { product.multiply(tile.diagonal(k), tile.rows.exchanged(k) != k); });
-  return product;
+  const Bits<T> exponent = guard.total_exponent();
+  Determinant product(diagnosis, team.lane() == 0 ? exponent : Bits<T>{});
+  each_step<Team, ceil_div(Tile::order, Team::lanes)>([&](int nth) {
+    if (const int k = nth * Team::lanes + team.lane(); k < Tile::order)
+      product.multiply(tile.diagonal(k), tile.rows.exchanged(k) != k);
+  });
+  return team.across_lanes(product, [](const auto& a, const auto& b) { return a.times(b); });
 }
 
 template <class Team, class A, class Info, class Report>

@@ -2,6 +2,7 @@
 //   lazy   an expression, worked out wherever it is read
 //   held   in the team's registers. Only the thread that holds a place can read it
 //   kept   in cells of memory, where any thread of the team can read any place
+//   turned the same for an input's transpose, in the input's own cells
 // A lone thread holds a whole value, so for it kept and held are the same.
 #pragma once
 

@@ -16,13 +16,18 @@ MANYMAT_FN auto solve_factored_small(const Team& team, char trans, const Lu& lu,
   const auto diagnosis = diagnose_stored(team, lu, pivots);
   // A^H X = B is A^T conj(X) = conj(B).
   const auto conjugate_if_asked = [&](T value) { return conjugate_if(trans == 'C', value); };
-  StoredFactors<Team, Lu> factors(team, transposed_if(trans != 'N', lu), pivots);
-  solve_columns(
-      team, factors, trans != 'N', columns_in(b),
-      [&](int i, int j) { return conjugate_if_asked(b(i, j)); },
-      [&](int i, int j, T value) {
-        x(i, j) = select(diagnosis.unusable(), not_a_number<T>(), conjugate_if_asked(value));
-      });
+  const auto read = [&](int i, int j) { return conjugate_if_asked(b(i, j)); };
+  const auto write = [&](int i, int j, T value) {
+    x(i, j) = select(diagnosis.unusable(), not_a_number<T>(), conjugate_if_asked(value));
+  };
+  const Lu turned = transposed_if(trans != 'N', lu);
+  if constexpr (Team::size > 1 && Team::groups == 1 && Team::lanes >= Lu::fixed_rows &&
+                B::fixed_columns == 1) {
+    solve_in_lanes(team, turned, pivots, trans != 'N', read, write);
+  } else {
+    StoredFactors<Team, Lu> factors(team, turned, pivots);
+    solve_columns(team, factors, trans != 'N', columns_in(b), read, write);
+  }
   return diagnosis;
 }
 

@@ -120,6 +120,9 @@ class Tensors(TensorFunctions):
         results: list[Array] = _run_unseen(handle, *arguments)
         return results
 
+    def runs_at_once(self, values: Sequence[Any]) -> bool:
+        return _are_plain(values) and not autograd.needs_derivative(values)
+
     def is_concrete(self, x: Array) -> bool:
         return _are_plain([x])
 

@@ -18,8 +18,11 @@ _LONGEST_DOT = 64  # in a product that is too large to hold
 _LONG_SCAN = 16
 # Of the 48 KiB that any GPU gives a block.
 _SHARED_BYTES = 46 * 1024
-# In tier 1 the operands stay out of shared memory, and in tier 2 the kept values too.
-_TIERS = 3
+# In tier 1 the operands stay out of shared memory, in tier 2 the kept values past so many bytes
+# too, and in tier 3 all of them.
+_NEAR_BYTES = (math.inf, math.inf, 36 * 1024, 0)
+# From tier 2 a program has many large values, of which it holds several at once.
+_WORDS_AMONG_MANY = 16
 # Beyond this for each thread, shared memory and not registers would limit occupancy.
 _SHARED_BYTES_PER_THREAD = 400
 _STAGED_BYTES_ALONE = 1280
@@ -36,7 +39,7 @@ class Cells(NamedTuple):
 class Placement:
     def __init__(self, graph: Graph, is_single: bool, least_tier: int = 0) -> None:
         """The graph's last output is the code of a failure."""
-        if least_tier >= _TIERS:
+        if least_tier >= len(_NEAR_BYTES):
             raise TooLargeError("its factorizations need too much shared memory")
         operands = [*graph.inputs, *graph.outputs[:-1]]
         if len(operands) > _MOST_OPERANDS or not all(x.size for x in operands):
@@ -54,8 +57,11 @@ class Placement:
             if output.may_be == operand.name and call.sources.count(source) == 1
         }
 
+        # For such a call, more threads cost more than fewer registers and less staging do.
+        self._wants_few_threads = any(call.node.op.wants_few_threads for call in self.calls)
+        self._words_per_thread = 128 if self._wants_few_threads else WORDS_PER_THREAD
         self.threads = self._least_team()
-        self._most_words = self.threads * WORDS_PER_THREAD
+        self._most_words = self.threads * self._words_per_thread
         for call in self.calls:
             call.callees = callees_of(call.node, is_single, self.threads)
         self.steps.choose_forms(self.is_large)
@@ -85,11 +91,11 @@ class Placement:
             if value.kind not in ("gather", "constant")
             and (value.loops or not any(x.node.steps in value.shape for x in scans))
         ]
-        most = _LARGEST_TEAM * WORDS_PER_THREAD
+        most = _LARGEST_TEAM * self._words_per_thread
         if max(states, default=0) > most:
             raise TooLargeError("a loop's state does not fit in registers")
         words = max([1, *states, *(each for each in working if each <= most)])
-        own = 2 ** math.ceil(math.log2(math.ceil(words / WORDS_PER_THREAD)))
+        own = 2 ** math.ceil(math.log2(math.ceil(words / self._words_per_thread)))
         return max([own, *(call.callees["gpu"].threads for call in self.calls)])
 
     def _require_little_code(self) -> None:
@@ -121,19 +127,39 @@ class Placement:
         can_stage = not any(self.is_large(x) for x in operands)
         if self.threads == 1 and self._loops and staged_bytes > _STAGED_BYTES_ALONE:
             can_stage = False
-        least = self.threads
-        for self.tier in range(max(least_tier, int(not can_stage)), _TIERS):
+        if self.threads > 1 and self._wants_few_threads:
+            can_stage = False
+        least, per_thread_at_most = (
+            self.threads,
+            _SHARED_BYTES_PER_THREAD * (1 + self._wants_few_threads),
+        )
+        for self.tier in range(max(least_tier, int(not can_stage)), len(_NEAR_BYTES)):
             self.is_staged, self.threads = self.tier == 0, least
-            self._allocate(has_near=self.tier < 2)
+            self._allocate(_NEAR_BYTES[self.tier] / (4 if self.is_single else 8))
             own_bytes = staged_bytes * self.is_staged
             if least > 1 or own_bytes > _STAGED_BYTES_ALONE:
                 own_bytes += self.sizes["near"] * (4 if self.is_single else 8)
-                while self.threads < 32 and own_bytes > self.threads * _SHARED_BYTES_PER_THREAD:
+                while self.threads < 32 and own_bytes > self.threads * per_thread_at_most:
                     self.threads *= 2
+            if self.tier >= 2 and self.threads >= 32 and not self._wants_few_threads:
+                self._widen()
             per_thread = (own_bytes + self._scratch_bytes()) / self.threads
-            self.block = max(self.threads, 64 if 64 * per_thread <= _SHARED_BYTES / 4 else 32)
+            # A kernel that branches on values needs its wave to be the whole block.
+            has_room = self.threads < 32 and 64 * per_thread <= _SHARED_BYTES / 4
+            self.block = max(self.threads, 64 if has_room else 32)
             if self.block * per_thread <= _SHARED_BYTES:
                 return
+
+    def _widen(self) -> None:
+        kept = [self.words(x) for x in self._values if x.form == "kept" and x.kind != "input"]
+        while self.threads < min(_LARGEST_TEAM, max(kept, default=0) / _WORDS_AMONG_MANY):
+            try:
+                wider = [callees_of(x.node, self.is_single, 2 * self.threads) for x in self.calls]
+            except TooLargeError:
+                return
+            self.threads *= 2
+            for call, callees in zip(self.calls, wider, strict=True):
+                call.callees = callees
 
     def _overwrites(self) -> dict[int, int]:
         """By a result's number, that of an input whose stage it can share."""
@@ -156,24 +182,27 @@ class Placement:
         }
         return sum(12 * size + 32 * self.threads for size in vectors.values())
 
-    def _allocate(self, has_near: bool) -> None:
-        """First fit, over the times for which each value must last."""
+    def _allocate(self, most_near: float) -> None:
+        """First fit, over the times for which each value must last. Sizes count real numbers."""
         self.sizes = {"near": 0, "far": 0}
         taken: dict[str, list[tuple[int, int, int]]] = {"near": [], "far": []}  # start, end, until
         lives = {value: (born, until) for value, born, until in self._lifetimes()}
         for value, (born, until) in lives.items():
-            room = "near" if has_near and value.form == "kept" else "far"
             # A call's result takes the cells of an operand that dies there, if its spec allows.
             other = self._may_be.get(value)
             is_heir = other in lives and lives[other][1] == born + 1 and other.form == value.form
-            entry = 2 if value.element == "complex" else 1
-            stride = self._stride(value) if room == "near" else value.shape[1]
-            size = -(-value.shape[0] * stride * entry // 4) * 4
-            taken[room], start = sorted(x for x in taken[room] if x[2] >= born), 0
-            for other_start, other_end, _ in taken[room]:
-                if start + size > other_start:
-                    start = max(start, other_end)
-            start = other.cells.start if other and is_heir else start
+            for room in ("near", "far")[value.form != "kept" :]:
+                entry = 2 if value.element == "complex" else 1
+                stride = self._stride(value) if room == "near" else value.shape[1]
+                size = -(-value.shape[0] * stride * entry // 4) * 4
+                taken[room], start = sorted(x for x in taken[room] if x[2] >= born), 0
+                for other_start, other_end, _ in taken[room]:
+                    if start + size > other_start:
+                        start = max(start, other_end)
+                if other and is_heir and other.cells.room == room:
+                    start = other.cells.start
+                if start + size <= most_near:
+                    break
             taken[room].append((start, start + size, until))
             value.cells = Cells(room, start, stride)
             self.sizes[room] = max(self.sizes[room], start + size)

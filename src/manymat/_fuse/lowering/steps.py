@@ -27,7 +27,7 @@ from manymat._fuse.graph.nodes import (
 from manymat._fuse.lowering.callees import Callee, callees_of
 from manymat._fuse.lowering.indexing import Piece, as_gather, pieces_of
 
-Form = Literal["lazy", "held", "kept", "streamed", "operand"]
+Form = Literal["lazy", "held", "kept", "turned", "streamed", "operand"]
 
 # To repeat these costs no more than to read their results.
 _FREE = ("negative", "conjugate", "real", "imag", "to_complex", "from_index")
@@ -190,7 +190,16 @@ def _is_free(value: Value) -> bool:
     if isinstance(value.node, Gather):
         return len(value.pieces) <= 2 and all(x.bounds is not None for x in value.pieces)
     node = value.node
+    if isinstance(node, Map) and node.function == "absolute":
+        return node.args[0].element == "real"
     return isinstance(node, Constant) or (isinstance(node, Map) and node.function in _FREE)
+
+
+def _is_transposed_input(value: Value) -> bool:
+    places = [piece.place for piece in value.pieces]
+    if places != [((0, 1, 0), (1, 0, 0))]:
+        return False
+    return value.sources[0].kind == "input" and value.sources[0].shape == value.shape[::-1]
 
 
 def _form_of(value: Value, is_large: bool) -> Form:
@@ -202,6 +211,8 @@ def _form_of(value: Value, is_large: bool) -> Form:
         return "streamed" if must_exist else "lazy"
     if not (must_exist or value.kind in ("product", "state")):
         return "lazy"
+    if value.is_operand and _is_transposed_input(value):
+        return "turned"
     is_shared = value.is_scattered and value.shape != (1, 1)
     return "kept" if value.is_operand or is_shared else "held"
 

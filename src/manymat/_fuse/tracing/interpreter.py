@@ -72,6 +72,9 @@ class Tracing(Immutable):
     ) -> list[Array]:
         return list(loops.while_loop(goes_on, step, states, most))
 
+    def is_on_gpu(self, x: Array) -> bool:
+        return False  # its kernel is for every target
+
     def launch(self, routine: Routine, inputs: Sequence[Array], options: Options = ()) -> Any:
         return self.bind(op_of(routine), inputs, options, MARKED)
 

@@ -132,6 +132,16 @@ MANYMAT_FN auto given(const Team& team, const Cells& cells) {
   }
 }
 
+// An input's transpose, which a call can take without a copy.
+template <class Cells>
+MANYMAT_FN auto turned(const Kept<Cells>& input) {
+  return in_place(input.cells.transposed());
+}
+template <class Value>
+MANYMAT_FN auto turned(const Value& input) {
+  return MANYMAT_LAZY(input({at.j, at.i}));
+}
+
 // Room for kept values, in shared memory. A lone thread needs none.
 template <class Team, class R, int SIZE>
 struct Near {

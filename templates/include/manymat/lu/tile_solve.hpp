@@ -149,4 +149,34 @@ MANYMAT_FN void solve_columns(const Team& team, Factors& factors, bool transpose
     unrolled<Count::value>(solve_from);
 }
 
+// The same for one right-hand side, with factors in memory, by one group with a lane for each row.
+// No row moves, so a step is little more than a shuffle.
+template <class Team, class Lu, class Exchanges, class Read, class Write>
+MANYMAT_FN void solve_in_lanes(const Team& team, const Lu& lu, const Exchanges& pivots,
+                               bool transposed, Read read, Write write) {
+  using T = typename Lu::Value;
+  constexpr int N = Lu::fixed_rows;
+  const int i = min_of(team.lane(), N - 1);
+  int origin = i;
+  unrolled<N>([&](int nth) {
+    const int k = N - 1 - nth, other = unsigned(pivots[k]) < N ? pivots[k] : k;
+    origin = origin == k ? other : origin == other ? k : origin;
+  });
+  const Divisor<T> divisor(lu(i, i));
+  T x = read(transposed ? i : origin, 0);
+  const auto substitute = [&](bool is_lower) {
+    const auto solved = [&] { return is_lower == transposed ? x / divisor : x; };
+    unrolled<N>([&](int nth) {
+      const int k = is_lower ? nth : N - 1 - nth;
+      if (nth < N - 1)
+        subtract_product_if(is_lower ? i > k : i < k, x, T(lu(i, k)), team.from_lane(solved(), k));
+    });
+    x = solved();
+  };
+  substitute(true);
+  substitute(false);
+  team.sync();  // X may be B
+  if (team.lane() < N) write(transposed ? origin : i, 0, x);
+}
+
 }  // namespace manymat
