@@ -165,7 +165,12 @@ def meets_target(name: str, device: Device, size: int, has_peers: bool) -> bool:
 
     ours = seconds_for(lambda: function(*inputs, check=False), wait, 10 if is_gpu else 1)
     floors = ours * device.bandwidth(size) / sum(x.nbytes for x in (*inputs, *results))
-    theirs = {who: seconds_for(call, wait, 1) for who, call in peers(program, inputs) if has_peers}
+    theirs = {}
+    for who, call in peers(program, inputs) if has_peers else ():
+        try:
+            theirs[who] = seconds_for(call, wait, 1)
+        except RuntimeError as error:  # PyTorch's eigh asks for 250 GiB
+            print(f"{name:<18} {who} failed: {str(error).splitlines()[0][:60]}")
     largest = max(min(x.shape[1:]) if x.shape[-1] > 1 else 0 for x in inputs) or inputs[0].shape[1]
     least_gain = 4 if largest <= 8 else 1.5
     is_met = (
