@@ -27,9 +27,17 @@ namespace detail {
 // Each group takes whole lines of the matrix's memory, which are at most LENGTH long.
 template <int LENGTH, bool WRITES, class Team, class Part, class T>
 MANYMAT_FN void move_strip(const Team& team, const Part& part, const View<T>& staged) {
-  const bool down = walks_down(part), is_global = platform::can_start_copy(part.data);
+  const bool down = walks_down(part);
   const auto far = transposed_if(down, part);
   const auto near = transposed_if(down, staged);
+  if (!WRITES && !platform::can_start_copy(part.data)) {  // apart, to keep the loop below tight
+    MANYMAT_ROLLED
+    for (int i = team.group(); i < far.rows; i += Team::groups) {
+      MANYMAT_ROLLED
+      for (int j = team.lane(); j < far.columns; j += Team::lanes) near(i, j) = far(i, j);
+    }
+    return;
+  }
   MANYMAT_ROLLED
   for (int i = team.group(); i < far.rows; i += Team::groups) {
     auto* there = &far(i, 0) + team.lane() * far.column_stride;
@@ -39,10 +47,8 @@ MANYMAT_FN void move_strip(const Team& team, const Part& part, const View<T>& st
       if (j + team.lane() < far.columns) {
         if constexpr (WRITES)
           *there = *here;
-        else if (is_global)
-          platform::start_copy<sizeof(T)>(here, there);
         else
-          *here = *there;
+          platform::start_copy<sizeof(T)>(here, there);
       }
       there += Team::lanes * far.column_stride;
       here += Team::lanes * int(near.column_stride);
