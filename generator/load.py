@@ -59,6 +59,7 @@ class _Spec:
         self.document = document
         self.entry: SpecEntry = parse_spec(document)
         self.dims = self._dims()
+        self._kernels: dict[str, KernelEntry] = {}
         self._workspace: dict[str, ArrayType] = {}
 
     def routine(self, specs: Mapping[str, _Spec], include: Path) -> Routine:
@@ -73,9 +74,10 @@ class _Spec:
                 self._require_letters(option, [letter], ("refuses", number))
         operands = tuple(map(self._operand, entry.operands))
         knobs = self._knobs(specs)
+        self._kernels = {name: self._with_borrowed_workspace(name, specs) for name in entry.kernels}
         kernels = {
             name: replace(self._kernel(name, kernel), knobs=knobs.get(name, {}))
-            for name, kernel in entry.kernels.items()
+            for name, kernel in self._kernels.items()
         }
         choices = Choices(entry.name, entry.dtypes, self.dims, kernels)
         dispatch = {
@@ -257,6 +259,21 @@ class _Spec:
             return option, tuple(shapes.items())
         return None
 
+    def _with_borrowed_workspace(self, name: str, specs: Mapping[str, _Spec]) -> KernelEntry:
+        entry = self.entry.kernels[name]
+        if entry.workspace_of is None:
+            return entry
+        lenders = {
+            routine: kernel.workspace
+            for routine, spec in specs.items()
+            if (kernel := spec.entry.kernels.get(name)) and not kernel.workspace_of
+        }
+        if not (borrowed := lenders.get(entry.workspace_of)):
+            cause = f"no spec '{entry.workspace_of}' has a kernel '{name}' with its own workspace"
+            fix = suggest(entry.workspace_of, [routine for routine in lenders if lenders[routine]])
+            self.document.fail(("kernels", name, "workspace_of"), cause, fix)
+        return entry.model_copy(update={"workspace": borrowed | entry.workspace})
+
     def _kernel(self, name: str, entry: KernelEntry) -> Kernel:
         location = ("kernels", name)
         dims = {dim: value for dim, value in entry.dim.items() if isinstance(value, Span)}
@@ -318,7 +335,7 @@ class _Spec:
             return None
         fitting = {
             name: other
-            for name, other in self.entry.kernels.items()
+            for name, other in self._kernels.items()
             if other.up_to and not other.calls and {*other.up_to} <= {*entry.dim}
         }
         if entry.calls not in fitting:

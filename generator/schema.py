@@ -99,6 +99,7 @@ class KernelEntry(Entry):
     dim: dict[Name, SizesOrDim] = {}
     special: dict[Name, Count] = {}
     workspace: Annotated[dict[Name, WorkspaceType], Field(max_length=MAX_PARTS)] = {}
+    workspace_of: Name | None = None
     crew: bool = False
     staged: bool = True
     thread_each: Name | None = None

@@ -23,7 +23,7 @@ limits: ["n <= 1024"]
 kernels:
   small: {dim: {n: 1..8}, launch_bounds: 64}
   padded: {up_to: [n], launch_bounds: 128}
-  large: {workspace: {zt: "T[n, n]", spare: "real[n, 16]"}, launch_bounds: 512}
+  large: {workspace_of: eigh, launch_bounds: 512}
   blocked:
     crew: true
     workspace:

@@ -34,25 +34,9 @@ kernels:
   narrow: {dim: {n: 1..8}, up_to: [m], launch_bounds: 128}
   padded: {up_to: [m, n], launch_bounds: 256}
   streamed: {up_to: [m, n], launch_bounds: 64}
-  streamed_tall:
-    up_to: [n]
-    workspace:
-      wt: T[min(m, n), max(m, n)]
-      vt: T[min(m, n), min(m, n)]
-    launch_bounds: 32
-  tall:
-    up_to: [n]
-    workspace:
-      wt: T[min(m, n), max(m, n)]
-      vt: T[min(m, n), min(m, n)]
-      bt: T[nrhs, m]
-    launch_bounds: 256
-  large:
-    workspace:
-      wt: T[min(m, n), max(m, n)]
-      vt: T[min(m, n), min(m, n)]
-      spare: real[min(m, n), 32]
-    launch_bounds: 512
+  streamed_tall: {up_to: [n], workspace_of: lstsq, launch_bounds: 32}
+  tall: {up_to: [n], workspace_of: lstsq, launch_bounds: 256}
+  large: {workspace_of: svd, launch_bounds: 512}
 dispatch:
   gpu: lstsq
   cpu: lstsq

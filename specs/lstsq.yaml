@@ -58,12 +58,7 @@ kernels:
       vt: T[min(m, n), min(m, n)]
       bt: T[nrhs, m]
     launch_bounds: 256
-  large:
-    workspace:
-      wt: T[min(m, n), max(m, n)]
-      vt: T[min(m, n), min(m, n)]
-      spare: real[min(m, n), 32]
-    launch_bounds: 512
+  large: {workspace_of: svd, launch_bounds: 512}
 dispatch:
   gpu:
     - svd.small

@@ -24,12 +24,7 @@ kernels:
   small: {dim: {n: 1..4, m: 1..4}, calls: padded, launch_bounds: 64}
   narrow: {dim: {n: 1..8}, up_to: [m], launch_bounds: 128}
   padded: {up_to: [m, n], launch_bounds: 256}
-  large:
-    workspace:
-      wt: T[min(m, n), max(m, n)]
-      vt: T[min(m, n), min(m, n)]
-      spare: real[min(m, n), 32]
-    launch_bounds: 512
+  large: {workspace_of: svd, launch_bounds: 512}
 dispatch:
   gpu:
     - svd.small

@@ -42,7 +42,7 @@ kernels:
       mix: T[min(m, n), min(m, n)]
       panel: T[min(m, n, 32), max(m, n)]
       gram: T[min(m, n, 32), min(m, n, 32)]
-      products: T[min(m, n, 32), min(m, n)]
+      products: T[min(m, n, 32), max(m, n)]
     launch_bounds: 256
 dispatch:
   gpu:

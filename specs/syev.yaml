@@ -27,19 +27,8 @@ limits: ["n <= 1024"]
 kernels:
   small: {dim: {n: 1..8}, launch_bounds: 64}
   padded: {up_to: [n], launch_bounds: 128}
-  large: {workspace: {zt: "T[n, n]", spare: "real[n, 16]"}, launch_bounds: 512}
-  blocked:
-    crew: true
-    workspace:
-      zt: T[n, n]
-      lines: T[3, n]
-      reals: real[n, 24]
-      parts: T[n, n]
-      mix: T[n, n]
-      vt: T[min(n, 32), n]
-      gram: T[min(n, 32), min(n, 32)]
-      products: T[min(n, 32), n]
-    launch_bounds: 256
+  large: {workspace_of: eigh, launch_bounds: 512}
+  blocked: {crew: true, workspace_of: eigh, launch_bounds: 256}
 dispatch:
   gpu: eigh
   cpu:

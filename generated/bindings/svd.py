@@ -27,7 +27,7 @@ ROUTINE = Routine(
         Operand("mix", "work", "T", ((min, "m", "n"), (min, "m", "n"))),
         Operand("panel", "work", "T", ((min, "m", "n", 32), (max, "m", "n"))),
         Operand("gram", "work", "T", ((min, "m", "n", 32), (min, "m", "n", 32))),
-        Operand("products", "work", "T", ((min, "m", "n", 32), (min, "m", "n"))),
+        Operand("products", "work", "T", ((min, "m", "n", 32), (max, "m", "n"))),
     ),
     limits={
         "min(m, n) <= 1024": ((min, "m", "n"), (1024,)),

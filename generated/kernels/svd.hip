@@ -43,7 +43,7 @@ struct SvdArgs {
   Batch<T> panel;
   // Workspace of shape (min(m, n, 32), min(m, n, 32)).
   Batch<T> gram;
-  // Workspace of shape (min(m, n, 32), min(m, n)).
+  // Workspace of shape (min(m, n, 32), max(m, n)).
   Batch<T> products;
 };
 
@@ -158,7 +158,7 @@ struct SvdBlocked {
     visit(args.mix, min_of(args.m, args.n), min_of(args.m, args.n));
     visit(args.panel, min_of(args.m, min_of(args.n, 32)), max_of(args.m, args.n));
     visit(args.gram, min_of(args.m, min_of(args.n, 32)), min_of(args.m, min_of(args.n, 32)));
-    visit(args.products, min_of(args.m, min_of(args.n, 32)), min_of(args.m, args.n));
+    visit(args.products, min_of(args.m, min_of(args.n, 32)), max_of(args.m, args.n));
   }
 
   static MANYMAT_FN void run(const Args& args) {
@@ -181,7 +181,7 @@ struct SvdBlocked {
         operand<Intent::work, 11, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.mix, min_of(args.m, args.n), min_of(args.m, args.n)),
         operand<Intent::work, 12, min_of(DYNAMIC, min_of(DYNAMIC, 32)), longer_extent(DYNAMIC, DYNAMIC)>(args.panel, min_of(args.m, min_of(args.n, 32)), max_of(args.m, args.n)),
         operand<Intent::work, 13, min_of(DYNAMIC, min_of(DYNAMIC, 32)), min_of(DYNAMIC, min_of(DYNAMIC, 32))>(args.gram, min_of(args.m, min_of(args.n, 32)), min_of(args.m, min_of(args.n, 32))),
-        operand<Intent::work, 14, min_of(DYNAMIC, min_of(DYNAMIC, 32)), min_of(DYNAMIC, DYNAMIC)>(args.products, min_of(args.m, min_of(args.n, 32)), min_of(args.m, args.n)));
+        operand<Intent::work, 14, min_of(DYNAMIC, min_of(DYNAMIC, 32)), longer_extent(DYNAMIC, DYNAMIC)>(args.products, min_of(args.m, min_of(args.n, 32)), max_of(args.m, args.n)));
   }
 };
 
