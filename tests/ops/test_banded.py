@@ -25,7 +25,9 @@ def test_long_system_that_needs_exchanges(device):
     b = np.r_[0, x[:-1]] + np.r_[x[1:], 0]
     ones = device.put(np.ones(n - 1))
     found = manymat.solve_tridiagonal(ones, device.put(np.zeros((2, n))), ones, device.put(b))
-    np.testing.assert_allclose(device.get(found), [x, x], atol=30 * n * np.finfo(float).eps)
+    # Exchanges are exact here. A GPU's rotations are not, and the condition is about n.
+    error = 0 if device.name == "cpu" else 30 * n * np.finfo(float).eps
+    assert abs(device.get(found) - x).max() <= error
 
 
 @pytest.mark.parametrize(("dtype", "half", "n"), [("float32", 1, 300), ("complex128", 2, 45)])
@@ -56,6 +58,9 @@ def test_long_system_in_parts(device, dtype, half, n):
     assert OPS["solve_banded"].residual(ab[:2].mT, b[:2], x[:2]).max() < THRESHOLD
     pinned = scipy.linalg.solve_banded((half, half), ab[3].astype(complex), b[3])
     assert abs(x[3] - pinned).max() < 1e4 * np.finfo(dtype).eps * abs(pinned).max()
+    sides = device.put(b)
+    manymat.solve_banded((half, half), device.put(ab), sides, out=sides, check=False)
+    np.testing.assert_array_equal(device.get(sides), x)
 
 
 @pytest.mark.parametrize("half", [1, 5])

@@ -74,10 +74,6 @@ class PartitionedBand {
       }
       if (is_up) substitute(known, first, count, x);
     }
-    unrolled<HALF>([&](int e) {
-      const int i = Team::size * length_ - HALF + e;
-      if (team_.rank() == Team::size - 1 && 0 <= i && i < n_) x[i] = reduced.right[e];
-    });
     return true;
   }
 
@@ -177,21 +173,23 @@ class PartitionedBand {
     return pivot;
   }
 
-  // The triangle's row for row i of the matrix gives unknown i - HALF.
+  // The triangle's row for row i of the matrix gives unknown i - HALF. Only unknown i may be
+  // stored yet, since x may be b.
   template <class X>
   MANYMAT_FN void substitute(Array<T, edge>& known, int first, int count, const X& x) const {
     MANYMAT_UNROLL_BY_4
     for (int r = count - 1; r >= 0; r--) {
       T sum = cell(team_.rank(), edge, r);
+      cell(team_.rank(), edge, r) = known[HALF - 1];
       unrolled<edge>([&](int nth) {
         const int e = edge - 1 - nth;  // the newest last, as this row waits for it
         sum = minus_product(sum, cell(team_.rank(), e, r), known[e]);
         if (e > 0) known[e] = known[e - 1];
       });
-      cell(team_.rank(), edge, r) = known[0] = sum;
+      known[0] = sum;
     }
     team_.sync();
-    each_cell(edge, first, count, x, -HALF, HALF, n_ + HALF, [](T* from, T* entry, bool exists) {
+    each_cell(edge, first, count, x, 0, 0, n_, [](T* from, T* entry, bool exists) {
       if (exists) *entry = *from;
     });
   }
