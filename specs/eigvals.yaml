@@ -16,6 +16,7 @@ operands:
     doc: 0, or how many eigenvalues were left when the iteration reached its cap.
 limits: ["n <= 512"]
 kernels:
+  small: {dim: {n: 1..8}, calls: padded, launch_bounds: 64}
   padded: {up_to: [n], launch_bounds: 64}
   large: {workspace: {ht: "T[n, n]"}, launch_bounds: 256}
 dispatch:

@@ -21,6 +21,16 @@ ROUTINE = Routine(
         "n <= 512": (("n",), (512,)),
     },
     kernels={
+        "small": Kernel(
+            "EigvalsSmall",
+            dims={"n": (1, 8)},
+            ties={},
+            special={},
+            workspace=(),
+            crew=False,
+            launch_bounds=64,
+            function=("eigvals_padded", "n"),
+        ),
         "padded": Kernel(
             "EigvalsPadded",
             dims={},
@@ -46,16 +56,24 @@ ROUTINE = Routine(
     dispatch={
         # kernel, lanes x groups x block x registers, sizes, dtypes
         "gpu": (
-            Row("padded", (1, 1, 32, 0), {"n": (1, 4)}),
-            Row("padded", (1, 1, 32, 0), {"n": (1, 6)}, ("float64", "complex64")),
-            Row("padded", (1, 1, 32, 0), {"n": (1, 8)}, ("float32", "float64")),
-            Row("padded", (32, 1, 32, 0), {"n": (1, 16)}),
+            Row("small", (1, 1, 32, 0), {"n": (1, 3)}),
+            Row("small", (1, 1, 32, 0), {"n": (4, 4)}, ("float32",)),
+            Row("padded", (1, 1, 32, 0), {"n": (1, 4)}, ("float64", "complex64", "complex128")),
+            Row("padded", (1, 1, 32, 0), {"n": (1, 6)}, ("float32", "float64", "complex64")),
+            Row("padded", (1, 1, 32, 0), {"n": (1, 8)}, ("float32",)),
+            Row("padded", (2, 1, 32, 0), {"n": (1, 8)}, ("float64",)),
+            Row("padded", (4, 1, 32, 0), {"n": (1, 8)}, ("complex64", "complex128")),
+            Row("padded", (4, 1, 32, 0), {"n": (1, 12)}, ("float32", "float64", "complex64")),
+            Row("padded", (4, 1, 32, 0), {"n": (1, 16)}, ("float32",)),
+            Row("padded", (8, 1, 32, 0), {"n": (1, 16)}, ("float64", "complex64", "complex128")),
+            Row("padded", (32, 1, 32, 0), {"n": (1, 24)}),
             Row("padded", (32, 1, 32, 0), {"n": (1, 32)}),
             Row("padded", (32, 2, 64, 0), {"n": (1, 64)}, ("float32",)),
             Row("large", (32, 2, 64, 0), {}),
         ),
         # kernel, simd, sizes, dtypes
         "cpu": (
+            Row("small", (0,), {"n": (1, 8)}),
             Row("padded", (0,), {"n": (1, 64)}),
             Row("large", (0,), {}),
         ),

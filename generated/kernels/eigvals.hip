@@ -22,6 +22,32 @@ struct EigvalsArgs {
   Batch<T> ht;
 };
 
+template <class T, int N, class Plan>
+struct EigvalsSmall {
+  using Args = EigvalsArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = false;
+  static_assert(Schedule::block <= 64, "over the launch bounds");
+  static_assert(1 <= N && N <= 8, "outside the DIM range");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args& args) {
+    return args.n == N;
+  }
+  template <class Visit>
+  static void each_workspace(Args&, Visit) {}
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run(
+        args.range,
+        [&](auto&& team, auto a, auto out, auto info) {
+          manymat::eigvals_padded<N>(team, a, out, info);
+        },
+        operand<Intent::in, 0, N, N>(args.a, args.n, args.n),
+        operand<Intent::out, 1, N, 1>(args.out, args.n, 1),
+        operand<Intent::out, 2, 1, 1>(args.info, 1, 1));
+  }
+};
+
 template <class T, int MOST_N, class Plan>
 struct EigvalsPadded {
   using Args = EigvalsArgs<T>;

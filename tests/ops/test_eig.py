@@ -34,6 +34,8 @@ def test_hard_matrices(device, dtype):
         if a.dtype.kind == "f":
             np.testing.assert_array_equal(np.sort(w), np.sort(w.conj()))
         assert (w[7] == 2).all()  # a triangle's are exact
+        for k in (0, 2, 9):  # the others of a wave take more steps, or fewer
+            np.testing.assert_array_equal(device.get(manymat.eig(device.put(a[k]))[1]), v[k])
         if device.name != "wave32":
             values = device.get(manymat.eigvals(device.put(a)))
             assert_stable(OPS["eigvals"].residual(a[:: 1 + n // 9], values[:: 1 + n // 9]))
@@ -64,14 +66,15 @@ def test_what_is_not_finite_stays_alone(device):
     assert w[1].tolist() == [1j, -1j]
 
 
-def test_cap_is_reported():
-    a = np.array([np.roll(np.eye(4), 1, 0), np.eye(4)])
+@pytest.mark.parametrize("n", [4, 9])
+def test_cap_is_reported(n):
+    a = np.array([np.roll(np.eye(n), 1, 0), np.eye(n)])
     with edited_emulator(32, {"sweeps_per_order = 30": "sweeps_per_order = 0"}):
         w, info = manymat.eigvals(a, return_info=True)
         with pytest.raises(manymat.LinAlgError, match="did not converge in 1 of 2"):
             manymat.eigvals(a)
-    np.testing.assert_array_equal(w, [[np.nan] * 4, [1] * 4])
-    assert info.tolist() == [4, 0]
+    np.testing.assert_array_equal(w, [[np.nan] * n, [1] * n])
+    assert info.tolist() == [n, 0]
 
 
 @pytest.mark.devices("cpu", "wave32", "gpu")

@@ -1,5 +1,5 @@
-// Eigenvalues and right eigenvectors of a general matrix. The whole team calls these, and is one
-// thread or a whole block; one thread writes `info`. Results are NaN if the matrix is not finite,
+// Eigenvalues and right eigenvectors of a general matrix. The whole team calls these, and one
+// thread writes `info`. Results are NaN if the matrix is not finite,
 // or if `info` says that the iteration ran out.
 //   *_padded   any order up to N, in shared memory
 //   *_large    any order up to largest_general, in workspace

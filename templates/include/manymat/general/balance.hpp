@@ -48,10 +48,11 @@ MANYMAT_FN void even_out(const Team& team, const View<T>& h, Unsolved rest, Real
   team.sync();
   bool has_changed = true;
   MANYMAT_ROLLED
-  for (int pass = 0; pass < most_passes && has_changed; pass++) {
+  for (int pass = 0; pass < most_passes && team.in_wave(has_changed); pass++) {
     has_changed = false;
     MANYMAT_ROLLED
-    for (int i = rest.first; i <= rest.last; i++) {
+    for (int next = rest.first; team.in_wave(next <= rest.last); next++) {
+      const int i = min_of(next, h.rows - 1);
       R column = 0, row = 0, whole_column = 0, whole_row = 0;
       for (int j = 0; j < h.rows; j++) {
         const R down = absolute_sum(h(j, i)), across = absolute_sum(h(i, j));
@@ -63,12 +64,14 @@ MANYMAT_FN void even_out(const Team& team, const View<T>& h, Unsolved rest, Real
       const R scale = scales[i] * up;
       const bool is_safe = exponent > 0 ? larger(scale, whole_column * up) < most
                                         : scale * most > 1 && whole_row * down < most;
-      if (!(is_safe && column * up + row * down < R(0.95) * (column + row))) continue;
-      has_changed = true;
+      const bool gains =
+          next <= rest.last && is_safe && column * up + row * down < R(0.95) * (column + row);
+      if (!team.in_wave(gains)) continue;
+      has_changed |= gains;
       team.sync();
-      for (int j = team.rank(); j < h.rows; j += Team::size)
+      for (int j = team.rank(); gains && j < h.rows; j += Team::size)
         if (j != i) h(j, i) = h(j, i) * up, h(i, j) = h(i, j) * down;
-      if (team.leads()) scales[i] = scale;
+      if (gains && team.leads()) scales[i] = scale;
       team.sync();
     }
   }

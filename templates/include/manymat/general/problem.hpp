@@ -8,8 +8,6 @@ namespace manymat {
 
 template <int N, class Team, class T, bool WITH_VECTORS>
 class GeneralProblem {
-  static_assert(Team::size == 1 || Team::per_block == 1, "it branches on values");
-
  public:
   // h and z are room for two matrices.
   MANYMAT_FN GeneralProblem(const View<T>& h, const View<T>& z) : n_(h.rows), h_(h), z_(z) {}
@@ -18,20 +16,21 @@ class GeneralProblem {
   // Such a vector is found again, from the matrix as it was given.
   template <class A, class W, class V, class Info>
   MANYMAT_FN void solve(const A& a, const W& w, const V& v, const Info& info) {
-    bool has_wrong = false;
+    bool is_open = true;
     MANYMAT_COMPACT
-    for (int pass = 0; pass <= has_wrong; pass++) {
+    for (int pass = 0; pass <= WITH_VECTORS && team_.in_wave(is_open); pass++) {
       const bool balances = pass == 0;
       const int unsolved = reduce(a, balances);
-      if (team_.leads()) *info = unsolved;
+      if (is_open && team_.leads()) *info = unsolved;
       if (balances) write(w, v);
       if constexpr (WITH_VECTORS) {
-        if (balances && !(is_usable_ && has_scales())) break;
+        if (balances) is_open = is_usable_ && has_scales();
+        team_.sync();
+        bool has_wrong = false;
         MANYMAT_COMPACT
-        for (int j = 0; j < n_; j++) {
+        for (int j = first_vector(); is_open && j < n_; j += finders) {
           MANYMAT_COMPACT
           for (int start = 0; start < most_starts; start++) {
-            team_.sync();
             const C value = scaling_(C(w[j]));
             if (is_eigenvector(a, value, v.column(j))) break;
             has_wrong = true;
@@ -39,6 +38,7 @@ class GeneralProblem {
             iterate_inversely(value, start, v, j);
           }
         }
+        is_open = team_.largest_of_all(int(has_wrong));
       }
     }
   }
@@ -46,19 +46,25 @@ class GeneralProblem {
  private:
   using R = Real<T>;
   using C = Complex<R>;
-  static constexpr int most_starts = 4;
+  // Who finds a vector. That branches on values, so where teams share a wave, each thread does.
+  using Finder = Conditional<Team::per_block == 1, Team, Solo>;
+  static constexpr int finders = Team::size / Finder::size, most_starts = 4;
   struct Shared {
-    C x[WITH_VECTORS ? N : 1], y[WITH_VECTORS ? N : 1];
+    C x[WITH_VECTORS ? finders : 1][WITH_VECTORS ? N | (finders > 1) : 1];
     R scales[N];
     int origin[N];
   };
 
   const Team team_{};
+  const Finder finder_{};
   const int n_;
   const View<T> h_, z_;
   Shared& shared_ = team_.template spread_scratch<Shared>();
+  C* const x_ = shared_.x[WITH_VECTORS * first_vector()];
   Scaling<R> scaling_;
   bool is_usable_;
+
+  MANYMAT_FN int first_vector() const { return team_.rank() / Finder::size; }
 
   template <class A>
   MANYMAT_FN int reduce(const A& a, bool balances) {
@@ -81,32 +87,33 @@ class GeneralProblem {
 
   template <class W, class V>
   MANYMAT_FN void write(const W& w, const V& v) const {
+    const auto ends_pair = [&](int i) {
+      return is_usable_ && 0 < i && i < n_ && !is_zero(h_(i, i - 1));
+    };
     MANYMAT_ROLLED
-    for (int top = 0, last; top < n_; top = last + 1) {
-      last = top + (top + 1 < n_ && !is_zero(h_(top + 1, top)));
-      const auto write_one = [&](int j, C value, C first, C second, bool has_conjugate) {
-        for (int k = team_.rank(); k <= has_conjugate; k += Team::size)
-          w[j + k] = or_nan(scaling_.inverse()(conjugate_if(k, value)));
-        if constexpr (WITH_VECTORS) {
-          const R scale = safe_scale(absolute_sum(first) + absolute_sum(second));
-          for (int i = team_.rank(); i < top; i += Team::size) shared_.x[i] = C{};
-          if (team_.leads()) shared_.x[last] = second * scale, shared_.x[top] = first * scale;
-          team_.sync();
-          substitute_upwards(team_, h_, value, top, last, shared_.x);
-          write_vector(v, j, last, has_conjugate);
-        }
-      };
-      const bool is_pair = top < last;
-      const T one = constant<T>(1);
-      const GeneralPair<T> pair(h_(top, top), select(is_pair, h_(top, last), T{}),
-                                select(is_pair, h_(last, top), one), h_(last, last));
-      MANYMAT_COMPACT
-      for (int j = top; j <= last - pair.are_conjugates; j++) {
-        const auto own = [&](C first, C second) { return select(j == top, first, second); };
-        write_one(j, select(is_pair, own(pair.values[0], pair.values[1]), as_complex(h_(j, j))),
-                  select(is_pair, own(pair.vectors[0][0], pair.vectors[1][0]), as_complex(one)),
-                  own(pair.vectors[0][1], pair.vectors[1][1]), pair.are_conjugates);
+    for (int j = first_vector(); j < n_; j += finders) {
+      const int top = j - ends_pair(j), last = top + ends_pair(top + 1);
+      C value = as_complex(h_(j, j)), first = {1, 0}, second{};
+      bool has_conjugate = false;
+      if (top < last) {
+        const GeneralPair<T> pair(h_(top, top), h_(top, last), h_(last, top), h_(last, last));
+        value = select(j == top, pair.values[0], pair.values[1]);
+        first = select(j == top, pair.vectors[0][0], pair.vectors[1][0]);
+        second = select(j == top, pair.vectors[0][1], pair.vectors[1][1]);
+        has_conjugate = pair.are_conjugates;
       }
+      if (has_conjugate && j > top) continue;
+      for (int k = finder_.rank(); k <= has_conjugate; k += Finder::size)
+        w[j + k] = or_nan(scaling_.inverse()(conjugate_if(k, value)));
+      if constexpr (WITH_VECTORS) {
+        const R scale = safe_scale(absolute_sum(first) + absolute_sum(second));
+        for (int i = finder_.rank(); i < top; i += Finder::size) x_[i] = C{};
+        if (finder_.leads()) x_[last] = second * scale, x_[top] = first * scale;
+        finder_.sync();
+        substitute_upwards(finder_, h_, value, top, last, x_);
+        write_vector(v, j, last, has_conjugate);
+      }
+      j += has_conjugate && finders == 1;
     }
   }
 
@@ -120,7 +127,7 @@ class GeneralProblem {
   template <class A, class X>
   MANYMAT_FN bool is_eigenvector(const A& a, C value, const X& x) const {
     R errors = 0, norm = 0;
-    for (int i = team_.rank(); i < n_; i += Team::size) {
+    for (int i = finder_.rank(); i < n_; i += Finder::size) {
       C error = -value * x[i];
       R column = 0;
       for (int k = 0; k < n_; k++) {
@@ -130,18 +137,18 @@ class GeneralProblem {
       errors += absolute_sum(error);
       norm = larger(norm, column);
     }
-    norm = bit_cast<R>(team_.largest_of_all(magnitude_bits(norm)));
-    return team_.sum_of_all(errors) <= 8 * n_ * epsilon<R>() * norm;
+    norm = bit_cast<R>(finder_.largest_of_all(magnitude_bits(norm)));
+    return finder_.sum_of_all(errors) <= 8 * n_ * epsilon<R>() * norm;
   }
 
   // One step, with the Schur form. A start fails only if it is nearly orthogonal to the left
   // vector.
   template <class V>
   MANYMAT_FN void iterate_inversely(C value, int start, const V& v, int j) const {
-    for (int i = team_.rank(); i < n_; i += Team::size)
-      shared_.x[i] = {R((i + 1) * (5 * start + 7) % 23 * 2 - 23) / 23, 0};
-    team_.sync();
-    substitute_upwards(team_, h_, value, n_, n_ - 1, shared_.x);
+    for (int i = finder_.rank(); i < n_; i += Finder::size)
+      x_[i] = {R((i + 1) * (5 * start + 7) % 23 * 2 - 23) / 23, 0};
+    finder_.sync();
+    substitute_upwards(finder_, h_, value, n_, n_ - 1, x_);
     write_vector(v, j, n_ - 1, false);
   }
 
@@ -150,30 +157,48 @@ class GeneralProblem {
   // Z x, unbalanced. Its length is 1, and its largest entry is real and positive.
   template <class V>
   MANYMAT_FN void write_vector(const V& v, int j, int last, bool has_conjugate) const {
-    C* const y = shared_.y;
-    for (int i = team_.rank(); i < n_; i += Team::size) {
-      C sum{};
-      for (int k = 0; k <= last; k++) sum = sum + shared_.x[k] * z_(i, k);
-      y[i] = sum * shared_.scales[i];
-    }
-    team_.sync();
-    const R scale =
-        safe_scale(bit_cast<R>(peak_of<C>(Solo{}, n_, 1, [&](int i, int) { return y[i]; })));
-    R squares = 0, most = 0;
-    int largest = 0;
-    for (int i = 0; i < n_; i++) {
-      const R own = square(y[i] * scale);
-      squares += own;
-      if (own > most) most = own, largest = i;
-    }
-    const C factor = conjugate(y[largest] * scale) * Root<R>(squares * most).inverse;
-    for (int i = team_.rank(); i < n_; i += Team::size) {
-      C entry = y[i] * scale * factor;
-      if (i == largest) entry.im = 0;
+    constexpr int share = ceil_div(N, Finder::size);
+    Array<C, share> y;
+    const auto each_row = [&](auto body) {
+      const auto one = [&](int nth) {
+        if (const int i = finder_.rank() + nth * Finder::size; i < n_) body(y[nth], i);
+      };
+      if constexpr (platform::is_gpu && share <= 16)
+        unrolled<share>(one);
+      else
+        for (int nth = 0; nth < ceil_div(n_, Finder::size); nth++) one(nth);
+    };
+    each_row([](C& entry, int) { entry = C{}; });
+    MANYMAT_ROLLED
+    for (int k = 0; k <= last; k++)
+      each_row([&, weight = x_[k]](C& entry, int i) { entry = entry + weight * z_(i, k); });
+
+    Bits<R> peak{};
+    each_row([&](C& entry, int i) {
+      entry = entry * shared_.scales[i];
+      peak = larger(peak, magnitude_bits(entry));
+    });
+    const R scale = safe_scale(bit_cast<R>(finder_.largest_of_all(peak)));
+    R squares = 0;
+    C own{};
+    int own_row = 0;
+    each_row([&](C& entry, int i) {
+      entry = entry * scale;
+      squares += square(entry);
+      if (square(entry) > square(own)) own = entry, own_row = i;
+    });
+    const Bits<R> size = magnitude_bits(square(own)), most = finder_.largest_of_all(size);
+    const int row = N - finder_.largest_of_all(size == most ? N - own_row : 0);
+    const C largest = finder_.sum_of_all(select(size == most && row == own_row, own, C{}));
+    const C factor =
+        conjugate(largest) * Root<R>(finder_.sum_of_all(squares) * bit_cast<R>(most)).inverse;
+    each_row([&](C entry, int i) {
+      entry = entry * factor;
+      if (i == row) entry.im = 0;
       for (int k = 0; k <= has_conjugate; k++)
         v(shared_.origin[i], j + k) = or_nan(conjugate_if(k, entry));
-    }
-    team_.sync();
+    });
+    finder_.sync();
   }
 };
 

@@ -1,7 +1,8 @@
 // Makes a matrix block upper triangular, H = Z^H A Z, with blocks of order 1 and 2: reflectors make
 // it Hessenberg, and Francis's double-shift steps do the rest. A complex one takes the same way.
 //
-// Every thread works out every reflector, and each applies it to rows or columns of its own.
+// Every thread works out every reflector, and each applies it to rows or columns of its own. Teams
+// that share a wave keep step: one that has nothing left to do goes along with no rows.
 #pragma once
 
 #include <manymat/eigen/deflation.hpp>
@@ -22,35 +23,28 @@ class SchurForm {
     make_hessenberg(rest);
     int steps_left = 2 * sweeps_per_order * max_of(n_, 10), tries = 0;
     MANYMAT_ROLLED
-    for (int last = rest.last; last >= rest.first;) {
-      int first = last;
-      while (first > rest.first && !splits(first, rest)) first--;
-      team_.sync();
-      if (first > rest.first && team_.leads()) h_(first, first - 1) = T{};
-      team_.sync();
-      if (last - first < 2) {
-        last = first - 1;
-        tries = 0;
-      } else if (steps_left-- > 0) {
-        step({first, last}, ++tries);
-      } else {
-        return last - rest.first + 1;
-      }
+    for (int last = rest.last;;) {
+      const Unsolved block = last_block(rest.first, last);
+      tries = block.last == last ? tries + 1 : 1;
+      last = block.last;
+      const bool goes_on = last >= rest.first && steps_left-- > 0;
+      if (!team_.in_wave(goes_on)) return last - rest.first + 1;
+      step(goes_on ? block : Unsolved{0, -1}, tries);
     }
-    return 0;
   }
 
  private:
   using R = Real<T>;
   using C = Complex<R>;
+  static constexpr bool shares_wave = Team::size > 1 && Team::per_block > 1;
   const Team team_{};
   const View<T> h_, z_;
   const int n_;
 
-  // H = P^H H P, for the reflector of rows k, k + 1, ..., in the columns from `left` on and the
-  // rows down to `bottom`.
+  // H = P^H H P, for the reflector of rows k, k + 1, ..., in the columns from k on and the rows
+  // down to `bottom`. If that is negative, nothing changes.
   template <class Length, class Vector>
-  MANYMAT_FN void reflect_both_ways(Unsolved block, int k, Length length, Vector v, T tau, int left,
+  MANYMAT_FN void reflect_both_ways(Unsolved block, int k, Length length, Vector v, T tau,
                                     int bottom) const {
     const auto reflect_row = [&](auto x, bool is_conjugate) {
       T sum = x(0);
@@ -62,16 +56,19 @@ class SchurForm {
         x(j) = minus_product(x(j), sum, conjugate_if(!is_conjugate, v(j)));
     };
     const auto turn = [&](const View<T>& a, int first, int last, bool is_conjugate) {
-      // A load cannot pass a store, so a lone GPU thread takes several rows at a time. The last may
+      if (shares_wave && bottom < 0) return;
+      // A load cannot pass a store, so a GPU thread with many rows takes several at a time. One may
       // be taken twice, to the same effect.
-      constexpr int batch = platform::is_gpu && Team::size == 1 && !is_same<Length, int> ? 4 : 1;
+      constexpr int many = Team::size == 1 ? 4 : 1 + shares_wave;
+      constexpr int batch = platform::is_gpu && !is_same<Length, int> ? many : 1;
       MANYMAT_ROLLED
       for (int i = first + team_.rank(); i <= last; i += batch * Team::size) {
         if constexpr (batch > 1) {
           Array<Array<T, Length::value>, batch> rows;
           const auto each = [&](auto body) {
             unrolled<batch * Length::value>([&](int e) {
-              body(rows[e / length][e % length], a(min_of(i + e / length, last), k + e % length));
+              const int row = i + e / length * Team::size;
+              body(rows[e / length][e % length], a(row <= last ? row : i, k + e % length));
             });
           };
           each([](T& x, const T& entry) { x = entry; });
@@ -83,7 +80,7 @@ class SchurForm {
         }
       }
     };
-    turn(h_.transposed(), left, WITH_Z ? n_ - 1 : block.last, true);
+    turn(h_.transposed(), k, WITH_Z ? n_ - 1 : block.last, true);
     team_.sync();
     turn(h_, WITH_Z ? 0 : block.first, bottom, false);
     if constexpr (WITH_Z) turn(z_, 0, n_ - 1, false);
@@ -91,24 +88,40 @@ class SchurForm {
   }
 
   MANYMAT_FN void make_hessenberg(Unsolved rest) const {
+    if (shares_wave) rest = {0, n_ - 1};
     MANYMAT_ROLLED
     for (int k = rest.first + 1; k < rest.last; k++) {
       const View<T> v = h_.block(k, k - 1, rest.last - k + 1, 1);
       const auto p = make_reflector<T>(team_, v.rows, [&](int i) -> T& { return v[i]; });
-      reflect_both_ways(rest, k, v.rows, [&](int i) { return v[i]; }, p.tau, k, rest.last);
+      reflect_both_ways(rest, k, v.rows, [&](int i) { return v[i]; }, p.tau, rest.last);
       for (int i = team_.rank(); i < v.rows; i += Team::size) v[i] = from_real<T>(i ? 0 : p.beta);
     }
     team_.sync();
   }
 
+  // The lowest one of order 3 or more in rows top..last. If there is none, it ends above them.
+  MANYMAT_FN Unsolved last_block(int top, int last) const {
+    MANYMAT_ROLLED
+    for (;;) {
+      int first = last;
+      while (first > top && !splits(first, top)) first--;
+      team_.sync();
+      if (first > top && team_.leads()) h_(first, first - 1) = T{};
+      team_.sync();
+      const bool is_solved = last >= top && last - first < 2;
+      if (!team_.in_wave(is_solved)) return {first, last};
+      if (is_solved) last = first - 1;
+    }
+  }
+
   // Whether entry (k, k - 1) is negligible. The second test, Ahues and Tisseur's, keeps the small
   // eigenvalues of a graded matrix.
-  MANYMAT_FN bool splits(int k, Unsolved rest) const {
+  MANYMAT_FN bool splits(int k, int top) const {
     const R below = absolute_sum(h_(k, k - 1));
     const R tiny = two_to_the<R, 1 - Traits<R>::bias>() * n_;
     if (below <= tiny) return true;
     R beside = absolute_sum(h_(k - 1, k - 1)) + absolute_sum(h_(k, k));
-    if (beside == 0 && k - 2 >= rest.first) beside += absolute_sum(h_(k - 1, k - 2));
+    if (beside == 0 && k - 2 >= top) beside += absolute_sum(h_(k - 1, k - 2));
     if (below > epsilon<R>() * beside) return false;
     const R above = absolute_sum(h_(k - 1, k)), own = absolute_sum(h_(k, k));
     const R gap = absolute_sum(h_(k - 1, k - 1) - h_(k, k));
@@ -147,24 +160,27 @@ class SchurForm {
 
   // That column's reflector makes a bulge, and the next ones chase it out.
   MANYMAT_FN void step(Unsolved block, int tries) const {
-    Array<T, 3> v = first_column(block, tries);
+    const Array<T, 3> column = block.last > 0 ? first_column(block, tries) : Array<T, 3>{};
     MANYMAT_ROLLED
-    for (int k = block.first; k < block.last; k++) {
-      const bool has_three = k + 2 <= block.last, is_bulge = k > block.first;
-      if (is_bulge) v = {{h_(k, k - 1), h_(k + 1, k - 1), has_three ? h_(k + 2, k - 1) : T{}}};
-      const Reflector<T> p(
-          v[0], [&](auto add) { return add(add(R{}, v[1]), v[2]); }, [](bool x) { return x; });
-      const auto tail = [second = p.v(v[1]), third = p.v(v[2])](int i) {
-        return select(i == 1, second, third);
-      };
-      team_.sync();
-      if (is_bulge && team_.leads())
-        for (int i = 0; i < 2 + has_three; i++) h_(k + i, k - 1) = from_real<T>(i ? 0 : p.beta);
-      if (has_three)
-        reflect_both_ways(block, k, Constant<3>{}, tail, p.tau, k, min_of(k + 3, block.last));
-      else
-        reflect_both_ways(block, k, Constant<2>{}, tail, p.tau, k, block.last);
-    }
+    for (int k = block.first; team_.in_wave(k + 2 <= block.last); k++) chase<3>(block, k, column);
+    chase<2>(block, block.last - 1, {});
+  }
+
+  template <int LENGTH>
+  MANYMAT_FN void chase(Unsolved block, int k, Array<T, 3> v) const {
+    const bool exists = !shares_wave || (0 <= k && k + LENGTH - 1 <= block.last);
+    const bool is_bulge = exists && k > block.first;
+    if (is_bulge) unrolled<LENGTH>([&](int i) { v[i] = h_(k + i, k - 1); });
+    const Reflector<T> p(
+        v[0], [&](auto add) { return add(add(R{}, v[1]), v[2]); }, [](bool x) { return x; });
+    const auto tail = [second = p.v(v[1]), third = p.v(v[2])](int i) {
+      return select(i == 1, second, third);
+    };
+    team_.sync();
+    if (is_bulge && team_.leads())
+      unrolled<LENGTH>([&](int i) { h_(k + i, k - 1) = from_real<T>(i ? 0 : p.beta); });
+    const int bottom = exists ? min_of(k + 3, block.last) : -1;
+    reflect_both_ways(block, k, Constant<LENGTH>{}, tail, p.tau, bottom);
   }
 };
 
