@@ -44,6 +44,7 @@ dispatch:
     - {dtype: [float32, float64, complex64], m: 4097.., n: 1..5, kernel: partitioned,
        lanes: 32, groups: 4, block: 128}
     - {layout: batch_last, n: 1..7, kernel: streamed, block: 32}
+    - {dtype: float32, m: 384..512, n: 1..5, nrhs: 1, kernel: partitioned, lanes: 16, block: 32}
     - {dtype: [float32, float64, complex64], m: 384.., n: 1..5, nrhs: 1, kernel: partitioned,
        lanes: 32, block: 32}
     - {n: 1..7, kernel: streamed, block: 32}

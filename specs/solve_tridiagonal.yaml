@@ -39,7 +39,11 @@ dispatch:
     - {dtype: float32, m: 1..32, kernel: padded, block: 32}
     - {m: 4097.., kernel: partitioned, lanes: 32, groups: 4, block: 128}
     - {layout: batch_last, kernel: streamed, block: 32}
-    - {m: 384.., nrhs: 1, kernel: partitioned, lanes: 32, block: 32}
+    # Up to 32 rows for each thread stay on chip between the way down and the way up.
+    - {m: 49..128, nrhs: 1, kernel: partitioned, lanes: 4, block: 32}
+    - {m: 129..256, nrhs: 1, kernel: partitioned, lanes: 8, block: 32}
+    - {m: 257..512, nrhs: 1, kernel: partitioned, lanes: 16, block: 32}
+    - {m: 513.., nrhs: 1, kernel: partitioned, lanes: 32, block: 32}
     - {kernel: streamed, block: 32}
   cpu:
     - {m: 1..32, kernel: padded, simd: true}

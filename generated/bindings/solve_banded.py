@@ -92,6 +92,12 @@ ROUTINE = Routine(
             ),
             Row(
                 "partitioned",
+                (16, 1, 32, 0),
+                {"m": (384, 512), "n": (1, 5), "nrhs": (1, 1)},
+                ("float32",),
+            ),
+            Row(
+                "partitioned",
                 (32, 1, 32, 0),
                 {"m": (384, 2147483647), "n": (1, 5), "nrhs": (1, 1)},
                 ("float32", "float64", "complex64"),

@@ -68,7 +68,10 @@ ROUTINE = Routine(
                 ("float32", "float64", "complex64", "complex128"),
                 "batch_last",
             ),
-            Row("partitioned", (32, 1, 32, 0), {"m": (384, 2147483647), "nrhs": (1, 1)}),
+            Row("partitioned", (4, 1, 32, 0), {"m": (49, 128), "nrhs": (1, 1)}),
+            Row("partitioned", (8, 1, 32, 0), {"m": (129, 256), "nrhs": (1, 1)}),
+            Row("partitioned", (16, 1, 32, 0), {"m": (257, 512), "nrhs": (1, 1)}),
+            Row("partitioned", (32, 1, 32, 0), {"m": (513, 2147483647), "nrhs": (1, 1)}),
             Row("streamed", (1, 1, 32, 0), {}),
         ),
         # kernel, simd, sizes, dtypes

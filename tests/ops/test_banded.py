@@ -42,7 +42,9 @@ def test_several_chunks_in_any_layout(device, dtype, half, n):
     np.testing.assert_array_equal(device.get(b), x)
 
 
-@pytest.mark.parametrize(("dtype", "half", "n"), [("complex64", 1, 4100), ("float64", 2, 700)])
+@pytest.mark.parametrize(
+    ("dtype", "half", "n"), [("complex64", 1, 4100), ("float64", 2, 700), ("float32", 1, 401)]
+)
 @pytest.mark.devices("wave32", "gpu")
 def test_long_system_in_parts(device, dtype, half, n):
     ab, b = random_arrays(dtype, (2 * half + 1, n), (n, 1), batch=(5,))
@@ -61,6 +63,22 @@ def test_long_system_in_parts(device, dtype, half, n):
     sides = device.put(b)
     manymat.solve_banded((half, half), device.put(ab), sides, out=sides, check=False)
     np.testing.assert_array_equal(device.get(sides), x)
+
+
+@pytest.mark.devices("wave64", "gpu")
+def test_systems_that_share_a_wave(device):
+    n = 70
+    dl, d, du, b = random_arrays("float64", (n - 1,), (n,), (n - 1,), (n, 1), batch=(11,))
+    dl[[2, 5]], du[[2, 5]], d[[2, 5]] = -1, -1, np.r_[1, [2] * (n - 2), 1]
+    d[6, 9] = np.inf
+    inputs = [device.put(each) for each in (dl, d, du, b)]
+    x, info = device.get(manymat.solve_tridiagonal(*inputs, out=inputs[3], return_info=True))
+    assert info.tolist() == [n * (k in (2, 5)) for k in range(11)]
+    assert np.isnan(x[[2, 5, 6]]).all()
+    regular = (np.delete(each, [2, 5, 6], 0) for each in (dl, d, du, b, x))
+    assert OPS["solve_tridiagonal"].residual(*regular).max() < THRESHOLD
+    alone = manymat.solve_tridiagonal(*(device.put(each[3]) for each in (dl, d, du, b)))
+    np.testing.assert_array_equal(device.get(alone), x[3])
 
 
 @pytest.mark.parametrize("half", [1, 5])

@@ -2,7 +2,8 @@
 // singular or not finite.
 //   *_padded       an order up to M and a narrow band, on chip, by one thread
 //   *_streamed     any order and a narrow band, by one thread
-//   *_partitioned  the same by a GPU's block, with rotations, for operands in global memory
+//   *_partitioned  the same by a GPU's block or a part of its one wave, with rotations, for
+//                  operands in global memory
 //   *_wide         any band, by one thread or a whole block
 // On a GPU, all threads of a wave must call the first two together.
 //
@@ -43,14 +44,19 @@ MANYMAT_FN void solve_in_parts(const Team& team, char trans, Diagonal diagonal, 
                                const X& x, const Info& info, const Checkpoints& checkpoints) {
   using Parts = PartitionedBand<typename B::Value, HALF, Team>;
   static_assert(Parts::checkpoint_columns <= Checkpoints::fixed_columns, "too many threads");
+  const auto room = checkpoints.block(0, 0, checkpoints.rows, checkpoints.columns);
   bool is_done = b.columns > 0;
   MANYMAT_ROLLED
-  for (int k = 0; k < b.columns && is_done; k++)
-    is_done =
-        Parts(b.rows, trans == 'C', checkpoints.data).solve(diagonal, b.column(k), x.column(k));
-  if (team.leads())
-    *info =
-        is_done ? 0 : solve_narrow_band<HALF, 4>(Solo{}, trans == 'C', diagonal, b, x, checkpoints);
+  for (int k = 0; k < b.columns && team.in_wave(is_done); k++)
+    is_done = Parts(b.rows, trans == 'C', room).solve(diagonal, b.column(k), x.column(k));
+  if (team.leads()) *info = 0;
+  if (!team.in_wave(!is_done)) return;
+  MANYMAT_ROLLED
+  for (int turn = 0; turn < Team::per_block; turn++) {  // at the block's one chunk
+    if (!is_done && team.leads() && turn == team.place_in_block())
+      *info = solve_narrow_band<HALF, 4>(Solo{}, trans == 'C', diagonal, b, x, checkpoints);
+    platform::sync_block();
+  }
 }
 }  // namespace detail
 

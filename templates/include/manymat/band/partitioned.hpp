@@ -14,17 +14,17 @@ namespace manymat {
 template <class T, int HALF, class Team>
 class PartitionedBand {
   using R = Real<T>;
-  static_assert(Team::per_block == 1, "it branches on values");
+  static_assert(Team::per_block == 1 || Team::block == 32, "small teams must share one wave");
   static constexpr int edge = 2 * HALF, width = edge + 1, lines = width + 1;
   static constexpr int rows =
-      min_of(32, power_of_two_from(32 * 1024 / (Team::size * lines * sizeof(T)) + 1) / 2);
+      min_of(32, power_of_two_from(32 * 1024 / (Team::block * lines * sizeof(T)) + 1) / 2);
   using Row = Array<T, width + edge + 1>;  // the band, the left unknowns, and the side
 
  public:
   // The workspace has this many entries for each row.
   static constexpr int checkpoint_columns = ceil_div(edge * (2 * edge + 1), rows);
 
-  MANYMAT_FN PartitionedBand(int n, bool conjugates, T* checkpoints)
+  MANYMAT_FN PartitionedBand(int n, bool conjugates, const View<T>& checkpoints)
       : n_(n),
         length_(ceil_div(n, Team::size)),
         conjugates_(conjugates),
@@ -53,8 +53,9 @@ class PartitionedBand {
           equation[2 * edge] = waiting_[r][width + edge];
         });
         // A singular matrix leaves a pivot of about the root of n roundings.
-        const bool is_sure = smaller(least_, reduced.solve()) > 4 * n_ * square(epsilon<R>());
-        if (team_.largest_of_all(int(!is_sure))) return false;
+        const bool is_clear = smaller(least_, reduced.solve()) > 4 * n_ * square(epsilon<R>());
+        is_sure_ = !team_.largest_of_all(int(!is_clear));
+        if (!team_.in_wave(is_sure_)) break;
         known = reduced.right;
       } else {
         load(diagonal, b, first, count);
@@ -74,7 +75,7 @@ class PartitionedBand {
       }
       if (is_up) substitute(known, first, count, x);
     }
-    return true;
+    return is_sure_;
   }
 
  private:
@@ -83,8 +84,9 @@ class PartitionedBand {
   const Team team_{};
   const int n_, length_;
   const bool conjugates_;
-  T* const checkpoints_;
+  const View<T> checkpoints_;  // dense
   Array<Row, edge> waiting_;
+  bool is_sure_ = false;
   R least_ = 1;  // square of a pivot
 
   MANYMAT_FN T& cell(int owner, int line, int r) const {
@@ -96,15 +98,19 @@ class PartitionedBand {
   template <class V, class Move>
   MANYMAT_FN void each_cell(int line, int first, int count, const V& v, int shift, int begin,
                             int end, Move move) const {
-    const int r = team_.rank() % rows, owner = team_.rank() - r;
-    if (r >= count) return;
-    const int i = owner * length_ + first + r;
-    auto* entry = v.data + (i + shift) * v.row_stride;
+    constexpr int together = min_of(rows, Team::size);
+    const int top = team_.rank() % together, owner = team_.rank() - top;
     const int64 step = length_ * v.row_stride;
     const unsigned span = max_of(0, end - begin);
-    MANYMAT_UNROLL
-    for (int nth = 0; nth < rows; nth++, entry += step)
-      move(&cell(owner + nth, line, r), entry, unsigned(i + nth * length_ - begin) < span);
+    MANYMAT_ROLLED
+    for (int r = top; r < count; r += together) {
+      const int i = owner * length_ + first + r;
+      auto* entry = v.data + (i + shift) * v.row_stride;
+      MANYMAT_UNROLL
+      for (int nth = 0; nth < together; nth++, entry += step)
+        move(&cell(owner + nth, line, r), entry, unsigned(i + nth * length_ - begin) < span);
+      if (together == rows) break;
+    }
   }
 
   template <class Diagonal, class B>
@@ -132,7 +138,9 @@ class PartitionedBand {
   // Saves what a chunk starts from, or goes back to it. The first starts from the equations which
   // say that the left unknowns equal their copies.
   MANYMAT_FN void pass_checkpoint(int chunk, bool restores) {
-    T* place = checkpoints_ + int64(chunk - 1) * edge * (2 * edge + 1) * Team::size + team_.rank();
+    const int64 step = checkpoints_.column_stride;  // 0 for a spare team
+    T* place = checkpoints_.data +
+               step * ((chunk - 1) * edge * (2 * edge + 1) * Team::size + team_.rank());
     unrolled<edge>([&](int r) {
       unrolled<2 * edge + 1>([&](int nth) {
         const int e = nth + (nth >= edge);
@@ -142,7 +150,7 @@ class PartitionedBand {
           waiting_[r][e] = *place;
         else
           *place = waiting_[r][e];
-        place += Team::size;
+        place += step * Team::size;
       });
       waiting_[r][edge] = T{};
     });
@@ -189,7 +197,7 @@ class PartitionedBand {
       known[0] = sum;
     }
     team_.sync();
-    each_cell(edge, first, count, x, 0, 0, n_, [](T* from, T* entry, bool exists) {
+    each_cell(edge, first, count, x, 0, 0, is_sure_ * n_, [](T* from, T* entry, bool exists) {
       if (exists) *entry = *from;
     });
   }
