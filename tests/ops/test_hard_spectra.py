@@ -7,7 +7,7 @@ import scipy.linalg
 
 import manymat
 from manymat._ops import residuals
-from support.devices import edited_emulator
+from support.devices import edited_cpu, edited_emulator
 from support.spectra import hard_spectra
 from support.zoo import assert_stable
 
@@ -107,4 +107,14 @@ def test_cap_is_reported_for_a_large_matrix():
         for function in (manymat.eigh, manymat.svd):
             results, info = function(a, return_info=True)
             assert info.tolist() == [1, 0]
+            assert all(np.isnan(x[0]).all() and np.isfinite(x[1]).all() for x in results)
+
+
+@pytest.mark.slow
+def test_cap_is_reported_on_a_cpu():
+    a = np.array([hard_spectra(66, "float64")["hollow"], np.eye(66)])
+    with edited_cpu({"sweeps_per_order = 30": "sweeps_per_order = 0"}):
+        for function in (manymat.eigh, manymat.svd):
+            results, info = function(a, return_info=True)
+            assert (info != 0).tolist() == [True, False]
             assert all(np.isnan(x[0]).all() and np.isfinite(x[1]).all() for x in results)

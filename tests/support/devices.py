@@ -8,7 +8,8 @@ import numpy as np
 
 import manymat
 from manymat import _backends
-from manymat._backends import gpu
+from manymat._backends import cpu, gpu
+from manymat._backends.source import source_of
 from manymat._runtime.routine import ROUTINES
 
 from .emulator import Emulator
@@ -56,16 +57,25 @@ def poison(dtype):
     return -1 if dtype.kind == "i" else np.nan
 
 
+def _edited(source, changes):
+    for old, new in changes.items():
+        assert old in source
+        source = source.replace(old, new, 1)
+    return source
+
+
 def edited_emulator(wave, changes):
     """An emulator, in use, whose kernels have had each old text replaced once by the new."""
+    return Device("edited", Emulator(wave, lambda source: _edited(source, changes))).active()
 
-    def edit(source):
-        for old, new in changes.items():
-            assert old in source
-            source = source.replace(old, new, 1)
-        return source
 
-    return Device("edited", Emulator(wave, edit)).active()
+@contextlib.contextmanager
+def edited_cpu(changes):
+    with (
+        patch.object(cpu, "source_of", lambda instance: _edited(source_of(instance), changes)),
+        Device("edited", cpu.CpuBackend()).active(),
+    ):
+        yield
 
 
 def forget_plans():

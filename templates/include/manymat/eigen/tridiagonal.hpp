@@ -1,10 +1,32 @@
 // Reduces a Hermitian matrix in memory to a real tridiagonal one, T = Q^H A Q.
 #pragma once
 
+#include <manymat/eigen/cpu_update.hpp>
 #include <manymat/matrix/row_walk.hpp>
 #include <manymat/qr/columns.hpp>
 
 namespace manymat {
+
+// A -= v w^H + w v^H, and then p = A u. A thread finds the entries of p that have its rank.
+template <class Team, class T>
+MANYMAT_FN void update_and_multiply(const Team& team, const View<T>& a, const T* v, const T* w,
+                                    const T* u, T* p) {
+  if constexpr (platform::is_gpu) {
+    each_band(team, a, [&](const RowBand<T>& row) {
+      const T own_v = v[row.top], own_w = w[row.top];
+      T sum{};
+      row.template walk<true>(
+          [&](int j) { return Array<T, 3>{{conjugate(v[j]), conjugate(w[j]), u[j]}}; },
+          [&](T& x, int, const Array<T, 3>& other) {
+            x = minus_product(minus_product(x, own_v, other[1]), own_w, other[0]);
+            sum = plus_product(sum, x, other[2]);
+          });
+      p[row.top] = sum;
+    });
+  } else {
+    HermitianUpdate<T>(a, v, w, u, p).run();
+  }
+}
 
 // a has both triangles, in contiguous columns. T's diagonal goes to d, and the one below it to e;
 // `room` has 2 n entries. Reflector k is left in column k from row k + 1 on, and its tau on the
@@ -40,24 +62,11 @@ MANYMAT_FN void tridiagonalise(const Team& team, const View<T>& a, Real<T>* d, R
     }
     team.sync();
 
+    update_and_multiply(team, a.block(next, next, rest, rest), v + next, w + next, u + next,
+                        p + next);
     T product{};
-    each_band(team, a.block(next, next, rest, rest), [&](const RowBand<T>& band) {
-      typename RowBand<T>::Values own_v, own_w, sums;
-      const int top = next + band.top;
-      band.each_row([&](int i) { own_v[i] = v[top + i], own_w[i] = w[top + i], sums[i] = T{}; });
-      band.template walk<true>(
-          [&](int j) {
-            return Array<T, 3>{{conjugate(v[next + j]), conjugate(w[next + j]), u[next + j]}};
-          },
-          [&](T& x, int i, const Array<T, 3>& other) {
-            x = minus_product(minus_product(x, own_v[i], other[1]), own_w[i], other[0]);
-            sums[i] = plus_product(sums[i], x, other[2]);
-          });
-      band.each_row([&](int i) {
-        p[top + i] = sums[i];
-        product = plus_product(product, conjugate(h.tau * sums[i]), u[top + i]);
-      });
-    });
+    for (int i = next + team.rank(); i < n; i += Team::size)
+      product = plus_product(product, conjugate(h.tau * p[i]), u[i]);
     const T half = team.sum_of_all(product) * Real<T>(0.5);
     for (int i = next + team.rank(); i < n; i += Team::size)
       p[i] = h.tau * minus_product(p[i], half, u[i]);

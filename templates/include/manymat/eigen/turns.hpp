@@ -39,24 +39,28 @@ class Turns {
     const int64 stride = block.step * parts * a.column_stride;
     if constexpr (!platform::is_gpu) {
       using Vector = typename platform::Simd<R>::Type;
-      constexpr int width = sizeof(Vector) / sizeof(R), together = sizeof(Vector) == 64 ? 2 : 1;
+      constexpr int width = sizeof(Vector) / sizeof(R);
+      // Two vectors hide each other's latency. With 16 registers, that takes two passes.
+      constexpr int stages = sizeof(Vector) == 64 ? sweeps : sweeps / 2;
       if (rows >= width) {
         int i = 0;
-        for (; i + together * width <= rows; i += together * width)
-          pass<Vector, together>(block, top + i, stride, [](Vector x, Vector) { return x; });
+        for (; i + 2 * width <= rows; i += 2 * width)
+          for (int first = 0; first < sweeps; first += stages)
+            pass<Vector, 2, stages>(block, first, top + i, stride,
+                                    [](Vector x, Vector) { return x; });
         for (; i < rows; i += width) {
           const int overlap = max_of(0, i + width - rows);  // the last vector ends with the rows
           Vector lanes;
           for (int lane = 0; lane < width; lane++) lanes[lane] = lane - overlap;
-          pass<Vector, 1>(block, top + i - overlap, stride,
-                          [&](Vector x, Vector old) { return lanes < 0 ? old : x; });
+          pass<Vector, 1, sweeps>(block, 0, top + i - overlap, stride,
+                                  [&](Vector x, Vector old) { return lanes < 0 ? old : x; });
         }
         return;
       }
     }
     MANYMAT_ROLLED
     for (int i = team.rank(); i < rows; i += Team::size)
-      pass<R, 1>(block, top + i, stride, [](R x, R) { return x; });
+      pass<R, 1, sweeps>(block, 0, top + i, stride, [](R x, R) { return x; });
   }
 
  private:
@@ -76,27 +80,29 @@ class Turns {
 
   // For COUNT neighbouring X, each a real or a vector of them. Before and after the block, zeros
   // stream through, which any rotation leaves as they are.
-  template <class X, int COUNT, class Merge>
-  MANYMAT_FN void pass(SweptBlock block, R* row, int64 stride, Merge merge) const {
+  template <class X, int COUNT, int STAGES, class Merge>
+  MANYMAT_FN void pass(SweptBlock block, int first_sweep, R* row, int64 stride, Merge merge) const {
     constexpr int batch = platform::is_gpu ? 4 : 1;  // a load cannot pass a store
     const auto entry = [&](int j, int v) {
       return reinterpret_cast<Unaligned<X, R>*>(row + j * stride) + v;
     };
     const int columns = block.count() + 1;
-    int at = (start(block) ? start(block) : n_) - 1;
-    X held[sweeps][COUNT] = {};
+    int at = (start(block) + first_sweep + n_ - 1) % n_;
+    const Step* const steps = steps_;  // or each store would have to be followed by a load of it
+    const int circle = n_;
+    X held[STAGES][COUNT] = {};
     MANYMAT_ROLLED
-    for (int first = 0; first < columns + sweeps; first += batch) {
+    for (int first = 0; first < columns + STAGES; first += batch) {
       X x[batch][COUNT];
       unrolled<batch * COUNT>([&](int n) {
         const int j = first + n / COUNT;
         x[n / COUNT][n % COUNT] = j < columns ? X(entry(j, n % COUNT)->value) : X{};
       });
       unrolled<batch>([&](int b) {
-        const Step& step = steps_[at];
-        at = at + 1 < n_ ? at + 1 : 0;
-        unrolled<sweeps>([&](int q) {
-          const Shears turn = step.of[q];
+        const Step& step = steps[at];
+        at = at + 1 < circle ? at + 1 : 0;
+        unrolled<STAGES>([&](int q) {
+          const Shears turn = step.of[first_sweep + q];
           unrolled<COUNT>([&](int v) {
             const X sheared = x[b][v] - turn.tangent * held[q][v];
             x[b][v] = held[q][v] + turn.sine * sheared;
@@ -105,7 +111,7 @@ class Turns {
         });
       });
       unrolled<batch * COUNT>([&](int n) {
-        const int j = first + n / COUNT - sweeps;
+        const int j = first + n / COUNT - STAGES;
         if (j < 0 || j >= columns) return;
         const auto to = entry(j, n % COUNT);
         to->value = merge(x[n / COUNT][n % COUNT], to->value);
