@@ -90,8 +90,11 @@ struct NoPivots {
 template <class Team, class Matrix>
 MANYMAT_FN auto diagnose_diagonal(const Team& team, const Matrix& a) {
   using T = typename Matrix::Value;
-  return diagnose<T, Matrix::fixed_rows != DYNAMIC>(team, min_of(a.rows, a.columns),
-                                                    [&](int k) -> T { return a(k, k); });
+  // A view of registers may show its size too late for the loop to be unrolled.
+  constexpr int order = min_of(Matrix::fixed_rows, Matrix::fixed_columns);
+  return diagnose<T, Matrix::fixed_rows != DYNAMIC>(
+      team, order == DYNAMIC ? min_of(a.rows, a.columns) : order,
+      [&](int k) -> T { return a(k, k); });
 }
 
 // For factors that a caller supplies. Pivots are the second argument of every such routine.

@@ -15,12 +15,16 @@ class Window {
   template <class Matrix, class Entry>
   MANYMAT_FN void load(const Matrix& a, int top, Entry entry) const {
     team_.sync();
-    if (platform::can_start_copy(a.data))
+    if (__builtin_expect(platform::can_start_copy(a.data), true)) {
       each_cell(a, top, [&](int i, int j) {
         platform::start_copy<sizeof(T)>(&(*this)(i, j), &entry(i, j));
       });
-    else
-      each_cell(a, top, [&](int i, int j) { (*this)(i, j) = entry(i, j); });
+    } else if (const int j = team_.rank() % WIDTH; j < a.columns) {
+      // Rare, and kept short: a longer loop would push a slab's registers into memory.
+      MANYMAT_ROLLED
+      for (int i = top + team_.rank() / WIDTH; i < a.rows; i += Team::size / WIDTH)
+        (*this)(i, j) = entry(i, j);
+    }
     platform::finish_copies();
     team_.sync();
   }
