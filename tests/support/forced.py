@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import re
 from unittest.mock import patch
 
 import numpy as np
@@ -106,14 +105,11 @@ class Forced:
         if not bucket:
             return contextlib.nullcontext()
         pad = next(k.pad for k in specs()[self.name].kernels if k.name == self.kernel)
-        start = "WithBounds<" if pad == "bound" else f"WithIdentity<{bucket}, "
+        padding = "WithBounds<{}>" if pad == "bound" else f"WithIdentity<{bucket}, {{}}>"
 
         def padded(routine, target, row, dtype, sizes, _):
             bounds = {dim: max(bucket, sizes[dim]) for dim in self._dims}
-            found = exact(routine, target, row, dtype, sizes | bounds, "columns")
-            return found._replace(
-                cxx_type=re.sub(r"(GpuSchedule.*)", rf"{start}\1>", found.cxx_type)
-            )
+            return exact(routine, target, row, dtype, sizes | bounds, "columns", padding)
 
         return patch.object(Description, "instance", padded)
 

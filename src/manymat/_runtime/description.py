@@ -157,9 +157,18 @@ class Description:
         return "rows" if layout == "columns" and has_matrix else layout
 
     def instance(
-        self, target: str, row: Row, dtype: str, sizes: Sizes, layout: str = "rows"
+        self,
+        target: str,
+        row: Row,
+        dtype: str,
+        sizes: Sizes,
+        layout: str = "rows",
+        padding: str = "{}",
     ) -> Instance:
-        """The one that is fastest for this layout in memory: rows, columns or batch_last."""
+        """The one that is fastest for this layout in memory: rows, columns or batch_last.
+
+        `padding` is a type from entry/padding.hpp, with {} for the schedule that it wraps.
+        """
         kernel, letter = self.kernels[row.kernel], _LETTERS[dtype]
         fixed = {dim: sizes[dim] for dim in kernel.dims}
         fixed |= {dim: value for dim, value in kernel.special.items() if sizes[dim] == value}
@@ -171,7 +180,7 @@ class Description:
             _CXX_TYPES[letter],
             *(str(fixed.get(dim, "DYNAMIC")) for dim in (*kernel.dims, *kernel.special)),
             *map(str, bounds.values()),
-            f"{target.capitalize()}Schedule<{', '.join(schedule)}>",
+            padding.format(f"{target.capitalize()}Schedule<{', '.join(schedule)}>"),
         ]
         words = [letter + self.name, row.kernel]
         words += [f"{dim}{size}" for dim, size in (fixed | bounds).items()]

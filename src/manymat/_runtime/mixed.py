@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -34,11 +33,9 @@ def mixed_job(
     examples = [np.empty(o.shape(sizes), o.dtype(dtype)) for o in routine.operands]
     outlines = [Outline(x.shape, x.dtype, backend, x.strides) for x in examples]
     job = job_for(Problem(routine, outlines, options), dict.fromkeys(range(len(outlines))), row)
-    plain = job.instance
-    instance = plain._replace(
-        symbol=f"{plain.symbol}_mixed",
-        cxx_type=re.sub("(GpuSchedule<.*)>", rf"WithMixedOrders<{order}, \1>>", plain.cxx_type),
-    )
+    padding = f"WithMixedOrders<{order}, {{}}>"
+    instance = routine.instance("gpu", row, dtype.name, sizes, padding=padding)
+    instance = instance._replace(symbol=f"{instance.symbol}_mixed")
     tables = [(slot + 1, len(outlines) + i) for slot, i in job.addresses]
     return job._replace(instance=instance, addresses=(*job.addresses, *tables))
 
