@@ -42,6 +42,19 @@ def test_as_scipy(device, dtype, n):
     )
 
 
+@pytest.mark.slow
+@pytest.mark.devices("wave32", "gpu")
+@pytest.mark.parametrize(("dtype", "n"), [("complex64", 33), ("float64", 36)])
+def test_exponential_in_stages(device, dtype, n):
+    (a,) = random_arrays(dtype, (n, n), batch=(4,))
+    a[1], a[2], a[3, 1, 2] = a[1] / 100, np.triu(a[2], n // 2) * 1e6, np.nan
+    found = device.get(manymat.expm(device.put(a)))
+    expected = [*scipy.linalg.expm(a[:2].astype(complex)), np.eye(n) + a[2] + a[2] @ a[2] / 2]
+    for x, y in zip(found, expected, strict=False):
+        assert abs(x - y).max() < 30 * n * np.finfo(dtype).eps * abs(y).max()
+    assert np.isnan(found[3]).any()
+
+
 def test_logarithm_undoes_the_exponential(device):
     a = definite("float64", 3) - 2 * np.eye(3)
     assert_close(device.get(manymat.logmh(manymat.expmh(device.put(a)))), a, "float64")

@@ -112,7 +112,9 @@ OF_REALS = [
     lambda a, b, v: np.arcsin(np.tanh(v) / 2) + np.arccos(np.sin(v) / 2) + np.arctan(v),
     lambda a, b, v: np.arcsinh(v) + np.arccosh(2 + v**2) + np.arctanh(np.cos(v) / 2),
     lambda a, b, v: np.arctan2(a, 2 + v**2) + np.hypot(a, v + 9) + np.logaddexp(a, v),
-    lambda a, b, v: np.log1p(v**2) + np.expm1(v / 2) + np.log2(1 + v**2) + np.log10(1 + v**2),
+    lambda a, b, v: (
+        np.log1p(v**2) + np.expm1(v / 2) + np.exp2(v) + np.log2(1 + v**2) + np.log10(1 + v**2)
+    ),
     lambda a, b, v: np.floor(v + 0.01) + np.ceil(v + 0.01) + np.round(v + 0.01, 1) + np.sinc(v),
     lambda a, b, v: (v + 0.01) % 0.7 + (v + 0.01) // -0.7 + np.cbrt(v - 9) + np.copysign(v, -1),
     lambda a, b, v: (a > 0.1).sum(0) + np.any(a > 1.1) + np.all(a < 1.1, 1) * v,

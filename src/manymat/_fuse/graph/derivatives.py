@@ -74,6 +74,7 @@ _PARTIALS: dict[str, Callable[..., Sequence[Node | float | None]]] = {
     "absolute": lambda out, x: [apply("conjugate", _sign(x))],
     "sqrt": lambda out, x: [divide(0.5, out)],
     "exp": lambda out, x: [out],
+    "exp2": lambda out, x: [multiply(out, math.log(2))],
     "expm1": lambda out, x: [apply("exp", x)],
     "log": lambda out, x: [divide(1, x)],
     "log1p": lambda out, x: [divide(1, add(1, x))],

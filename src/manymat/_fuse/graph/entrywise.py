@@ -11,8 +11,8 @@ from manymat._ops.arrays import Arrays
 from manymat._runtime import Array
 
 # NumPy, PyTorch and JAX have each under its name.
-SHARED = """sqrt exp expm1 log log1p log2 log10 sin cos tan arcsin arccos arctan sinh cosh tanh
-arcsinh arccosh arctanh arctan2 hypot floor fmod copysign maximum minimum""".split()
+SHARED = """sqrt exp exp2 expm1 log log1p log2 log10 sin cos tan arcsin arccos arctan sinh cosh
+tanh arcsinh arccosh arctanh arctan2 hypot floor fmod copysign maximum minimum""".split()
 
 _OTHERS: dict[str, Callable[..., Array]] = {
     "add": operator.add,

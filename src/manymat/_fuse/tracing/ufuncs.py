@@ -160,7 +160,7 @@ _UFUNCS |= {
     "power": _power,
     "float_power": _power,
     "cbrt": lambda x: _sign(x) * abs(x) ** (1 / 3),
-    "exp2": lambda x: 2**x,
+    "exp2": lambda x: 2**x if x.kind == "c" else mapped("exp2", x),
     "logaddexp": _logaddexp,
     "ceil": lambda x: -np.floor(-x),
     "trunc": lambda x: np.copysign(np.floor(abs(x)), x),
