@@ -20,6 +20,7 @@ from manymat._bench.shapes import Shape
 
 Call = Callable[[], object]
 _MEBIBYTE = 2**20
+_BALLASTS = 4  # autograd may take a millisecond to queue a backward pass
 
 
 class Row(NamedTuple):
@@ -96,7 +97,7 @@ def main() -> int:
         for dtype in options.dtypes:
             for what, *calls, limit in GROUPS[group](device, dtype):
                 ours, other = (
-                    1e3 * median_after_warm_up(functools.partial(device.seconds, call))
+                    1e3 * median_after_warm_up(functools.partial(device.seconds, call, _BALLASTS))
                     for call in calls
                 )
                 is_missed |= ours > limit * other

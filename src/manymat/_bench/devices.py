@@ -105,10 +105,11 @@ class Gpu(Device):
         self.model = self.name = runtime.getDeviceProperties(runtime.getDevice())["name"].decode()
         self._ballast = self.xp.zeros(2**28, np.int32)
 
-    def seconds(self, call: Callable[[], object]) -> float:
+    def seconds(self, call: Callable[[], object], ballasts: int = 1) -> float:
         start, stop = self.xp.cuda.Event(), self.xp.cuda.Event()
         # The device stays busy while the host queues the call, and its cache forgets the input.
-        self._ballast.sum()
+        for _ in range(ballasts):
+            self._ballast.sum()
         start.record()
         call()
         stop.record()
