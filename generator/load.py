@@ -74,7 +74,10 @@ class _Spec:
                 self._require_letters(option, [letter], ("refuses", number))
         operands = tuple(map(self._operand, entry.operands))
         knobs = self._knobs(specs)
-        self._kernels = {name: self._with_borrowed_workspace(name, specs) for name in entry.kernels}
+        self._kernels = {
+            name: kernel.model_copy(update={"workspace": self._workspace_of(name, specs)})
+            for name, kernel in entry.kernels.items()
+        }
         kernels = {
             name: replace(self._kernel(name, kernel), knobs=knobs.get(name, {}))
             for name, kernel in self._kernels.items()
@@ -259,20 +262,18 @@ class _Spec:
             return option, tuple(shapes.items())
         return None
 
-    def _with_borrowed_workspace(self, name: str, specs: Mapping[str, _Spec]) -> KernelEntry:
-        entry = self.entry.kernels[name]
-        if entry.workspace_of is None:
-            return entry
-        lenders = {
-            routine: kernel.workspace
-            for routine, spec in specs.items()
-            if (kernel := spec.entry.kernels.get(name)) and not kernel.workspace_of
-        }
-        if not (borrowed := lenders.get(entry.workspace_of)):
-            cause = f"no spec '{entry.workspace_of}' has a kernel '{name}' with its own workspace"
-            fix = suggest(entry.workspace_of, [routine for routine in lenders if lenders[routine]])
-            self.document.fail(("kernels", name, "workspace_of"), cause, fix)
-        return entry.model_copy(update={"workspace": borrowed | entry.workspace})
+    def _workspace_of(
+        self, kernel: str, specs: Mapping[str, _Spec], borrowers: tuple[str, ...] = ()
+    ) -> dict[str, ArrayType]:
+        """What it borrows, and then its own."""
+        entry, borrowers = self.entry.kernels[kernel], (*borrowers, self.entry.name)
+        if (lender := entry.workspace_of) is None:
+            return entry.workspace
+        lenders = [n for n, s in specs.items() if kernel in s.entry.kernels and n not in borrowers]
+        if lender not in lenders:
+            cause = f"no other spec '{lender}' has a kernel '{kernel}' that could lend workspace"
+            self.document.fail(("kernels", kernel, "workspace_of"), cause, suggest(lender, lenders))
+        return specs[lender]._workspace_of(kernel, specs, borrowers) | entry.workspace
 
     def _kernel(self, name: str, entry: KernelEntry) -> Kernel:
         location = ("kernels", name)

@@ -37,6 +37,7 @@ kernels:
   streamed_tall: {up_to: [n], workspace_of: lstsq, launch_bounds: 32}
   tall: {up_to: [n], workspace_of: lstsq, launch_bounds: 256}
   large: {workspace_of: svd, launch_bounds: 512}
+  blocked: {crew: true, workspace_of: lstsq, launch_bounds: 256}
 dispatch:
   gpu: lstsq
   cpu: lstsq

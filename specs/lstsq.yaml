@@ -59,6 +59,17 @@ kernels:
       bt: T[nrhs, m]
     launch_bounds: 256
   large: {workspace_of: svd, launch_bounds: 512}
+  blocked:
+    crew: true
+    workspace_of: svd
+    workspace:
+      left: T[min(m, n), max(m, n)]
+      right: T[min(m, n), min(m, n)]
+      spare: real[min(m, n), 32]
+      sides: T[nrhs, max(m, n)]
+      weights: T[nrhs, min(m, n)]
+      products: T[min(m, n, 32), max(m, n, nrhs)]
+    launch_bounds: 256
 dispatch:
   gpu:
     - svd.small
@@ -99,16 +110,20 @@ dispatch:
     - {dtype: complex128, m: 1..32, n: 1..32, kernel: padded, lanes: 8, groups: 16, block: 128}
     - {dtype: [float32, float64, complex64], m: 32..64, n: 1..32, kernel: padded,
        lanes: 4, groups: 16, block: 64}
-    - {m: 1..48, n: 1..48, kernel: padded, lanes: 8, groups: 24, block: 192}
+    - {dtype: float32, m: 1..48, n: 1..48, kernel: padded,
+       lanes: 8, groups: 24, block: 192, registers: 168}
+    - {dtype: [float64, complex64, complex128], m: 1..48, n: 1..48, kernel: padded,
+       lanes: 8, groups: 24, block: 192}
     - {m: 1..64, n: 1..64, kernel: padded, lanes: 8, groups: 32, block: 256}
 
     - {m: 65..2048, n: 1..8, kernel: tall, lanes: 32, block: 32, registers: 168}
     - {m: 65.., n: 1..8, kernel: tall, lanes: 32, groups: 4, block: 128, registers: 168}
     - {m: 65.., n: 9..16, kernel: tall, lanes: 16, groups: 8, block: 128}
     - {m: 65.., n: 17..32, kernel: tall, lanes: 16, groups: 16, block: 256, registers: 128}
-    - {kernel: large, lanes: 32, groups: 4, block: 128}
+    - {m: 1..16, kernel: large, lanes: 32, groups: 4, block: 128}
+    - svd.blocked
   cpu:
     - svd.small
     - svd.padded
     - {m: 65.., n: 1..32, kernel: tall}
-    - svd.large
+    - {kernel: blocked}

@@ -25,6 +25,14 @@ kernels:
   narrow: {dim: {n: 1..8}, up_to: [m], launch_bounds: 128}
   padded: {up_to: [m, n], launch_bounds: 256}
   large: {workspace_of: svd, launch_bounds: 512}
+  blocked:
+    crew: true
+    workspace_of: svd
+    workspace:
+      left: T[min(m, n), max(m, n)]
+      right: T[min(m, n), min(m, n)]
+      spare: real[min(m, n), 32]
+    launch_bounds: 256
 dispatch:
   gpu:
     - svd.small
@@ -35,5 +43,15 @@ dispatch:
     - {dtype: complex128, m: 1..256, n: 1..8, kernel: padded, lanes: 32, groups: 8, block: 256}
     - {dtype: [float32, float64], m: 1..1024, n: 1..8, kernel: padded,
        lanes: 32, groups: 8, block: 256}
-    - {kernel: large, lanes: 32, groups: 4, block: 128}
-  cpu: svd
+    - {m: 65..128, n: 9..16, kernel: padded, lanes: 16, groups: 8, block: 128}
+    - {m: 65..256, n: 9..16, kernel: padded, lanes: 32, groups: 8, block: 256}
+    - {m: 65..128, n: 17..32, kernel: padded, lanes: 16, groups: 16, block: 256}
+    - {dtype: [float32, float64, complex64], m: 65..256, n: 17..32, kernel: padded,
+       lanes: 16, groups: 16, block: 256}
+    - {m: 1..16, kernel: large, lanes: 32, groups: 4, block: 128}
+    - {n: 1..16, kernel: large, lanes: 32, groups: 4, block: 128}
+    - svd.blocked
+  cpu:
+    - svd.small
+    - svd.padded
+    - {kernel: blocked}

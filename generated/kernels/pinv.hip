@@ -11,6 +11,7 @@ namespace manymat {
 template <class T>
 struct PinvArgs {
   Range range;
+  Crews crews;
   MANYMAT_SIZE m, n;
   // Singular values up to its magnitude times the largest count as 0. If it is negative, so do
   // those that the rounding of a's entries could account for.
@@ -27,6 +28,26 @@ struct PinvArgs {
   Batch<T> vt;
   // Workspace of shape (min(m, n), 32).
   Batch<Real<T>> spare;
+  // Workspace of shape (5, max(m, n)).
+  Batch<T> lines;
+  // Workspace of shape (min(m, n), 24).
+  Batch<Real<T>> reals;
+  // Workspace of shape (min(m, n), min(m, n)).
+  Batch<T> left_parts;
+  // Workspace of shape (min(m, n), min(m, n)).
+  Batch<T> right_parts;
+  // Workspace of shape (min(m, n), min(m, n)).
+  Batch<T> mix;
+  // Workspace of shape (min(m, n, 32), max(m, n)).
+  Batch<T> panel;
+  // Workspace of shape (min(m, n, 32), min(m, n, 32)).
+  Batch<T> gram;
+  // Workspace of shape (min(m, n, 32), max(m, n)).
+  Batch<T> products;
+  // Workspace of shape (min(m, n), max(m, n)).
+  Batch<T> left;
+  // Workspace of shape (min(m, n), min(m, n)).
+  Batch<T> right;
 };
 
 template <class T, int N, int M, class Plan>
@@ -140,6 +161,59 @@ struct PinvLarge {
         operand<Intent::work, 4, min_of(DYNAMIC, DYNAMIC), longer_extent(DYNAMIC, DYNAMIC)>(args.wt, min_of(args.m, args.n), max_of(args.m, args.n)),
         operand<Intent::work, 5, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.vt, min_of(args.m, args.n), min_of(args.m, args.n)),
         operand<Intent::work, 6, min_of(DYNAMIC, DYNAMIC), 32>(args.spare, min_of(args.m, args.n), 32));
+  }
+};
+
+template <class T, class Plan>
+struct PinvBlocked {
+  using Args = PinvArgs<T>;
+  using Schedule = Plan;
+  static constexpr bool has_crew = true;
+  static_assert(Schedule::block <= 256, "over the launch bounds");
+
+  static MANYMAT_CONSTEXPR bool accepts(const Args&) {
+    return true;
+  }
+  template <class Visit>
+  static void each_workspace(Args& args, Visit visit) {
+    visit(args.wt, min_of(args.m, args.n), max_of(args.m, args.n));
+    visit(args.lines, 5, max_of(args.m, args.n));
+    visit(args.reals, min_of(args.m, args.n), 24);
+    visit(args.left_parts, min_of(args.m, args.n), min_of(args.m, args.n));
+    visit(args.right_parts, min_of(args.m, args.n), min_of(args.m, args.n));
+    visit(args.vt, min_of(args.m, args.n), min_of(args.m, args.n));
+    visit(args.mix, min_of(args.m, args.n), min_of(args.m, args.n));
+    visit(args.panel, min_of(args.m, min_of(args.n, 32)), max_of(args.m, args.n));
+    visit(args.gram, min_of(args.m, min_of(args.n, 32)), min_of(args.m, min_of(args.n, 32)));
+    visit(args.products, min_of(args.m, min_of(args.n, 32)), max_of(args.m, args.n));
+    visit(args.left, min_of(args.m, args.n), max_of(args.m, args.n));
+    visit(args.right, min_of(args.m, args.n), min_of(args.m, args.n));
+    visit(args.spare, min_of(args.m, args.n), 32);
+  }
+
+  static MANYMAT_FN void run(const Args& args) {
+    Schedule::run_crews(
+        args.range, args.crews,
+        [&](auto&& team, auto rcond, auto a, auto out, auto info, auto wt, auto lines, auto reals, auto left_parts, auto right_parts, auto vt, auto mix, auto panel, auto gram, auto products, auto left, auto right, auto spare) {
+          manymat::pinv_blocked(team, rcond, a, out, info, wt, lines, reals, left_parts, right_parts, vt, mix, panel, gram, products, left, right, spare);
+        },
+        args.rcond,
+        operand<Intent::in, 1, DYNAMIC, DYNAMIC>(args.a, args.m, args.n),
+        operand<Intent::out, 2, DYNAMIC, DYNAMIC>(args.out, args.n, args.m),
+        operand<Intent::out, 3, 1, 1>(args.info, 1, 1),
+        operand<Intent::work, 4, min_of(DYNAMIC, DYNAMIC), longer_extent(DYNAMIC, DYNAMIC)>(args.wt, min_of(args.m, args.n), max_of(args.m, args.n)),
+        operand<Intent::work, 5, 5, longer_extent(DYNAMIC, DYNAMIC)>(args.lines, 5, max_of(args.m, args.n)),
+        operand<Intent::work, 6, min_of(DYNAMIC, DYNAMIC), 24>(args.reals, min_of(args.m, args.n), 24),
+        operand<Intent::work, 7, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.left_parts, min_of(args.m, args.n), min_of(args.m, args.n)),
+        operand<Intent::work, 8, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.right_parts, min_of(args.m, args.n), min_of(args.m, args.n)),
+        operand<Intent::work, 9, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.vt, min_of(args.m, args.n), min_of(args.m, args.n)),
+        operand<Intent::work, 10, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.mix, min_of(args.m, args.n), min_of(args.m, args.n)),
+        operand<Intent::work, 11, min_of(DYNAMIC, min_of(DYNAMIC, 32)), longer_extent(DYNAMIC, DYNAMIC)>(args.panel, min_of(args.m, min_of(args.n, 32)), max_of(args.m, args.n)),
+        operand<Intent::work, 12, min_of(DYNAMIC, min_of(DYNAMIC, 32)), min_of(DYNAMIC, min_of(DYNAMIC, 32))>(args.gram, min_of(args.m, min_of(args.n, 32)), min_of(args.m, min_of(args.n, 32))),
+        operand<Intent::work, 13, min_of(DYNAMIC, min_of(DYNAMIC, 32)), longer_extent(DYNAMIC, DYNAMIC)>(args.products, min_of(args.m, min_of(args.n, 32)), max_of(args.m, args.n)),
+        operand<Intent::work, 14, min_of(DYNAMIC, DYNAMIC), longer_extent(DYNAMIC, DYNAMIC)>(args.left, min_of(args.m, args.n), max_of(args.m, args.n)),
+        operand<Intent::work, 15, min_of(DYNAMIC, DYNAMIC), min_of(DYNAMIC, DYNAMIC)>(args.right, min_of(args.m, args.n), min_of(args.m, args.n)),
+        operand<Intent::work, 16, min_of(DYNAMIC, DYNAMIC), 32>(args.spare, min_of(args.m, args.n), 32));
   }
 };
 

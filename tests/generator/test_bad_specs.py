@@ -174,13 +174,15 @@ def test_oversized_header(folder):
     assert "scale.hpp:1: the file is over 4096 KiB" in folder.complaint()
 
 
-def test_workspace_is_borrowed_only_from_a_kernel_that_has_one(folder):
+def test_workspace_is_borrowed_but_not_in_a_circle(folder):
     lender = SPEC.replace("name: scale", "name: lender")
     own = 'general: {launch_bounds: 64, workspace: {first: "T[n]", second: "T[m]"}}'
     borrowed = 'general: {launch_bounds: 64, workspace_of: lender, workspace: {first: "T[m, n]"}}'
     folder.write({GENERAL: borrowed})
-    (folder.specs / "lender.yaml").write_text(lender)
-    assert "no spec 'lender' has a kernel 'general' with its own workspace" in folder.complaint()
+    (folder.specs / "lender.yaml").write_text(
+        lender.replace(GENERAL, borrowed.replace("lender", "scale"))
+    )
+    assert "has a kernel 'general' that could lend workspace" in folder.complaint()
 
     (folder.specs / "lender.yaml").write_text(lender.replace(GENERAL, own))
     found = folder.generated()

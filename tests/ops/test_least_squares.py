@@ -15,7 +15,7 @@ def problems(m, n, dtype="float32", count=20):
     return random(rng, (count, m, n), dtype), random(rng, (count, m, 2), dtype)
 
 
-@pytest.mark.parametrize(("m", "n"), [(16, 3), (5, 12), (3000, 6)])
+@pytest.mark.parametrize(("m", "n"), [(16, 3), (5, 12), (3000, 6), (40, 36), (70, 90)])
 def test_doubtful_neighbours_change_no_bit(device, m, n):
     a, b = problems(m, n)
     mixed = a.copy()
@@ -41,6 +41,33 @@ def test_rows_that_stream_past_r(device, m, n, dtype):
     assert (abs(x - wanted).max(1) < 1e-4 * abs(wanted).max(1)).all()
     np.testing.assert_allclose(residuals[:4], (abs(wide @ wanted - b)[:4] ** 2).sum(1), rtol=1e-4)
     np.testing.assert_allclose(s, np.linalg.svdvals(wide), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("m", "n", "dtype"),
+    [(90, 66, "float32"), pytest.param(66, 70, "complex128", marks=pytest.mark.slow)],
+)
+@pytest.mark.devices("cpu", "wave32", "gpu")
+def test_each_method_for_a_large_matrix(device, m, n, dtype):
+    """QR, with even columns and without; the bidiagonal SVD; and Jacobi's method."""
+    if device.name == "wave32" and dtype == "float32":
+        pytest.skip("the emulator takes the slow case")
+    a, b = problems(m, n, dtype, count=5)
+    a[2], a[4] = a[2][:, np.arange(n) % 30], 0.3
+    a[3] = a[2]
+    a[[1, 3]] *= 2.0 ** -(np.arange(n) % 30 // 3)
+    x, residuals, rank, s = device.get(manymat.lstsq(device.put(a), device.put(b)))
+    assert rank.tolist() == [min(m, n)] * 2 + [30, 30, 1]
+
+    wide, roundoff = a.astype(complex), max(m, n) * np.finfo(dtype).eps
+    inverses, values = np.linalg.pinv(wide, 1e-12), np.linalg.svdvals(wide)
+    conditions = values[:, 0] / values[range(5), rank - 1]
+    for found, expected in (x, inverses @ b), (device.get(manymat.pinv(device.put(a))), inverses):
+        assert_stable(
+            abs(found - expected).max((1, 2)) / abs(expected).max((1, 2)) / conditions / roundoff
+        )
+    assert_stable(abs(s - values).max(1) / values[:, 0] / roundoff)
+    np.testing.assert_allclose(residuals, (abs(wide @ x - b) ** 2).sum(1), rtol=1e-3, atol=roundoff)
 
 
 @pytest.mark.parametrize("m", [16, 3000])

@@ -26,7 +26,8 @@ from manymat._errors import BackendError, SharedMemoryError
 _REGISTER_COUNT, _STACK_SIZE = b"\x04\x2f\x08\x00", b"\x04\x12\x08\x00"
 # Bytes. A kernel that spills more needs other knobs.
 _MOST_SPILLS_WITH_CAP, _MOST_SPILLS_WITHOUT = 32, 128
-_LONGEST_RECOMPILED = 160 * 1024  # of code, which takes 5 s each time, for a stray spill
+# Longer code takes 5 s each time, so it keeps a small spill.
+_LONGEST_RECOMPILED, _SMALL_SPILL = 160 * 1024, 64
 _OLDEST_CARD_OF_CUDA_12 = 50
 _ONE_COMPILATION = threading.Lock()
 
@@ -167,7 +168,7 @@ class Nvrtc(RuntimeCompiler):
         *_, cap = instance.knobs
         if not 0 < spills <= (_MOST_SPILLS_WITH_CAP if cap else _MOST_SPILLS_WITHOUT):
             return code
-        if len(code) > _LONGEST_RECOMPILED and spills <= _MOST_SPILLS_WITH_CAP:
+        if len(code) > _LONGEST_RECOMPILED and spills <= _SMALL_SPILL:
             return code
         # With large blocks, some remedies come to the same flags.
         for remedy in dict.fromkeys(self._remedies(instance, registers)):

@@ -86,7 +86,6 @@ MANYMAT_FN void gels_blocked(Crew<Team>& crew, char trans, const View<T>& a, con
   });
   if (kind.of_a.exponent) transform(crew, a, a, [&](int, int, T x) { return kind.of_a(x); });
   const View<T> h = upright(a);
-  const int order = h.columns;
   const BlockReflector q(crew, vt, gram, w);
   q.template factor<false>(h, tau.column(0));  // the solves need the rest of the shared memory
 
@@ -97,15 +96,7 @@ MANYMAT_FN void gels_blocked(Crew<Team>& crew, char trans, const View<T>& a, con
   report(crew, info, diagnosis.info);
   if (diagnosis.unusable()) return;
 
-  const TriangleCase r('L', 'U', kind.adjoint ? 'C' : 'N', 'N');
-  MANYMAT_ROLLED
-  for (int pass = 0; pass < 2; pass++) {
-    if (pass == kind.adjoint)
-      q.apply(h.read_only(), tau.column(0).read_only(), !kind.adjoint, b);
-    else
-      solve_lower(crew, r.triangle(h.block(0, 0, order, order)).dynamic(),
-                  r.rows_of(b.block(0, 0, order, b.columns)));
-  }
+  q.solve(h, tau.column(0), kind.adjoint, b);
   transform(crew, b, b, [&](int i, int, T x) { return kind.after(i, x); });
 }
 

@@ -8,22 +8,23 @@
 //   *_tall     any number of rows, and up to N columns
 //   *_streamed_tall  both. Its error grows with the root of the number of rows
 //   *_large    any shape
+//   *_blocked  the same by a crew
 //
-// All but the last try QR, if shared memory allows, and keep its result only where the rank is
+// All but *_large try QR, if shared memory allows, and keep its result only where the rank is
 // surely full. So every rank that is in doubt is decided by the SVD of A itself, whatever the
 // kernel.
 #pragma once
 
 #include <manymat/qr/least_squares.hpp>
 #include <manymat/qr/tsqr.hpp>
-#include <manymat/svd/for_inverse.hpp>
+#include <manymat/svd/blocked_inverse.hpp>
 #include <manymat/svd/least_squares.hpp>
 
 namespace manymat {
 
 namespace detail {
-// Tries is_done = by_qr(), if there is shared memory for both, and then by_svd(svd, is_done).
-template <int M, int N, class Team, class T, class A, class ByQr, class BySvd>
+// Tries is_done = by_qr(), if there is shared memory for it, and then by_svd(svd, is_done).
+template <int M, int N, bool WANTS_VALUES, class Team, class T, class A, class ByQr, class BySvd>
 MANYMAT_FN void qr_or_svd(const Team& team, T rcond, const A& a, ByQr by_qr, BySvd by_svd) {
   constexpr int longer = max_of(M, N), shorter = min_of(M, N);
   using Svd = RareSvd<T, longer, shorter, Team>;
@@ -31,27 +32,40 @@ MANYMAT_FN void qr_or_svd(const Team& team, T rcond, const A& a, ByQr by_qr, ByS
   constexpr int posts = (Team::groups > 1) * 2 * (longer + Team::lanes) * sizeof(T);
   constexpr int sweeps =
       (Team::size > 32) * Team::size * min_of(64, ceil_div(shorter, Svd::Team::lanes) * sizeof(T));
-  constexpr int bytes =
-      Svd::shared_bytes + TallQr<T, longer, shorter, Team>::shared_bytes + posts + sweeps;
-  const Real<T> cutoff = absolute(real_part(rcond));
-  // Two short columns take one rotation, which costs no more than QR and rounds less.
-  constexpr bool is_tiny = shorter <= 2 && longer <= 4;
-  if constexpr (is_tiny || (platform::is_gpu && Team::per_block * bytes > 44 * 1024)) {
-    decompose_in_registers<M, N, true>(
-        team, a, [&](const auto& svd) { by_svd(svd, Mask<T>{}); }, cutoff);
-  } else {
-    const Mask<T> is_done = by_qr(Constant<longer>{}, Constant<shorter>{});
+  constexpr int room = platform::is_gpu ? 44 * 1024 / Team::per_block - posts - sweeps -
+                                              TallQr<T, longer, shorter, Team>::shared_bytes
+                                        : 0;
+  constexpr bool has_room_for_both = Svd::shared_bytes <= room;
+  // Two short columns take one rotation, which costs no more than QR and rounds less. And R's
+  // values would take as long as an SVD in registers does.
+  constexpr bool tries_qr =
+      (shorter > 2 || longer > 4) && (has_room_for_both || (!WANTS_VALUES && room >= 4 * 1024));
+  Mask<T> is_done{};
+  if constexpr (tries_qr) {
+    is_done = by_qr(Constant<longer>{}, Constant<shorter>{});
     if (!team.in_wave(!is_done)) return;
     team.sync();
-    Svd::decompose(a, [&](const auto& svd) { by_svd(svd, is_done); }, cutoff);
   }
+  const Real<T> cutoff = absolute(real_part(rcond));
+  const auto finish = [&](const auto& svd) { by_svd(svd, is_done); };
+  if constexpr (tries_qr && has_room_for_both)
+    Svd::decompose(a, finish, cutoff);
+  else
+    decompose_in_registers<M, N, true>(team, a, finish, cutoff);
+}
+
+// write_solutions, for the problems that QR has not done.
+template <class Svd, class Done, class T, class A, class B, class... Results>
+MANYMAT_FN void write_other_solutions(const Svd& svd, Done is_done, T rcond, const A& a, const B& b,
+                                      const Results&... results) {
+  write_solutions(svd, rcond, a, b, kept_if(is_done, results)...);
 }
 }  // namespace detail
 
 template <int M, int N, class Team, class T, class A, class Out, class Info>
 MANYMAT_FN void pinv_padded(const Team& team, T rcond, const A& a, const Out& out,
                             const Info& info) {
-  detail::qr_or_svd<M, N>(
+  detail::qr_or_svd<M, N, false>(
       team, rcond, a,
       [&](auto m, auto n) { return pinv_by_qr<m.value, n.value>(team, rcond, a, out, info); },
       [&](const auto& svd, Mask<T> is_done) {
@@ -69,8 +83,12 @@ MANYMAT_FN void pinv_large(const Team& team, T rcond, const A& a, const Out& out
                            const View<T>& wt, const View<T>& vt, const Spare& spare) {
   decompose_for_inverse(
       team, a, wt, vt, spare.data,
-      [&](const auto& svd) { write_pseudo_inverse(svd, rcond, a, out, info); },
-      absolute(real_part(rcond)));
+      [&](const auto& svd) { write_pseudo_inverse(svd, rcond, a, out, info); }, real_part(rcond));
+}
+template <class Team, class T, class Info, class... Workspace>
+MANYMAT_FN void pinv_blocked(Crew<Team>& crew, T rcond, const View<const T>& a, const View<T>& out,
+                             const Info& info, const Workspace&... workspace) {
+  BlockedInverse(crew, a, real_part(rcond), workspace...).write_inverse(out, info);
 }
 
 // `residuals` gets the squared norm of each column of B - A X.
@@ -79,15 +97,14 @@ template <int M, int N, class Team, class T, class A, class B, class X, class Re
 MANYMAT_FN void lstsq_padded(const Team& team, T rcond, const A& a, const B& b, const X& x,
                              const Residuals& residuals, const Rank& rank, const S& s,
                              const Info& info) {
-  detail::qr_or_svd<M, N>(
+  detail::qr_or_svd<M, N, !is_same<S, Discarded>>(
       team, rcond, a,
       [&](auto m, auto n) {
         return lstsq_by_qr<m.value, n.value, (M <= N)>(team, rcond, a, b, x, residuals, rank, s,
                                                        info);
       },
       [&](const auto& svd, Mask<T> is_done) {
-        write_solutions(svd, rcond, a, b, kept_if(is_done, x), kept_if(is_done, residuals),
-                        kept_if(is_done, rank), kept_if(is_done, s), kept_if(is_done, info));
+        detail::write_other_solutions(svd, is_done, rcond, a, b, x, residuals, rank, s, info);
       });
 }
 template <int M, class Team, class T, class A, class... Others>
@@ -109,8 +126,7 @@ MANYMAT_FN void lstsq_streamed(const Team& team, T rcond, const A& a, const B& b
   Svd::template decompose<Usual>(
       a,
       [&](const auto& svd) {
-        write_solutions(svd, rcond, a, b, kept_if(is_done, x), kept_if(is_done, residuals),
-                        kept_if(is_done, rank), kept_if(is_done, s), kept_if(is_done, info));
+        detail::write_other_solutions(svd, is_done, rcond, a, b, x, residuals, rank, s, info);
       },
       absolute(real_part(rcond)));
 }
@@ -139,7 +155,15 @@ MANYMAT_FN void lstsq_large(const Team& team, T rcond, const A& a, const B& b, c
   decompose_for_inverse(
       team, a, wt, vt, spare.data,
       [&](const auto& svd) { write_solutions(svd, rcond, a, b, x, residuals, rank, s, info); },
-      absolute(real_part(rcond)));
+      real_part(rcond));
+}
+template <class Team, class T, class Residuals, class Rank, class S, class Info, class... Workspace>
+MANYMAT_FN void lstsq_blocked(Crew<Team>& crew, T rcond, const View<const T>& a,
+                              const View<const T>& b, const View<T>& x, const Residuals& residuals,
+                              const Rank& rank, const S& s, const Info& info,
+                              const Workspace&... workspace) {
+  BlockedInverse(crew, a, real_part(rcond), workspace...)
+      .write_solutions(b, x, residuals.column(0), rank, s, info);
 }
 template <int N, class Team, class T, class A, class B, class X, class Residuals, class Rank,
           class S, class Info>
@@ -194,6 +218,13 @@ template <class Team, class T, class A, class B, class X, class Residuals, class
 MANYMAT_FN void gelsy_large(const Team& team, T rcond, const A& a, const B& b, const X& x,
                             const Residuals& residuals, const Rank& rank, const Others&... others) {
   lstsq_large(team, rcond, a, b, x, residuals, rank, Discarded{}, others...);
+}
+template <class Team, class T, class A, class B, class X, class Residuals, class Rank,
+          class... Others>
+MANYMAT_FN void gelsy_blocked(Crew<Team>& crew, T rcond, const A& a, const B& b, const X& x,
+                              const Residuals& residuals, const Rank& rank,
+                              const Others&... others) {
+  lstsq_blocked(crew, rcond, a, b, x, residuals, rank, Discarded{}, others...);
 }
 template <int N, class Team, class T, class A, class B, class X, class Residuals, class Rank,
           class... Others>

@@ -30,7 +30,7 @@ MANYMAT_LARGE void svdvals_large(const Team& team, const A& a, const S& s, const
 template <class Team, class A, class S, class Info, class T, class Lines, class Reals>
 MANYMAT_FN void svdvals_blocked(Crew<Team>& crew, const A& a, const S& s, const Info& info,
                                 const View<T>& wt, const Lines& lines, const Reals& reals) {
-  conquer_singular(crew, upright(a), s, info, wt, lines, reals.data, {}, {}, {}, {});
+  conquer_singular(crew, upright(a), wt, lines, reals.data, {}, {}, {}, {}).write(crew, s, info);
 }
 
 namespace detail {
@@ -133,8 +133,11 @@ MANYMAT_FN void svd_blocked(Crew<Team>& crew, const A& a, const View<T>& u, cons
                             const Lines& lines, const Reals& reals, const View<T>& left_parts,
                             const View<T>& right_parts, const Others&... others) {
   const View<T> left = if_wide(a, vh.transposed(), u), right = if_wide(a, u, vh.transposed());
-  conquer_singular(crew, upright(a), s, info, wt, lines, reals.data, {left, left_parts},
-                   {right, right_parts}, others...);
+  conquer_singular(crew, upright(a), wt, lines, reals.data, {left, left_parts},
+                   {right, right_parts}, others...)
+      .write(crew, s, info);
+  if constexpr (Traits<T>::is_complex)
+    transform(crew, right, right, [](int, int, T x) { return conjugate(x); });
 }
 
 template <int M, int N, class Team, class... Operands>

@@ -21,6 +21,29 @@ struct TreeVectors {
   }
 };
 
+// The values that a tree has found, of a scaled matrix.
+template <class T, bool SINGULAR>
+struct Conquered {
+  using R = Real<T>;
+  MergeRoom<R, SINGULAR> room;
+  Scaling<R> scaling;
+  bool is_finite;
+  int info = 0;
+
+  MANYMAT_FN bool is_usable() const { return is_finite && !info; }
+  // Singular values decrease, and eigenvalues increase.
+  MANYMAT_FN R value(int j) const { return room.columns()[SINGULAR ? room.n - 1 - j : j].value; }
+
+  // Adding 0 clears the sign of a zero.
+  template <class Team, class Values, class Info>
+  MANYMAT_FN void write(Crew<Team>& crew, const Values& values, const Info& its_info) const {
+    transform(crew, values, values.column(0), [&](int j, int, R) {
+      return is_usable() ? scaling.inverse()(value(j)) + 0 : not_a_number<R>();
+    });
+    report(crew, its_info, info);
+  }
+};
+
 template <class Team, class T, bool SINGULAR>
 class MergeTree {
   using R = Real<T>;

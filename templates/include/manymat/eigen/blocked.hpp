@@ -25,20 +25,15 @@ MANYMAT_FN void conquer_hermitian(Crew<Team>& crew, char uplo, const A& a, const
   });
 
   const MergeTree<Team, T, false> tree(crew, n, reals);
-  int failure = 0;
+  Conquered<T, false> found = {tree.room, loaded.scaling, loaded.is_finite};
   if (loaded.is_finite && n > 0) {
     make_tridiagonal(crew, z, tree.room.diagonal(), tree.room.beside(), tau.data, &lines(1, 0),
                      &lines(2, 0));
-    failure = tree.template solve<may_have_vectors>(v, {}, mix);
+    found.info = tree.template solve<may_have_vectors>(v, {}, mix);
   }
-  const bool is_usable = loaded.is_finite && !failure;
-  transform(crew, w, w.column(0), [&](int j, int, Real<T>) {
-    return is_usable ? loaded.scaling.inverse()(tree.room.columns()[j].value) + 0
-                     : not_a_number<Real<T>>();
-  });
-  report(crew, info, failure);
+  found.write(crew, w, info);
   if constexpr (may_have_vectors) {
-    if (!is_usable) return fill(crew, v.result, not_a_number<T>());
+    if (!found.is_usable()) return fill(crew, v.result, not_a_number<T>());
     if (v.result.rows)
       BlockReflector(crew, reflecting...)
           .apply(z.block(1, 0, n - 1, n - 1).read_only(), tau.read_only(), false,

@@ -49,6 +49,21 @@ class BlockReflector {
     }
   }
 
+  // b = inv(R) Q^H b, or Q inv(R)^H b, for the factors in h. R works on b's first rows.
+  MANYMAT_FN void solve(const View<T>& h, const View<T>& tau, bool adjoint,
+                        const View<T>& b) const {
+    const int order = h.columns;
+    const TriangleCase r('L', 'U', adjoint ? 'C' : 'N', 'N');
+    MANYMAT_ROLLED
+    for (int pass = 0; pass < 2; pass++) {
+      if (pass == adjoint)
+        apply(h.read_only(), tau.read_only(), !adjoint, b);
+      else
+        solve_lower(crew_, r.triangle(h.block(0, 0, order, order)).dynamic(),
+                    r.rows_of(b.block(0, 0, order, b.columns)));
+    }
+  }
+
   // Overwrites q, whose first columns hold a reflector for each tau, with Q's leading columns.
   MANYMAT_FN void form(const View<T>& q, const View<const T>& tau) const {
     const int m = q.rows, n = q.columns, count = tau.rows;

@@ -46,11 +46,10 @@ class BidiagonalSvd : public SvdFactors<Columns> {
  private:
   using SvdFactors<Columns>::team_;
   using SvdFactors<Columns>::n_;
-  struct Beside : Array<R, Columns::capacity> {};
 
   const View<T> u_, v_;
-  R *const room_, *const d_ = this->values_.items;
-  R* const e_ = team_.template scratch<Beside>().items;
+  R *const room_, *const d_ = &this->values_[0];
+  R* const e_ = &for_each_column<R, 1>(this->columns)[0];
 
   // Leaves the reflectors from the left in u_, with their taus on its diagonal, and those from the
   // right in v_, as tridiagonalise() would.

@@ -8,15 +8,15 @@
 
 namespace manymat {
 
-// u.result gets U, which may be square, and v.result the conjugate of V. wt is n x m, `lines` 5 x
-// m, and `reals` a MergeRoom. The workspace that only vectors need is vt, `mix` and the two rooms,
-// all n x n, and a BlockReflector's.
-template <class Team, class A, class S, class Info, class T, class Lines, class... Reflecting>
-MANYMAT_FN void conquer_singular(Crew<Team>& crew, const A& a, const S& s, const Info& info,
-                                 const View<T>& wt, const Lines& lines, Real<T>* reals,
-                                 const TreeVectors<T>& u, const TreeVectors<T>& v,
-                                 const View<T>& vt, const View<T>& mix,
-                                 const Reflecting&... reflecting) {
+// u.result gets U, which may be square, and v.result V. wt is n x m, `lines` 5 x m, and `reals` a
+// MergeRoom. The workspace that only vectors need is vt, `mix` and the two rooms, all n x n, and a
+// BlockReflector's.
+template <class Team, class A, class T, class Lines, class... Reflecting>
+MANYMAT_FN Conquered<T, true> conquer_singular(Crew<Team>& crew, const A& a, const View<T>& wt,
+                                               const Lines& lines, Real<T>* reals,
+                                               const TreeVectors<T>& u, const TreeVectors<T>& v,
+                                               const View<T>& vt, const View<T>& mix,
+                                               const Reflecting&... reflecting) {
   constexpr bool may_have_vectors = sizeof...(Reflecting) > 0;
   const int n = a.columns;
   const View<T> w = wt.transposed();
@@ -29,25 +29,19 @@ MANYMAT_FN void conquer_singular(Crew<Team>& crew, const A& a, const S& s, const
     return {x.result.block(0, 0, order, order).transposed().upside_down().transposed(), x.room};
   };
   const MergeTree<Team, T, true> tree(crew, n, reals);
-  int failure = 0;
+  Conquered<T, true> found = {tree.room, loaded.scaling, loaded.is_finite};
   if (loaded.is_finite && n > 0) {
     make_bidiagonal(crew, w, right, tree.room.diagonal(), tree.room.beside(), &lines(0, 0),
                     &lines(1, 0), &lines(2, 0), &lines(3, 0));
-    failure = tree.template solve<may_have_vectors>(reversed(v), reversed(u), mix);
+    found.info = tree.template solve<may_have_vectors>(reversed(v), reversed(u), mix);
   }
-  const bool is_usable = loaded.is_finite && !failure;
-  transform(crew, s, s.column(0), [&](int j, int, Real<T>) {
-    return is_usable ? loaded.scaling.inverse()(tree.room.columns()[n - 1 - j].value)
-                     : not_a_number<Real<T>>();
-  });
-  report(crew, info, failure);
 
   if constexpr (may_have_vectors) {
     MANYMAT_COMPACT
     for (int is_right = 0; is_right < 2; is_right++) {
       const View<T> x = is_right ? v.result : u.result, h = is_right ? right : w;
-      if (!is_usable) fill(crew, x, not_a_number<T>());
-      if (!is_usable || !x.rows) continue;
+      if (!found.is_usable()) fill(crew, x, not_a_number<T>());
+      if (!found.is_usable() || !x.rows) continue;
       const View<T> below = x.block(n, 0, x.rows - n, x.columns);
       transform(crew, below, below, [&](int i, int j, T) { return constant<T>(n + i == j); });
       fill(crew, x.block(0, n, n, x.columns - n), T{});
@@ -56,9 +50,8 @@ MANYMAT_FN void conquer_singular(Crew<Team>& crew, const A& a, const S& s, const
                  lines.transposed().column(is_right).read_only(), false,
                  x.block(is_right, 0, x.rows - is_right, x.columns));
     }
-    if constexpr (Traits<T>::is_complex)
-      transform(crew, v.result, v.result, [](int, int, T x) { return conjugate(x); });
   }
+  return found;
 }
 
 }  // namespace manymat

@@ -134,7 +134,8 @@ class ColumnsInRegisters {
   }
 };
 
-// For up to N columns of any length, which are the contiguous rows of wt and vt.
+// For up to N columns of any length, which are the contiguous rows of wt and vt. If N is DYNAMIC,
+// `spare` has 4 reals for each, in place of shared memory.
 template <class T, int N, class Threads, bool WITH_V>
 class ColumnsInMemory {
  public:
@@ -147,9 +148,10 @@ class ColumnsInMemory {
   };
 
   const LaneRows<DYNAMIC, Team> long_rows, short_rows;
+  Real<T>* const spare;
 
-  MANYMAT_FN ColumnsInMemory(const View<T>& wt, const View<T>& vt)
-      : long_rows{wt.columns}, short_rows{wt.rows}, wt_(wt), vt_(vt) {}
+  MANYMAT_FN ColumnsInMemory(const View<T>& wt, const View<T>& vt, Real<T>* reals = nullptr)
+      : long_rows{wt.columns}, short_rows{wt.rows}, spare(reals), wt_(wt), vt_(vt) {}
 
   MANYMAT_FN View<T> w() const { return {wt_.data, wt_.columns, wt_.rows, 1, wt_.row_stride}; }
   MANYMAT_FN View<T> v() const { return {vt_.data, wt_.rows, wt_.rows, 1, vt_.row_stride}; }
@@ -189,5 +191,16 @@ class ColumnsInMemory {
     return {wt_.data + j * wt_.row_stride, vt_.data + j * vt_.row_stride};
   }
 };
+
+// An X for each column of a store. It starts so many reals a column into the store's spare ones.
+template <class X, int OFFSET, class Columns>
+MANYMAT_FN decltype(auto) for_each_column(const Columns& store) {
+  if constexpr (Columns::capacity == DYNAMIC) {
+    return reinterpret_cast<X*>(store.spare + OFFSET * store.short_rows.count);
+  } else {
+    struct Cells : Array<X, Columns::capacity> {};
+    return typename Columns::Team{}.template own_scratch<Cells>();
+  }
+}
 
 }  // namespace manymat

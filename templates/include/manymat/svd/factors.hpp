@@ -30,12 +30,36 @@ class SvdFactors {
   // Column j's singular value, of the scaled matrix.
   MANYMAT_FN R value(int j) const { return values_[j]; }
 
+  MANYMAT_FN R largest() const {
+    R found{};
+    for (int j = 0; j < n_; j++) found = larger(found, value(j));
+    return found;
+  }
+
   // Where column j belongs, in decreasing order of the values.
   MANYMAT_FN Index<T> place(int j) const {
     Index<T> before = index<T>(0);
     for (int i = 0; i < n_; i++)
       before = select(i < j ? value(i) >= value(j) : value(i) > value(j), before + 1, before);
     return before;
+  }
+
+  // After a method whose error is relative to the largest value, values up to this may be that
+  // error alone. They give way to u^H A v, which has only the rounding of A's entries.
+  template <class A>
+  MANYMAT_FN void refine_up_to(R small, const A& a) {
+    columns.each([&](int j, auto x) {
+      const bool is_small = j < n_ && value(j) <= small;
+      const T sum = columns.short_rows.only_if(is_small).template sum<T>(0, [&](T total, int k) {
+        const T of_column = long_sum<T>(0, a.rows, 1, [&](T& part, int i) {
+          part = plus_product(part, conjugate(x.w[i]), scaling(T(a(i, k))));
+        });
+        return plus_product(total, of_column, x.v[k]);
+      });
+      team_.sync();
+      if (is_small && team_.lane() == 0) values_[j] = larger(real_part(sum), R{});
+    });
+    team_.sync();
   }
 
   template <class S>
@@ -57,13 +81,12 @@ class SvdFactors {
   }
 
  protected:
-  struct Values : Array<R, Columns::capacity> {};
   const Team team_{};
   const int n_;
-  typename Team::template OwnScratch<Values> values_;
+  decltype(for_each_column<R, 0>(columns)) values_;
 
   MANYMAT_FN SvdFactors(Columns& store, int n)
-      : columns(store), n_(n), values_(team_.template own_scratch<Values>()) {}
+      : columns(store), n_(n), values_(for_each_column<R, 0>(store)) {}
 
   // Sets W to A, scaled, and V to the identity.
   template <class A>

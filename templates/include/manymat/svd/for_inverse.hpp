@@ -1,8 +1,9 @@
 // The decomposition of a large matrix, for its pseudo-inverse. The bidiagonal method serves if the
-// columns are of like size and no rank is in doubt. Else it takes Jacobi's method, whose error in
-// each column is relative to that column.
+// columns are of like size, unless values under the rounding are to count. Else it takes Jacobi's
+// method, whose error in each column is relative to that column.
 #pragma once
 
+#include <manymat/qr/full_rank.hpp>
 #include <manymat/svd/bidiagonal.hpp>
 #include <manymat/svd/jacobi.hpp>
 
@@ -24,35 +25,44 @@ MANYMAT_FN bool has_even_columns(const Team& team, const A& a) {
   return team.largest_of_all(highest) + team.largest_of_all(deepest) - top <= 4;
 }
 
-// Whether each value is far above the rounding, or far below a cutoff that is.
-template <class Svd, class R>
-MANYMAT_FN bool has_clear_rank(const Svd& svd, int n, R cutoff) {
-  R largest = 0;
-  for (int j = 0; j < n; j++) largest = larger(largest, svd.value(j));
-  const R low = cutoff >= 16 * epsilon<R>() ? largest * cutoff / 2 : 0;
-  for (int j = 0; j < n; j++)
-    if (low <= svd.value(j) && svd.value(j) <= 256 * epsilon<R>() * largest) return false;
-  return svd.info == 0;
-}
 }  // namespace detail
+
+// The scale of a row matters to a fit, but not to an exact solution.
+template <class Team, class A>
+MANYMAT_FN bool suits_bidiagonal(const Team& team, const A& a) {
+  return detail::has_even_columns(team, a) &&
+         (a.rows > a.columns || detail::has_even_columns(team, a.transposed()));
+}
+
+// bidiagonal() gives that method's SvdFactors, in the store. lstsq.hpp says what rcond means.
+template <class Columns, class A, class R, class Bidiagonal>
+MANYMAT_FN SvdFactors<Columns> factors_for_inverse(Columns& columns, const A& a, R rcond,
+                                                   bool is_suited, Bidiagonal bidiagonal) {
+  if (is_suited) {
+    SvdFactors<Columns> svd = bidiagonal();
+    const R small = rank_noise<R>() * svd.largest();
+    bool has_small = false;
+    for (int j = 0; j < columns.short_rows.count; j++) has_small |= svd.value(j) <= small;
+    typename Columns::Team{}.sync();
+    if (svd.is_usable && (!has_small || rcond < 0 || rcond >= epsilon<R>())) {
+      if (has_small) svd.refine_up_to(small, upright(a));
+      return svd;
+    }
+  }
+  return JacobiSvd(columns, upright(a), absolute(rcond));
+}
 
 template <class Team, class A, class T, class Body>
 MANYMAT_LARGE void decompose_for_inverse(const Team& team, const A& a, const View<T>& wt,
                                          const View<T>& vt, Real<T>* spare, Body body,
-                                         Real<T> cutoff) {
-  using Columns = ColumnsInMemory<T, most_singular_values, Team, true>;
-  Columns columns(wt, vt);
-  body([&]() -> SvdFactors<Columns> {
-    if constexpr (Team::per_block == 1) {  // it branches on values
-      // The scale of a row matters to a fit, but not to an exact solution.
-      if (detail::has_even_columns(team, a) &&
-          (a.rows > a.columns || detail::has_even_columns(team, a.transposed()))) {
-        const BidiagonalSvd svd(columns, upright(a), spare, true, true);
-        if (detail::has_clear_rank(svd, wt.rows, cutoff)) return svd;
-      }
-    }
-    return JacobiSvd(columns, upright(a), cutoff);
-  }());
+                                         Real<T> rcond) {
+  ColumnsInMemory<T, most_singular_values, Team, true> columns(wt, vt);
+  if constexpr (Team::per_block == 1)  // it branches on values
+    body(factors_for_inverse(columns, a, rcond, suits_bidiagonal(team, a), [&] {
+      return BidiagonalSvd(columns, upright(a), spare, true, true);
+    }));
+  else
+    body(JacobiSvd(columns, upright(a), absolute(rcond)));
 }
 
 }  // namespace manymat

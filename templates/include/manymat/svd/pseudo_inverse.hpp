@@ -16,8 +16,7 @@ class PseudoInverse {
   template <class A>
   MANYMAT_FN PseudoInverse(const SvdFactors<Columns>& svd, const A& a, R rcond)
       : svd_(svd), n_(svd.columns.short_rows.count) {
-    R largest{};
-    for (int j = 0; j < n_; j++) largest = larger(largest, svd.value(j));
+    const R largest = svd.largest();
     const R cutoff = largest * larger(svd.least_cutoff(), absolute(rcond));
 
     // With columns of length 1, rounding can make a singular value this large, in any number of
@@ -50,9 +49,15 @@ class PseudoInverse {
     product(svd_.columns.short_rows, OfV{}, svd_.columns.long_rows, OfW{}, b, write);
   }
 
+  // Leaves V inv(S) in V's place.
+  MANYMAT_FN void divide_v() const {
+    svd_.columns.each([&](int j, auto x) {
+      svd_.columns.short_rows.only_if(j < n_).each(0,
+                                                   [&](int r) { x.v[r] = x.v[r] * inverses_[j]; });
+    });
+  }
+
  private:
-  struct Weights : Array<T, Columns::capacity> {};
-  struct Inverses : Array<R, Columns::capacity> {};
   using Column = typename Columns::Column;
   struct OfW {
     MANYMAT_FN T& operator()(Column x, int r) const { return x.w[r]; }
@@ -64,8 +69,8 @@ class PseudoInverse {
   const Team team_{};
   const SvdFactors<Columns>& svd_;
   const int n_;
-  Inverses& inverses_ = team_.template spread_scratch<Inverses>();  // 0 for a value that is dropped
-  Weights& weights_ = team_.template spread_scratch<Weights>();
+  R* const inverses_ = &for_each_column<R, 1>(svd_.columns)[0];  // 0 for a value that is dropped
+  T* const weights_ = &for_each_column<T, 2>(svd_.columns)[0];
 
   // Let D hold the lengths of A's columns. From A v = s u, A inv(D) has a singular value under
   // s / |D v| if it is tall, and under s |inv(D) v| if it is wide. Drops s if that is only noise.
@@ -119,7 +124,7 @@ class PseudoInverse {
         weights_[j] = select(inverses_[j] > 0, sum * inverses_[j], T{});
     });
     team_.sync();
-    svd_.columns.combine(out_rows, out, weights_.items, write);
+    svd_.columns.combine(out_rows, out, weights_, write);
   }
 };
 
