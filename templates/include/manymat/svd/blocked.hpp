@@ -31,6 +31,7 @@ MANYMAT_FN Conquered<T, true> conquer_singular(Crew<Team>& crew, const A& a, con
   const MergeTree<Team, T, true> tree(crew, n, reals);
   Conquered<T, true> found = {tree.room, loaded.scaling, loaded.is_finite};
   if (loaded.is_finite && n > 0) {
+    if (v.result.rows) fill(crew, right, T{});  // a block of reflectors is loaded whole
     make_bidiagonal(crew, w, right, tree.room.diagonal(), tree.room.beside(), &lines(0, 0),
                     &lines(1, 0), &lines(2, 0), &lines(3, 0));
     found.info = tree.template solve<may_have_vectors>(reversed(v), reversed(u), mix);

@@ -19,7 +19,7 @@ struct ConqueredSvd : SvdFactors<Columns> {
     this->info = found.info;
     this->is_usable = found.is_usable();
     for (int j = this->team_.rank(); j < this->n_; j += Columns::Team::size)
-      this->values_[j] = found.value(j);
+      this->values_[j] = found.is_usable() ? found.value(j) : 0;
     this->team_.sync();
   }
 };
