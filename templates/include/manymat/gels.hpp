@@ -55,9 +55,8 @@ MANYMAT_FN void gels_padded(const Team& team, char trans, const A& a, const B& b
     return detail::scaling_if_extreme(team, m, n, x);
   });
   const auto h = upright(a);
-  const int order = h.columns;
   auto&& tau = scratch_taus<T, shorter>(team);
-  PaddedMatrix<T, longer, shorter, Team> panel(h.rows, order,
+  PaddedMatrix<T, longer, shorter, Team> panel(h.rows, h.columns,
                                                [&](int i, int j) { return kind.of_a(T(h(i, j))); });
   factor_qr(panel, tau);
   panel.store([&](int i, int j, T x) { h(i, j) = x; });
@@ -67,6 +66,7 @@ MANYMAT_FN void gels_padded(const Team& team, char trans, const A& a, const B& b
   transform_sides<T, longer, few_sides<Team>>(
       team, b.rows, b.columns, [&](int i, int j) { return kind.before(i, b(i, j)); },
       [&](auto& x) {
+        const int order = platform::afresh(h.columns);  // or R's addresses would fill the registers
         if (kind.adjoint) solve_upper<shorter, true>(h, order, x);
         apply_stored_q(x, h, tau, order, !kind.adjoint);
         if (!kind.adjoint) solve_upper<shorter, false>(h, order, x);

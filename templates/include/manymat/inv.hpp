@@ -51,11 +51,11 @@ MANYMAT_FN void inv_slabs(const Team& team, const A& a, const View<T>& x, const 
   Guard<Team, A> guard(a);
   SlabLu<T, N, Team> factors(a, lu, guard);
   const auto diagnosis = factors.diagnosis(guard);
-  if (diagnosis.unusable())
+  if (team.leads()) *info = diagnosis.info_unless_nan();
+  if (team.in_wave(diagnosis.unusable()))  // the vote tells the compiler that no wave diverges
     fill(team, x, not_a_number<T>());
   else
     factors.invert(x);
-  if (team.leads()) *info = diagnosis.info_unless_nan();
 }
 
 template <class Team, class A, class X, class Info, class Lu, class Piv>

@@ -67,9 +67,13 @@ class SlabLu {
       divide_by_diagonal<Reciprocal<T>>();
       substitute<lower, true>(0, steps_, result.columns);
       scale_rows();
+      const int top = platform::afresh(0);  // see nearest_row()
       x_.store(
-          result, 0, [&](int i, int j, T value) { result(i, j) = value; },
-          [&](int r) { return x_.row(r) < steps_ ? record_.origin[x_.row(r)] : x_.row(r); });
+          result, top, [&](int i, int j, T value) { result(i, j) = value; },
+          [&](int r) {
+            const int i = platform::afresh(x_.row(r));
+            return i < steps_ ? record_.origin[i] : i;
+          });
     }
   }
 
@@ -134,10 +138,14 @@ class SlabLu {
     x_.load(a, 0, exchanged_rows(a));
     scale_rows();
   }
+  // Found anew for each slab. Kept, these would take the registers that hide the window's latency.
+  MANYMAT_FN int nearest_row(int r) const {
+    return min_of(platform::afresh(x_.row(r)), steps_ - 1);
+  }
   MANYMAT_FN void scale_rows() {
     if (__builtin_expect(!is_balanced_, true)) return;
     x_.each_row([&](int r) {
-      const Real<T> scale = record_.scales[record_.origin[min_of(x_.row(r), steps_ - 1)]];
+      const Real<T> scale = record_.scales[record_.origin[nearest_row(r)]];
       x_.each_column(0, [&](int c) { x_.columns[c][r] = x_.columns[c][r] * scale; });
     });
   }
@@ -201,7 +209,7 @@ class SlabLu {
   template <class By>
   MANYMAT_FN void divide_by_diagonal() {
     x_.each_row([&](int r) {
-      const By divisor(diagonal(min_of(x_.row(r), steps_ - 1)));
+      const By divisor(diagonal(nearest_row(r)));
       x_.each_column(0, [&](int c) { x_.columns[c][r] = x_.columns[c][r] / divisor; });
     });
   }
