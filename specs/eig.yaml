@@ -33,9 +33,10 @@ dispatch:
     - {dtype: float64, n: 1..8, kernel: padded, lanes: 2, block: 32}
     - {dtype: [complex64, complex128], n: 1..8, kernel: padded, lanes: 4, block: 32}
     - {dtype: [float32, float64, complex64], n: 1..12, kernel: padded, lanes: 4, block: 32}
-    - {dtype: float32, n: 1..16, kernel: padded, lanes: 4, block: 32}
-    - {dtype: [float64, complex64, complex128], n: 1..16, kernel: padded, lanes: 8, block: 32}
-    - {n: 1..24, kernel: padded, lanes: 32, block: 32}
+    - {n: 1..16, kernel: padded, lanes: 8, block: 32}
+    - {dtype: [float32, float64], n: 1..20, kernel: padded, lanes: 8, block: 32}
+    - {dtype: float32, n: 1..24, kernel: padded, lanes: 8, block: 32}
+    - {dtype: [float64, complex64, complex128], n: 1..24, kernel: padded, lanes: 32, block: 32}
     - {n: 1..32, kernel: padded, lanes: 32, block: 32}
     - {dtype: float32, n: 1..64, kernel: padded, lanes: 32, groups: 2, block: 64}
     - {kernel: large, lanes: 32, groups: 2, block: 64}

@@ -53,25 +53,27 @@ MANYMAT_FN void even_out(const Team& team, const View<T>& h, Unsolved rest, Real
     MANYMAT_ROLLED
     for (int next = rest.first; team.in_wave(next <= rest.last); next++) {
       const int i = min_of(next, h.rows - 1);
-      R column = 0, row = 0, whole_column = 0, whole_row = 0;
-      for (int j = 0; j < h.rows; j++) {
+      R column = 0, row = 0, column_peak = 0, row_peak = 0;
+      for (int j = team.rank(); j < h.rows; j += Team::size) {
         const R down = absolute_sum(h(j, i)), across = absolute_sum(h(i, j));
-        whole_column = larger(whole_column, down), whole_row = larger(whole_row, across);
+        column_peak = larger(column_peak, down), row_peak = larger(row_peak, across);
         if (rest.first <= j && j <= rest.last) column += down, row += across;
       }
+      column = team.sum_of_all(column), row = team.sum_of_all(row);
       const auto exponent = (normalising_exponent(column) - normalising_exponent(row)) / 2;
       const R up = power_of_two<R>(exponent), down = power_of_two<R>(-exponent);
-      const R scale = scales[i] * up;
-      const bool is_safe = exponent > 0 ? larger(scale, whole_column * up) < most
-                                        : scale * most > 1 && whole_row * down < most;
-      const bool gains =
-          next <= rest.last && is_safe && column * up + row * down < R(0.95) * (column + row);
+      const bool gains = next <= rest.last && column * up + row * down < R(0.95) * (column + row);
       if (!team.in_wave(gains)) continue;
-      has_changed |= gains;
+
+      const R grown = exponent > 0 ? column_peak * up : row_peak * down, scale = scales[i] * up;
+      const bool is_safe =
+          !team.largest_of_all(int(!(grown < most))) && scale < most && scale * most > 1;
+      const bool changes = gains && is_safe;
+      has_changed |= changes;
       team.sync();
-      for (int j = team.rank(); gains && j < h.rows; j += Team::size)
+      for (int j = team.rank(); changes && j < h.rows; j += Team::size)
         if (j != i) h(j, i) = h(j, i) * up, h(i, j) = h(i, j) * down;
-      if (gains && team.leads()) scales[i] = scale;
+      if (changes && team.leads()) scales[i] = scale;
       team.sync();
     }
   }

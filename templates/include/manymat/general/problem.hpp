@@ -163,7 +163,7 @@ class GeneralProblem {
       const auto one = [&](int nth) {
         if (const int i = finder_.rank() + nth * Finder::size; i < n_) body(y[nth], i);
       };
-      if constexpr (platform::is_gpu && share <= 16)
+      if constexpr (platform::is_gpu && share <= 24)
         unrolled<share>(one);
       else
         for (int nth = 0; nth < ceil_div(n_, Finder::size); nth++) one(nth);

@@ -57,18 +57,16 @@ class SchurForm {
     };
     const auto turn = [&](const View<T>& a, int first, int last, bool is_conjugate) {
       if (shares_wave && bottom < 0) return;
-      // A load cannot pass a store, so a GPU thread with many rows takes several at a time. One may
+      // A load cannot pass a store, so a lone GPU thread takes several rows at a time. The last may
       // be taken twice, to the same effect.
-      constexpr int many = Team::size == 1 ? 4 : 1 + shares_wave;
-      constexpr int batch = platform::is_gpu && !is_same<Length, int> ? many : 1;
+      constexpr int batch = platform::is_gpu && Team::size == 1 && !is_same<Length, int> ? 4 : 1;
       MANYMAT_ROLLED
       for (int i = first + team_.rank(); i <= last; i += batch * Team::size) {
         if constexpr (batch > 1) {
           Array<Array<T, Length::value>, batch> rows;
           const auto each = [&](auto body) {
             unrolled<batch * Length::value>([&](int e) {
-              const int row = i + e / length * Team::size;
-              body(rows[e / length][e % length], a(row <= last ? row : i, k + e % length));
+              body(rows[e / length][e % length], a(min_of(i + e / length, last), k + e % length));
             });
           };
           each([](T& x, const T& entry) { x = entry; });
