@@ -38,8 +38,10 @@ dispatch:
     - {dtype: [float32, float64, complex64], m: 1..16, kernel: padded, block: 32}
     - {dtype: float32, m: 1..32, kernel: padded, block: 32}
     - {m: 4097.., kernel: partitioned, lanes: 32, groups: 4, block: 128}
-    - {layout: batch_last, kernel: streamed, block: 32}
+    - {layout: batch_last, m: 1..512, kernel: streamed, block: 32}
+    - {layout: batch_last, nrhs: 1, kernel: partitioned, lanes: 4, block: 32}
     # Up to 32 rows for each thread stay on chip between the way down and the way up.
+    - {m: 33..48, nrhs: 1, kernel: partitioned, lanes: 2, block: 32}
     - {m: 49..128, nrhs: 1, kernel: partitioned, lanes: 4, block: 32}
     - {m: 129..256, nrhs: 1, kernel: partitioned, lanes: 8, block: 32}
     - {m: 257..512, nrhs: 1, kernel: partitioned, lanes: 16, block: 32}

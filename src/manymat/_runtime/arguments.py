@@ -30,7 +30,7 @@ def job_for(problem: Problem, passed: Mapping[int, Layout | None], row: Row | No
         layouts[operand] = passed.get(i) or Layout.contiguous(batch, core, dtype.itemsize)
     if row is None:
         tuned = tuning.rows_for(problem.declared, backend.architecture)
-        order = _order({o: layouts[o] for o in routine.operands if o.intent != "out"})
+        order = _order_of_inputs({o: layouts[o] for o in routine.operands if o.intent != "out"})
         row = routine.choose(backend.target, problem.dtype.name, sizes, tuned, order)
     kernel = routine.kernels[row.kernel]
 
@@ -68,6 +68,15 @@ def _as_stored(operand: Operand, problem: Problem) -> tuple[Shape, np.dtype[Any]
     # An odd number of a CPU's lines spreads a column over the cache. A user's own rows stay dense.
     padding = (line // 2 - core[1]) % line if problem.routine.header else 0
     return (core[0], core[1] + padding), dtype
+
+
+def _order_of_inputs(layouts: Mapping[Operand, Layout]) -> str:
+    """As `_order`; but without a matrix, the vectors that are not broadcast decide."""
+    words = [layout.words(operand.is_transposed) for operand, layout in layouts.items()]
+    if any(all(strides) for _, _, *strides in words):
+        return _order(layouts)
+    steps = {0 if indirect else step for indirect, step, *strides in words if step and any(strides)}
+    return "batch_last" if steps == {1} else "rows"
 
 
 def _order(layouts: Mapping[Operand, Layout]) -> str:
