@@ -90,6 +90,9 @@ dispatch:
     - {dtype: float32, m: 8..256, n: 1..8, kernel: narrow, lanes: 32, block: 64, registers: 128}
     - {dtype: [float64, complex64], m: 8..32, n: 1..8, kernel: narrow,
        lanes: 8, block: 64, registers: 168}
+    # Twice as many, where Jacobi's rotations of R would leave most of a larger team idle.
+    - {dtype: float64, m: 33..64, n: 1..7, kernel: narrow, lanes: 8, block: 32, registers: 255}
+    - {dtype: float64, m: 65..112, n: 1..6, kernel: narrow, lanes: 16, block: 32, registers: 168}
     - {dtype: [float64, complex64], m: 8..64, n: 1..8, kernel: narrow,
        lanes: 16, block: 64, registers: 168}
     - {dtype: float64, m: 65..128, n: 1..6, kernel: narrow, lanes: 32, block: 64, registers: 128}
@@ -99,17 +102,23 @@ dispatch:
     - {dtype: [float32, float64, complex64], m: 1..8, n: 1..8, kernel: padded, groups: 4, block: 32}
     - {dtype: complex128, m: 1..8, n: 1..8, kernel: padded, lanes: 2, groups: 4, block: 64}
     - {dtype: complex128, m: 1..64, n: 1..8, kernel: padded, lanes: 8, groups: 4, block: 64}
-    - {m: 1..8, n: 1..64, kernel: padded, lanes: 8, groups: 4, block: 64}
+    - {dtype: [float32, float64, complex64], m: 1..8, n: 1..64, kernel: padded,
+       lanes: 8, groups: 4, block: 64}
+    - {dtype: complex128, m: 1..8, n: 1..64, kernel: padded,
+       lanes: 8, groups: 4, block: 64, registers: 255}
     - {dtype: float32, m: 1..16, n: 1..16, kernel: padded, lanes: 2, groups: 8, block: 64}
     - {dtype: [float64, complex64, complex128], m: 1..16, n: 1..16, kernel: padded,
        lanes: 4, groups: 8, block: 64}
     - {dtype: [float32, float64, complex64], m: 16..64, n: 1..16, kernel: padded,
        lanes: 4, groups: 8, block: 64}
-    - {dtype: [float32, float64, complex64], m: 1..32, n: 1..32, kernel: padded,
-       lanes: 4, groups: 16, block: 64}
+    - {dtype: float32, m: 1..32, n: 1..32, kernel: padded, lanes: 4, groups: 16, block: 64}
+    - {dtype: [float64, complex64], m: 1..32, n: 1..32, kernel: padded,
+       lanes: 4, groups: 16, block: 64, registers: 168}
     - {dtype: complex128, m: 1..32, n: 1..32, kernel: padded, lanes: 8, groups: 16, block: 128}
-    - {dtype: [float32, float64, complex64], m: 32..64, n: 1..32, kernel: padded,
+    - {dtype: [float32, float64], m: 32..64, n: 1..32, kernel: padded,
        lanes: 4, groups: 16, block: 64}
+    - {dtype: complex64, m: 32..64, n: 1..32, kernel: padded,
+       lanes: 4, groups: 16, block: 64, registers: 255}
     - {dtype: float32, m: 1..48, n: 1..48, kernel: padded,
        lanes: 8, groups: 24, block: 192, registers: 168}
     - {dtype: [float64, complex64, complex128], m: 1..48, n: 1..48, kernel: padded,

@@ -14,7 +14,9 @@ GROUPS = {
     "entrywise": subset.ENTRYWISE,
     "reals": subset.OF_REALS,
     "solves": subset.FACTORIZATIONS[:7],
-    "spectra": subset.FACTORIZATIONS[7:],
+    # Together, in complex128 at order 18, these two would be over a block's shared memory.
+    "spectra": subset.FACTORIZATIONS[7:12],
+    "fits": subset.FACTORIZATIONS[12:],
 }
 DTYPES = ("float32", "complex128", "float64", "complex64")
 # On a GPU these take one thread, a part of a wave, and a wave or more.

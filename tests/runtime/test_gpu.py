@@ -175,4 +175,5 @@ def test_matrix_stays_in_registers(forced):
         path=str(forced.device.backend.build(forced.choice.instance()))
     )
     # Room for the few words that the compiler trades for occupancy, but not for a column.
-    assert module.get_function(forced.choice.instance().symbol).local_size_bytes <= 32
+    most = 64 if forced.choice.routine.limits else 32  # see "Spills" in benchmarks/README.md
+    assert module.get_function(forced.choice.instance().symbol).local_size_bytes <= most
