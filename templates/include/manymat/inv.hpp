@@ -64,15 +64,16 @@ MANYMAT_FN void inv_blocked(Crew<Team>& crew, const A& a, const X& x, const Info
   using T = typename A::Value;
   const auto guard = agree_on_guard(crew, a);
   const auto diagnosis = factor_guarded(crew, guard, a, lu, pivots_from<0>(piv));
-  const bool is_balanced = guard.is_balanced() && !diagnosis.unusable();
-  if (is_balanced)  // S A X = S
-    scale_rows(crew, guard, x, [](int i, int j) { return constant<T>(i == j); });
-  else
-    detail::start_inverse(crew, lu, diagnosis, x);
-  if (!diagnosis.unusable())
-    solve_factored(crew, is_balanced ? 'N' : 'T', lu, pivots_from<0>(piv),
-                   transposed_if(!is_balanced, x), is_balanced ? Sides::any : Sides::identity);
   report(crew, info, diagnosis.info_unless_nan());
+  // Two calls, since strides that depend on the case would take the products' registers.
+  if (guard.is_balanced() && !diagnosis.unusable()) {  // S A X = S
+    scale_rows(crew, guard, x, [](int i, int j) { return constant<T>(i == j); });
+    solve_factored(crew, 'N', lu, pivots_from<0>(piv), x);
+  } else {
+    detail::start_inverse(crew, lu, diagnosis, x);
+    if (!diagnosis.unusable())
+      solve_factored(crew, 'T', lu, pivots_from<0>(piv), x.transposed(), Sides::identity);
+  }
 }
 
 }  // namespace manymat

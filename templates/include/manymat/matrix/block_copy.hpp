@@ -9,14 +9,15 @@ namespace manymat {
 // Copies the first HEIGHT x WIDTH entries of `a`, zeros and ones included, to shared memory, where
 // entry (i, j) is to[i * DOWN + j * ACROSS]. The copy starts at once, and is there after finish()
 // and a barrier. Without `pads`, what lies outside `a` may stay as it was.
-template <int HEIGHT, int WIDTH, int DOWN, int ACROSS, class T>
+// IS_GLOBAL leaves out the code for an `a` that is on chip, which would take a caller's registers.
+template <int HEIGHT, int WIDTH, int DOWN, int ACROSS, class T, bool IS_GLOBAL = false>
 class BlockCopy {
  public:
   template <class Team>
   MANYMAT_FN BlockCopy(const Team& team, const Source<T>& a, T* to, bool pads = true) {
     if constexpr (Team::size == 1)
       copy_alone(a, to);
-    else if (!platform::can_start_copy(a.stored.data))
+    else if (!IS_GLOBAL && !platform::can_start_copy(a.stored.data))
       copy_on_chip(team, a, to);
     else if (walks_down(a.stored))
       start<HEIGHT, WIDTH, DOWN, ACROSS, true>(team, a, a.stored, to, pads);

@@ -1,4 +1,5 @@
-// C = alpha A B + beta C, for matrices of any size, in tiles that pass through shared memory.
+// C = alpha A B + beta C, for matrices of any size in global memory, in tiles that pass through
+// shared memory.
 #pragma once
 
 #include <manymat/core/long_sum.hpp>
@@ -50,10 +51,10 @@ MANYMAT_OUTLINED void multiply_tile(Team team, T alpha, Source<T> a, Source<T> b
   for (int first = 0; first < inner; first += depth) {
     const int count = min_of(depth, inner - first);
     team.sync();
-    const BlockCopy<tile, depth, 1, stride, T> from_a(team, a.block(0, first, c.rows, count),
-                                                      &slices[0].lines[0][0]);
-    const BlockCopy<depth, tile, stride, 1, T> from_b(team, b.block(first, 0, count, c.columns),
-                                                      &slices[1].lines[0][0]);
+    const BlockCopy<tile, depth, 1, stride, T, true> from_a(team, a.block(0, first, c.rows, count),
+                                                            &slices[0].lines[0][0]);
+    const BlockCopy<depth, tile, stride, 1, T, true> from_b(
+        team, b.block(first, 0, count, c.columns), &slices[1].lines[0][0]);
     from_a.finish();
     from_b.finish();
     team.sync();
