@@ -48,7 +48,9 @@ MANYMAT_FN void qr_or_svd(const Team& team, T rcond, const A& a, ByQr by_qr, ByS
   }
   const Real<T> cutoff = absolute(real_part(rcond));
   const auto finish = [&](const auto& svd) { by_svd(svd, is_done); };
-  if constexpr (tries_qr && has_room_for_both)
+  // Low rank is common here, and registers take under half the time, for twice the compilation.
+  constexpr bool prefers_registers = !WANTS_VALUES && shorter > 8 && longer <= 2 * shorter;
+  if constexpr (tries_qr && has_room_for_both && !prefers_registers)
     Svd::decompose(a, finish, cutoff);
   else
     decompose_in_registers<M, N, true>(team, a, finish, cutoff);
