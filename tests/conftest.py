@@ -76,11 +76,11 @@ def pytest_generate_tests(metafunc):
 
 
 def _marks(metafunc, device, choice):
-    """To keep `make test` short, every other kernel leaves its complex type to CI."""
+    """To keep `make test` short, three kernels in four leave their complex type to CI."""
     routine = choice.routine
     turn = list(routines.ROUTINES).index(routine.name) // 2
     turn += list(routine.kernels).index(choice.row.kernel)
-    return [pytest.mark.slow] * (device != "gpu" and "complex" in choice.dtype and turn % 2)
+    return [pytest.mark.slow] * (device != "gpu" and "complex" in choice.dtype and turn % 4 > 0)
 
 
 def _choices(metafunc, device):

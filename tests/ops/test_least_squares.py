@@ -15,7 +15,10 @@ def problems(m, n, dtype="float32", count=20):
     return random(rng, (count, m, n), dtype), random(rng, (count, m, 2), dtype)
 
 
-@pytest.mark.parametrize(("m", "n"), [(16, 3), (5, 12), (3000, 6), (40, 36), (70, 90)])
+@pytest.mark.parametrize(
+    ("m", "n"),
+    [(16, 3), (5, 12), (3000, 6), (40, 36), pytest.param(70, 90, marks=pytest.mark.slow)],
+)
 def test_doubtful_neighbours_change_no_bit(device, m, n):
     a, b = problems(m, n)
     mixed = a.copy()
@@ -45,8 +48,9 @@ def test_rows_that_stream_past_r(device, m, n, dtype):
 
 @pytest.mark.parametrize(
     ("m", "n", "dtype"),
-    [(90, 66, "float32"), pytest.param(66, 70, "complex128", marks=pytest.mark.slow)],
+    [(90, 66, "float32"), (66, 70, "complex128")],
 )
+@pytest.mark.slow
 @pytest.mark.devices("cpu", "wave32", "gpu")
 def test_each_method_for_a_large_matrix(device, m, n, dtype):
     """QR, with even columns and without; the bidiagonal SVD; and Jacobi's method."""

@@ -39,11 +39,12 @@ def compile_and_load(architecture, version, name, turn):
 def misfits(architecture, version, names, how_many):
     """Of the kernels that these routines choose up to order 64, those that spill or do not compile,
     as for want of shared memory. Unless `how_many` is 'all', only the most crowded one
-    of each of the two widest dtypes."""
+    of one of the two widest dtypes, which the routines take in turn."""
     sys.modules["cupy"] = fake_cupy(architecture, version, emulate=None)
     backend = gpu.backend_of_device(0)
     for routine in map(routines.ROUTINES.get, names.split(",")):
-        for dtype in routine.dtypes if how_many == "all" else routine.dtypes[-2:]:
+        wide = routine.dtypes[-1 - list(routines.ROUTINES).index(routine.name) // 2 % 2]
+        for dtype in routine.dtypes if how_many == "all" else [wide]:
             crowding = routines.small_instances(routine, architecture, dtype)
             chosen = sorted(crowding, key=crowding.get)
             for instance in chosen if how_many == "all" else chosen[-1:]:
