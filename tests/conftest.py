@@ -112,6 +112,14 @@ def _choices_in(metafunc, library):
     ]
 
 
+@pytest.fixture(autouse=True)
+def _quick_compilations(request, monkeypatch):
+    """These folders compile much, and test what lies round the algorithms."""
+    level = {"interop": "-O0", "fuse": "-O2"}.get(request.path.parent.name)
+    if level and not any(map(request.config.getoption, ("sweep", "sanitize"))):
+        monkeypatch.setattr(cxx, "OPTIMISED", (level, *cxx.OPTIMISED[1:]))
+
+
 @pytest.fixture
 def tables_in(monkeypatch):
     """Call it with where manymat should look for the user's tuning tables."""

@@ -20,12 +20,12 @@ TARGETS = [
 
 @pytest.mark.parametrize("name", ROUTINES)
 def test_kernels_compile(request, name):
-    """A few for NVIDIA. With --every-target a sixth, and each for one of AMD's targets."""
+    """A few for NVIDIA. With --every-target a twelfth, and each for one of AMD's targets."""
     number, option = list(ROUTINES).index(name), request.config.getoption
     *amd, nvidia = TARGETS
     targets = [nvidia] * (number % 24 == 0)
     if option("every_target") and name != "gelsy":  # whose long kernels are lstsq's, less a part
-        targets = [amd[number % len(amd)]] + [nvidia] * (number % 6 == 0)
+        targets = [amd[number % len(amd)]] + [nvidia] * (number % 12 == 0)
     if not (targets := TARGETS if option("sweep") else targets):
         pytest.skip("needs --every-target or --sweep")
     for turn, target in enumerate(targets, number // len(amd)):

@@ -36,10 +36,13 @@ MANYMAT_FN void qr_or_svd(const Team& team, T rcond, const A& a, ByQr by_qr, ByS
                                               TallQr<T, longer, shorter, Team>::shared_bytes
                                         : 0;
   constexpr bool has_room_for_both = Svd::shared_bytes <= room;
+  // ROCm 6 would not inline so long a kernel, and would pass its arguments in scratch memory.
+  constexpr bool is_too_long = platform::wave_size == 64 && Traits<T>::is_complex;
   // Two short columns take one rotation, which costs no more than QR and rounds less. And R's
   // values would take as long as an SVD in registers does.
   constexpr bool tries_qr =
-      (shorter > 2 || longer > 4) && (has_room_for_both || (!WANTS_VALUES && room >= 4 * 1024));
+      (shorter > 2 || longer > 4) &&
+      (has_room_for_both || (!WANTS_VALUES && !is_too_long && room >= 4 * 1024));
   Mask<T> is_done{};
   if constexpr (tries_qr) {
     is_done = by_qr(Constant<longer>{}, Constant<shorter>{});

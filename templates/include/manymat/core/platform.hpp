@@ -17,13 +17,6 @@
 
 #include <manymat/core/cpu_stack.hpp>
 
-// ROCm 6 would leave a long kernel's body as a call, with its arguments in scratch memory.
-#if defined(MANYMAT_AMD) && __clang_major__ >= 17
-#define MANYMAT_INLINED_CALL [[clang::always_inline]]
-#else
-#define MANYMAT_INLINED_CALL
-#endif
-
 // MANYMAT_UNROLL marks loops that index registers. A CPU has too few for that to matter.
 // MANYMAT_ROLLED keeps a loop rolled on a GPU, and MANYMAT_COMPACT on a CPU too.
 // MANYMAT_OUTLINED marks long functions with several callers, so that they are compiled once.

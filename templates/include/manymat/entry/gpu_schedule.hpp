@@ -40,8 +40,7 @@ struct GpuSchedule {
     platform::sync_block();
 
     const Team team;
-    MANYMAT_INLINED_CALL body(team,
-                              view<reads_directly>(operands, portion, team.place_in_block())...);
+    body(team, view<reads_directly>(operands, portion, team.place_in_block())...);
 
     platform::sync_block();
     const Portion again(range, platform::afresh(platform::block_index()));  // saves three registers
