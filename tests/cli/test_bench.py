@@ -38,6 +38,7 @@ def test_wrong_result_gets_no_time(tmp_path, capsys, monkeypatch):
     assert "WRONG" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_shapes_suit_each_operation(tmp_path):
     sizes = ["-n", "3", "5x2", "--nrhs", "1", "n", "--operations", "det", "solve", "gelsy"]
     with patch.object(latency, "first_calls", lambda *_: []):

@@ -36,7 +36,10 @@ def test_show_on_the_cpu(capsys):
     assert "MANYMAT_ENTRY(manymat_dqr_reduced_" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("compiler", "target"), [("nvrtc", "sm_90"), ("hiprtc5", "gfx90a")])
+@pytest.mark.parametrize(
+    ("compiler", "target"),
+    [pytest.param("nvrtc", "sm_90", marks=pytest.mark.slow), ("hiprtc5", "gfx90a")],
+)
 def test_show_for_an_absent_gpu(compiler, target):
     toolchains.runtime_compiler(compiler)
     command = [sys.executable, "-m", "manymat", "show", "inv", "-n", "4", "--target", target]

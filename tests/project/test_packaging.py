@@ -61,7 +61,7 @@ def from_git(checkout):
     return f"git+{checkout.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [from_wheel, from_git])
+@pytest.mark.parametrize("source", [from_wheel, pytest.param(from_git, marks=pytest.mark.slow)])
 def test_installed_copy_runs(checkout, tmp_path, source):
     target = tmp_path / "site packages"
     pip("install", "--target", target, source(checkout))
