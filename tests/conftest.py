@@ -114,10 +114,10 @@ def _choices_in(metafunc, library):
 
 @pytest.fixture(autouse=True)
 def _quick_compilations(request, monkeypatch):
-    """These folders compile much, and test what lies round the algorithms."""
-    level = {"interop": "-O0", "fuse": "-O2"}.get(request.path.parent.name)
-    if level and not any(map(request.config.getoption, ("sweep", "sanitize"))):
-        monkeypatch.setattr(cxx, "OPTIMISED", (level, *cxx.OPTIMISED[1:]))
+    """Fused functions compile much, and their tests are of what lies round the algorithms."""
+    is_thorough = any(map(request.config.getoption, ("sweep", "sanitize")))
+    if request.path.parent.name == "fuse" and not is_thorough:
+        monkeypatch.setattr(cxx, "OPTIMISED", ("-O2", *cxx.OPTIMISED[1:]))
 
 
 @pytest.fixture
